@@ -17,9 +17,9 @@ from rig_export.decimation import decimate
 from rig_export.labels import find_landmarks, label_regions
 from rig_export.makehuman import Figure, add_size_directions
 
+from mmslr.body.rig import ASSET, REGIONS
 from mmslr.safety import InputError, atomic_path
 from mmslr.structures import View
-from mmslr.synthesis.body.rig import ASSET, REGIONS
 
 # The vertices to keep, and how much an error counts in each region (default: 1).
 DETAILS = {

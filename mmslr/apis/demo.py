@@ -18,9 +18,9 @@ from mmslr.engine.failures import explaining_failures
 from mmslr.engine.recipes import fingerprint, ssd_options, teacher_config
 from mmslr.engine.stages import train_once
 from mmslr.engine.work_dir import WorkDir
+from mmslr.generated import CorpusSpec, generate_corpus, write_views_picture
+from mmslr.safety.shards import own_cores
 from mmslr.structures import Clip, read_manifest
-from mmslr.synthesis.generated import CorpusSpec, generate_corpus, write_views_picture
-from mmslr.synthesis.shards import own_cores
 
 _EXAMPLE_VIEW = 'L60'
 

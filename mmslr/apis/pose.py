@@ -9,12 +9,12 @@ from mmengine.config import Config
 from mmslr.apis.configs import load_config
 from mmslr.apis.synthesis import DEFAULT_CONFIG
 from mmslr.safety import InputError
+from mmslr.safety.shards import Shard
 from mmslr.synthesis.batch.folder import claim_folder, clip_folder
 from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps
-from mmslr.synthesis.batch.pose_job import PoseJob, pose_stages
+from mmslr.synthesis.batch.pose_job import PoseJob, pose_components
 from mmslr.synthesis.batch.sources import Paths, Sources
-from mmslr.synthesis.pipeline import Pipeline, recipe
-from mmslr.synthesis.shards import Shard
+from mmslr.synthesis.pipeline import Pipeline, decisive_settings
 
 
 def estimate_poses(
@@ -35,7 +35,10 @@ def estimate_poses(
     manifest, or ``None`` while other shards are at work.
     """
     pipeline, out = Pipeline(load_config(config).to_dict()), Path(os.path.abspath(out))
-    sources, stages = Sources.read(source, out, encoding, fps), pose_stages(pipeline, three_d)
+    sources, components = (
+        Sources.read(source, out, encoding, fps),
+        pose_components(pipeline, three_d),
+    )
     recordings = defaultdict(list)
     for clip in sources.clips:
         if clip.video:
@@ -46,9 +49,11 @@ def estimate_poses(
         PoseJob(spans[0], clip_folder(out, spans[0]), pipeline, spans, three_d)
         for spans in recordings.values()
     ]
-    claim_folder(out / 'pose.json', {'recipe': {'3d': three_d, **recipe(stages)}}, overwrite)
+    claim_folder(
+        out / 'pose.json', {'recipe': {'3d': three_d, **decisive_settings(components)}}, overwrite
+    )
 
-    results = finish_jobs(jobs, stages, shard or Shard.of_launcher(), workers)
+    results = finish_jobs(jobs, components, shard or Shard.of_launcher(), workers)
     if results is None:
         return None
     done = list(zip(jobs, results, strict=True))

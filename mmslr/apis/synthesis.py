@@ -10,14 +10,14 @@ from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
 from mmslr.safety import InputError, write_text
+from mmslr.safety.shards import Shard
 from mmslr.structures import FRONT, Clip
 from mmslr.synthesis.batch.folder import claim_folder, clip_folder
 from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps, report
 from mmslr.synthesis.batch.plan import draw_sample, frontal_clips, listed_clips, plan_views
 from mmslr.synthesis.batch.sources import Paths, Sources
 from mmslr.synthesis.batch.view_job import ViewJob, write_quality
-from mmslr.synthesis.pipeline import Pipeline, recipe
-from mmslr.synthesis.shards import Shard
+from mmslr.synthesis.pipeline import Pipeline, decisive_settings
 
 DEFAULT_CONFIG = 'synthesis/open'
 
@@ -59,7 +59,7 @@ def synthesize_views(
         if plan[clip.id]
     ]
     settings = {
-        'recipe': recipe(pipeline.picture_stages),
+        'recipe': decisive_settings(pipeline.picture_components),
         'views': list(pipeline.rotate.rotations),
         'quality': asdict(pipeline.limits),
         'sample': 'listed' if ids or alone else cfg.get('sample', 'all'),
@@ -68,7 +68,7 @@ def synthesize_views(
     claim_folder(out / 'synthesis.json', settings, overwrite)
     write_text(out / 'sample.txt', ''.join(f'{clip.id}\n' for clip in chosen))
 
-    results = finish_jobs(jobs, pipeline.picture_stages, shard or Shard.of_launcher(), workers)
+    results = finish_jobs(jobs, pipeline.picture_components, shard or Shard.of_launcher(), workers)
     if results is None:
         return None
     done = list(zip(jobs, results, strict=True))
@@ -87,8 +87,10 @@ def synthesize_views(
 
 def fetch_models(config: str | Path | Config = DEFAULT_CONFIG) -> list[Path]:
     """Cache every file that a synthesis config needs, so that it then runs with no network."""
-    stages = Pipeline(load_config(config).to_dict()).picture_stages.values()
-    return list(dict.fromkeys(path for stage in stages for path in stage.fetch_model_files()))
+    components = Pipeline(load_config(config).to_dict()).picture_components.values()
+    return list(
+        dict.fromkeys(path for component in components for path in component.fetch_model_files())
+    )
 
 
 def _choose(

@@ -7,17 +7,17 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.spatial import KDTree
 
+from mmslr.body import Rig, load_rig
+from mmslr.body.landmarks import FACE, FINGERTIPS, HANDS, SHOULDERS
+from mmslr.generated.handshapes import HANDSHAPES
+from mmslr.generated.lexicon import invent_lexicon
+from mmslr.generated.motion import perform, time_signs
+from mmslr.generated.reaching import reach
+from mmslr.generated.signers import Signer
 from mmslr.media import FrameSource
+from mmslr.pose.fitting import RigState
+from mmslr.rendering import Camera, Renderer
 from mmslr.structures import Timeline
-from mmslr.synthesis.body import Rig, load_rig
-from mmslr.synthesis.fitting import RigState
-from mmslr.synthesis.generated.handshapes import HANDSHAPES
-from mmslr.synthesis.generated.lexicon import invent_lexicon
-from mmslr.synthesis.generated.motion import perform, time_signs
-from mmslr.synthesis.generated.reaching import reach
-from mmslr.synthesis.generated.signers import Signer
-from mmslr.synthesis.landmarks import FACE, FINGERTIPS, HANDS, SHOULDERS
-from mmslr.synthesis.rendering import Camera, Renderer
 
 FPS = 25
 _SIZE, _FIELD = 400, 1.1  # pixels and metres across

@@ -12,10 +12,10 @@ from mmslr.benchmarks._known_motion import (
     touching,
 )
 from mmslr.benchmarks._timing import Row, row
-from mmslr.synthesis.body import load_rig
-from mmslr.synthesis.estimators import LiteRTEstimator, PoseEstimator
-from mmslr.synthesis.fitting import RigState, fit_rig
-from mmslr.synthesis.footage import Footage
+from mmslr.body import load_rig
+from mmslr.media.footage import Footage
+from mmslr.pose.estimators import LiteRTEstimator, PoseEstimator
+from mmslr.pose.fitting import RigState, fit_rig
 
 _WRIST_AIM, _CONTACT_AIM = 5.0, 1.5  # centimetres
 # The fit's settings were chosen on the seeds from 100.

@@ -11,8 +11,8 @@ from mmslr.benchmarks._known_motion import FPS
 from mmslr.benchmarks._timing import Row, row, time_interleaved
 from mmslr.benchmarks.synthesis import seven_views, signer_video
 from mmslr.media import open_frames, write_video
+from mmslr.media.footage import Footage
 from mmslr.safety import InputError
-from mmslr.synthesis.footage import Footage
 
 _LOOP, _HEIGHT = 125, 400  # the frames and the height that are kept of the recording
 

@@ -40,7 +40,7 @@ def add_batch_options(parser: argparse.ArgumentParser) -> None:
 def batch_arguments(args: argparse.Namespace, changes: Mapping[str, Any]) -> dict[str, Any]:
     """The flags as arguments of the API. Those ``changes`` that are set go into the config."""
     from mmslr.apis.configs import load_config
-    from mmslr.synthesis.shards import Shard, own_cores
+    from mmslr.safety.shards import Shard, own_cores
 
     given = {key: value for key, value in changes.items() if value is not None}
     config = load_config(args.config, parse_cfg_options(args.cfg_options) | given)

@@ -52,8 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from dataclasses import fields
 
-    from mmslr.synthesis.generated import CorpusSpec, generate_corpus, write_views_picture
-    from mmslr.synthesis.shards import own_cores
+    from mmslr.generated import CorpusSpec, generate_corpus, write_views_picture
+    from mmslr.safety.shards import own_cores
 
     given = vars(args)
     settings = {f.name: given[f.name] for f in fields(CorpusSpec) if f.name in given}

@@ -11,9 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from mmslr.corpora.probing import open_watched
-from mmslr.corpora.workers import Watchdog, run_guarded
 from mmslr.media import read_keypoints, write_video
 from mmslr.safety import InputError, atomic_path
+from mmslr.safety.guarded_pool import Watchdog, run_guarded
 from mmslr.safety.names import file_name
 from mmslr.structures import Clip
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from mmslr.corpora.workers import Watchdog
 from mmslr.media import FrameSource, open_frames, read_keypoints
 from mmslr.media.folders import FolderFrames
 from mmslr.safety import InputError
+from mmslr.safety.guarded_pool import Watchdog
 from mmslr.structures import Timeline
 
 # Opening a video reads all of it before the first frame comes. This allows for a slow network.

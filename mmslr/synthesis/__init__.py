@@ -1,1 +1,1 @@
-"""New views of a signer, and the generated corpus."""
+"""A multi-view corpus from a frontal one."""

@@ -1,4 +1,4 @@
-"""The stages of a config, and one clip's way through them (CanonSLR, figure 2)."""
+"""The components of a config, and one clip's way through them (CanonSLR, figure 2)."""
 
 # mypy: disable-error-code="type-abstract"
 
@@ -13,40 +13,40 @@ from typing import Any
 
 from mmengine.utils import import_modules_from_strings
 
+from mmslr.body.motion import RecoveredClip
 from mmslr.media import open_frames
+from mmslr.media.footage import Footage
 from mmslr.media.writing import video_writer, write_video
+from mmslr.pose.components import Component, build_component
+from mmslr.pose.estimators import PoseEstimator
+from mmslr.pose.quality import QualityLimits
+from mmslr.pose.recovery import BodyRecovery
 from mmslr.safety import InputError
 from mmslr.structures import FRONT, Clip
-from mmslr.synthesis.estimators import PoseEstimator
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.motion import Take
-from mmslr.synthesis.quality import QualityLimits
-from mmslr.synthesis.recovery import BodyRecovery
 from mmslr.synthesis.refining import Refiner
-from mmslr.synthesis.stages import Stage, build_stage
 from mmslr.synthesis.views import PelvisRotation, ViewRenderer
 from mmslr.synthesis.views.portrait import Portrait
 
-_STAGES = ('estimator', 'recover', 'rotate', 'render')
+_COMPONENTS = ('estimator', 'recover', 'rotate', 'render')
 # These say where things are, or which files to write. They change no picture.
 _INCIDENTAL = {'models', 'device', 'repo', 'python', 'root', 'checkpoints', 'depth'}
 
 
 class Pipeline:
     def __init__(self, config: Mapping[str, Any]) -> None:
-        if missing := [key for key in _STAGES if not config.get(key)]:
+        if missing := [key for key in _COMPONENTS if not config.get(key)]:
             raise InputError(
                 f'This is not a synthesis config, as it has no `{missing[0]}`. Start yours with '
                 "_base_ = 'mmslr::synthesis/open.py'."
             )
         self._config = config
         import_modules_from_strings(**config.get('custom_imports') or {'imports': None})
-        self.estimator = build_stage(config['estimator'], PoseEstimator)
-        self.recover = build_stage(config['recover'], BodyRecovery)
-        self.rotate = build_stage(config['rotate'], PelvisRotation)
-        self.render = build_stage(config['render'], ViewRenderer)
+        self.estimator = build_component(config['estimator'], PoseEstimator)
+        self.recover = build_component(config['recover'], BodyRecovery)
+        self.rotate = build_component(config['rotate'], PelvisRotation)
+        self.render = build_component(config['render'], ViewRenderer)
         refine = config.get('refine')
-        self.refine = build_stage(refine, Refiner) if refine else None
+        self.refine = build_component(refine, Refiner) if refine else None
         try:
             limits = dict(config.get('quality') or {})
             self.limits = QualityLimits(**{key: float(value) for key, value in limits.items()})
@@ -61,27 +61,29 @@ class Pipeline:
         return _shared_pipeline, (json.dumps(self._config, default=str),)
 
     @property
-    def picture_stages(self) -> dict[str, Stage]:
+    def picture_components(self) -> dict[str, Component]:
         """Those on which the pictures of a view depend."""
-        stages = {key: getattr(self, key) for key in ('estimator', 'recover', 'render', 'refine')}
-        return {key: stage for key, stage in stages.items() if stage}
+        components = {
+            key: getattr(self, key) for key in ('estimator', 'recover', 'render', 'refine')
+        }
+        return {key: component for key, component in components.items() if component}
 
     @contextmanager
-    def take(self, clip: Clip) -> Iterator[Take]:
+    def recovering(self, clip: Clip) -> Iterator[RecoveredClip]:
         footage = Footage.of(clip)
         landmarks = self.estimator.estimate(footage)
         with tempfile.TemporaryDirectory(prefix='mmslr-') as scratch:
             motion = self.recover.recover(clip, footage, landmarks, Path(scratch))
-            yield Take(footage, landmarks, motion)
+            yield RecoveredClip(footage, landmarks, motion)
 
     def files(self, view: str) -> list[str]:
         """The names of a view's video and, if it has one, its depth video."""
         return [f'{view}.mp4'] + [f'{view}_depth.mp4'] * (self.render.depth and view != FRONT)
 
-    def write_views(self, take: Take, views: Sequence[str], folder: Path) -> None:
+    def write_views(self, recovered: RecoveredClip, views: Sequence[str], folder: Path) -> None:
         """``Front`` among the ``views`` is the real footage, cropped to the signer."""
-        fps, rendered = take.footage.fps, [view for view in views if view != FRONT]
-        portrait = Portrait(take.landmarks, take.footage.size, self.render.size)
+        fps, rendered = recovered.footage.fps, [view for view in views if view != FRONT]
+        portrait = Portrait(recovered.landmarks, recovered.footage.size, self.render.size)
         with tempfile.TemporaryDirectory(prefix='mmslr-') as name:
             scratch = Path(name)
             paths = [(scratch if self.refine else folder) / self.files(v)[0] for v in rendered]
@@ -89,7 +91,9 @@ class Pipeline:
             paths += [folder / self.files(FRONT)[0]] * (FRONT in views)
             with ExitStack() as stack:
                 writers = [stack.enter_context(video_writer(path, fps)) for path in paths]
-                for shot in self.render.render(take, [self.rotate.rotations[v] for v in rendered]):
+                for shot in self.render.render(
+                    recovered, [self.rotate.rotations[v] for v in rendered]
+                ):
                     real = [portrait(shot.source)] if FRONT in views else []
                     pictures = shot.pictures + shot.depths + real
                     for write, picture in zip(writers, pictures, strict=True):
@@ -97,17 +101,21 @@ class Pipeline:
             if self.refine:
                 for path in paths[: len(rendered)]:
                     with tempfile.TemporaryDirectory(dir=scratch) as own:
-                        refined = self.refine.refine(Footage(open_frames(path)), take, Path(own))
+                        refined = self.refine.refine(
+                            Footage(open_frames(path)), recovered, Path(own)
+                        )
                         write_video(folder / path.name, refined, fps)
 
 
-def recipe(stages: Mapping[str, Stage]) -> dict[str, Any]:
-    """The settings that decide what these stages give, as JSON would hold them."""
+def decisive_settings(components: Mapping[str, Component]) -> dict[str, Any]:
+    """The settings that decide what these components give, as JSON would hold them."""
 
     def essential(settings: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in settings.items() if key not in _INCIDENTAL}
 
-    text = json.dumps({key: stage.settings for key, stage in stages.items()}, default=str)
+    text = json.dumps(
+        {key: component.settings for key, component in components.items()}, default=str
+    )
     return json.loads(text, object_hook=essential)
 
 

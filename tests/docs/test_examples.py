@@ -52,7 +52,7 @@ def test_a_program_runs(code, workspace, monkeypatch):
         return cfg
 
     monkeypatch.setattr('mmslr.apis.load_config', load_unpretrained, raising=False)
-    monkeypatch.setattr('mmslr.synthesis.generated.corpus.run_jobs', lambda *_: ())
+    monkeypatch.setattr('mmslr.generated.corpus.run_jobs', lambda *_: ())
     before = set(Path().rglob('*'))
     exec(code, {})
     assert set(Path().rglob('*')) > before or 'print(' in code

@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mmslr.generated import CorpusSpec, Studio, utterance
+from mmslr.generated.script import corpus_lexicon, write_script
 from mmslr.safety import InputError
 from mmslr.structures import NAMED_VIEWS, View
-from mmslr.synthesis.generated import CorpusSpec, Studio, utterance
-from mmslr.synthesis.generated.script import corpus_lexicon, write_script
 
 SPEC = CorpusSpec()
 RIGHT_WRIST = 112

@@ -4,6 +4,7 @@ import torch
 
 import mmslr.plugin  # noqa: F401
 from mmslr.apis import export_onnx, inference_recognizer, init_recognizer, load_config
+from mmslr.body import load_rig
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
 from mmslr.datasets.transforms import (
     FlipKeypoints,
@@ -18,7 +19,6 @@ from mmslr.safety import InputError
 from mmslr.structures import DataSpec, Layout, Timeline
 from mmslr.structures.data_sample import PackedClips, SignDataSample
 from mmslr.structures.skeletons import find_skeleton
-from mmslr.synthesis.body import load_rig
 
 LEFT_HAND, RIGHT_HAND = slice(91, 112), slice(112, 133)
 

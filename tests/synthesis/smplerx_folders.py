@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from mmslr.synthesis.body import load_rig
-from mmslr.synthesis.recovery.smplx_figure import SKIN_POINTS, VERTICES
+from mmslr.body import load_rig
+from mmslr.pose.recovery.smplx_figure import SKIN_POINTS, VERTICES
 from tests.synthesis.stand_ins import pointing
 
 RIG = load_rig()

@@ -6,11 +6,11 @@ import numpy as np
 from mmaction.registry import MODELS
 
 from mmslr.benchmarks._known_motion import HOLD, touching
+from mmslr.body import load_rig
+from mmslr.body.landmarks import HANDS, Landmarks
 from mmslr.media import write_video
-from mmslr.synthesis.body import load_rig
-from mmslr.synthesis.estimators import PoseEstimator
-from mmslr.synthesis.fitting.evidence import rig_landmarks
-from mmslr.synthesis.landmarks import HANDS, Landmarks
+from mmslr.pose.estimators import PoseEstimator
+from mmslr.pose.fitting.evidence import rig_landmarks
 
 
 @cache

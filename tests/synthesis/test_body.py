@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from mmslr.synthesis.body import MEDIAPIPE_FACE68, load_rig
-from mmslr.synthesis.rendering import vertex_normals
+from mmslr.body import MEDIAPIPE_FACE68, load_rig
+from mmslr.rendering import vertex_normals
 
 RIG = load_rig()
 SHAPE = np.linspace(-0.8, 0.9, len(RIG.shape_names))

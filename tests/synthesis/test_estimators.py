@@ -10,14 +10,14 @@ from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
 from mmslr.benchmarks._known_motion import signing
+from mmslr.body.landmarks import FACE, HANDS, NOSE
 from mmslr.cli.main import main
 from mmslr.compat.mmpose import import_mmpose_apis, mmpose_scope
 from mmslr.media import ArrayFrames, open_frames, write_video
+from mmslr.media.footage import Footage
+from mmslr.pose.estimators import LiteRTEstimator, MMPoseEstimator
+from mmslr.pose.estimators.mmpose import DWPOSE_CONFIG
 from mmslr.safety import InputError
-from mmslr.synthesis.estimators import LiteRTEstimator, MMPoseEstimator
-from mmslr.synthesis.estimators.mmpose import DWPOSE_CONFIG
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.landmarks import FACE, HANDS, NOSE
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 pytestmark = pytest.mark.filterwarnings('ignore:The metainfo', 'ignore:`torch.cuda.amp')

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from mmslr.benchmarks._known_motion import HOLD, Film, contact_gap, hand_errors, signing, touching
-from mmslr.synthesis.body import load_rig
-from mmslr.synthesis.estimators import LiteRTEstimator
-from mmslr.synthesis.fitting import fit, fit_rig
-from mmslr.synthesis.fitting.rows import CAMERA, Rows
-from mmslr.synthesis.fitting.solver import Solver, _solve_chain
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.landmarks import HANDS, HIPS, WRISTS, Landmarks
+from mmslr.body import load_rig
+from mmslr.body.landmarks import HANDS, HIPS, WRISTS, Landmarks
+from mmslr.media.footage import Footage
+from mmslr.pose.estimators import LiteRTEstimator
+from mmslr.pose.fitting import fit, fit_rig
+from mmslr.pose.fitting.rows import CAMERA, Rows
+from mmslr.pose.fitting.solver import Solver, _solve_chain
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 RIG = load_rig()

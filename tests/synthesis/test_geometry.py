@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
+from mmslr.body import load_rig
+from mmslr.body.landmarks import HANDS, NOSE, SHOULDERS
+from mmslr.body.motion import RecoveredClip
 from mmslr.media import ArrayFrames
+from mmslr.media.footage import Footage
+from mmslr.pose.recovery.rig_fit import rig_motion
+from mmslr.rendering import Camera, Renderer, encode_depth, rotate_about, view_rotation
+from mmslr.rendering.colours import signer_colours
+from mmslr.rendering.framing import Framing
 from mmslr.safety import InputError
 from mmslr.structures import NAMED_VIEWS, View
-from mmslr.synthesis.body import load_rig
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.landmarks import HANDS, NOSE, SHOULDERS
-from mmslr.synthesis.motion import Take
-from mmslr.synthesis.recovery.rig_fit import rig_motion
-from mmslr.synthesis.rendering import Camera, Renderer, encode_depth, rotate_about, view_rotation
 from mmslr.synthesis.views import MeshRenderer, PelvisRotation
-from mmslr.synthesis.views.colours import signer_colours
-from mmslr.synthesis.views.framing import Framing
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 RIG = load_rig()
@@ -26,7 +26,9 @@ def turned(name):
 
 def take_of(picture):
     footage = Footage(ArrayFrames(picture[None]))
-    return Take(footage, exact_landmarks(pointing()), rig_motion(RIG, pointing(), np.ones(1, bool)))
+    return RecoveredClip(
+        footage, exact_landmarks(pointing()), rig_motion(RIG, pointing(), np.ones(1, bool))
+    )
 
 
 def filmed(**colours):
@@ -138,7 +140,7 @@ def test_the_face_of_each_frame_shows_from_the_side():
     marked[y - 5 : y + 5, x - 5 : x + 5] = (0, 255, 0)
     footage, frames = Footage(ArrayFrames(np.stack([plain, marked, plain]))), np.zeros(3, int)
     motion = rig_motion(RIG, pointing()[frames], np.ones(3, bool))
-    take = Take(footage, exact_landmarks(pointing())[frames], motion)
+    take = RecoveredClip(footage, exact_landmarks(pointing())[frames], motion)
     shots = MeshRenderer().render(take, [view_rotation(View(45))])
     green = [(np.diff(shot.pictures[0][..., :2].astype(int)) > 120).sum() for shot in shots]
     assert green[0] == green[2] == 0 and green[1] > 15

@@ -5,8 +5,8 @@ import pytest
 
 from mmslr.apis.configs import load_config
 from mmslr.apis.synthesis import fetch_models
+from mmslr.pose.model_files import checkpoint_file, mediapipe_files
 from mmslr.safety import InputError
-from mmslr.synthesis.model_files import checkpoint_file, mediapipe_files
 
 
 @pytest.fixture(scope='module')

@@ -1,9 +1,9 @@
 import numpy as np
 
+from mmslr.body import load_rig
+from mmslr.body.landmarks import HANDS, NOSE
 from mmslr.media import read_keypoints
 from mmslr.structures import read_manifest
-from mmslr.synthesis.body import load_rig
-from mmslr.synthesis.landmarks import HANDS, NOSE
 from tests.synthesis.stand_ins import KnownPose, exact_landmarks, pointing, write_plain_video
 from tests.tiny import write_rows
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mmslr.body.landmarks import FACE, HANDS, NOSE
 from mmslr.cli.main import main
 from mmslr.media import open_frames
+from mmslr.media.footage import Footage
+from mmslr.pose.estimators import LiteRTEstimator
 from mmslr.structures import NAMED_VIEWS, read_manifest
-from mmslr.synthesis.estimators import LiteRTEstimator
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.landmarks import FACE, HANDS, NOSE
 
 
 @pytest.mark.parametrize(('name', 'raised'), [('standing', 28), ('selfie', 20)])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mmslr.body.landmarks import FACE, HANDS
 from mmslr.media import open_frames
-from mmslr.synthesis.landmarks import FACE, HANDS
 from mmslr.synthesis.refining.pose_pictures import draw_pose
 from tests.synthesis.stand_ins import exact_landmarks, pointing, write_plain_video
 
@@ -53,8 +53,8 @@ def repo(tmp_path):
 
 @pytest.fixture
 def refine(command, repo, tmp_path):
-    stage = {'type': 'StableAnimator', 'repo': str(repo), 'python': sys.executable}
-    options = [f'refine.{key}={value}' for key, value in stage.items()]
+    component = {'type': 'StableAnimator', 'repo': str(repo), 'python': sys.executable}
+    options = [f'refine.{key}={value}' for key, value in component.items()]
     flags = ['--views', 'R45', '--cfg-options', *options, 'refine.estimator.type=KnownPose']
     return lambda frames: command(
         'synthesize', write_plain_video(tmp_path / 'a.mp4', frames=frames), *flags

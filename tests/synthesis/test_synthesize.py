@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from mmslr.media import open_frames
+from mmslr.media.footage import Footage
 from mmslr.structures import read_manifest
-from mmslr.synthesis.footage import Footage
 from tests.synthesis.stand_ins import KnownPose, write_plain_video
 from tests.tiny import ROOT, write_rows
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from mmslr.synthesis.body.kinematics import chain
-from mmslr.synthesis.body.rig import SHAPE_NAMES
-from mmslr.synthesis.body.skeleton import JOINT_NAMES, PARENTS, SIDES
+from mmslr.body.kinematics import chain
+from mmslr.body.rig import SHAPE_NAMES
+from mmslr.body.skeleton import JOINT_NAMES, PARENTS, SIDES
 from rig_export.makehuman import ARM, Figure, unit
 
 

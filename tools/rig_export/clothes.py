@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 
-from mmslr.synthesis.body.rig import REGIONS
-from mmslr.synthesis.rendering import vertex_normals
+from mmslr.body.rig import REGIONS
+from mmslr.rendering import vertex_normals
 from rig_export.makehuman import Figure, unit
 
 

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.path import Path as Outline
 from scipy.spatial import KDTree
 
+from mmslr.body.rig import REGIONS
+from mmslr.body.skeleton import FINGERS, SIDES
 from mmslr.structures import View
-from mmslr.synthesis.body.rig import REGIONS
-from mmslr.synthesis.body.skeleton import FINGERS, SIDES
 from rig_export.arms import bone
 from rig_export.makehuman import Figure
 

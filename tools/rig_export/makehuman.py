@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mmslr.body import Points
+from mmslr.body.rig import SHAPE_NAMES
+from mmslr.body.skeleton import FINGERS, JOINT_NAMES, PARENTS, SIDES
+from mmslr.rendering import Camera, Renderer, rotate_about
 from mmslr.structures import View
-from mmslr.synthesis.body import Points
-from mmslr.synthesis.body.rig import SHAPE_NAMES
-from mmslr.synthesis.body.skeleton import FINGERS, JOINT_NAMES, PARENTS, SIDES
-from mmslr.synthesis.rendering import Camera, Renderer, rotate_about
 
 # MakeHuman's joint markers and bones for each of our joints. Other bones follow their parents.
 TRUNK = {

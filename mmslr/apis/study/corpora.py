@@ -6,10 +6,10 @@ from pathlib import Path
 
 from mmengine.config import Config
 
+from mmslr.generated import CorpusSpec, generate_corpus
 from mmslr.safety import InputError
+from mmslr.safety.shards import own_cores
 from mmslr.structures import NAMED_VIEWS, View
-from mmslr.synthesis.generated import CorpusSpec, generate_corpus
-from mmslr.synthesis.shards import own_cores
 
 YAW_VIEWS = tuple(View(yaw).name for yaw in range(-90, 91, 15))
 UNSEEN_VIEWS = tuple(view for view in YAW_VIEWS if view not in NAMED_VIEWS)

@@ -19,7 +19,7 @@ from mmslr.engine.recipes import fingerprint
 from mmslr.engine.stages import train_once
 from mmslr.engine.work_dir import WorkDir
 from mmslr.safety import InputError, write_json, write_text
-from mmslr.synthesis.workers import run_jobs
+from mmslr.safety.worker_pool import run_jobs
 from mmslr.visualization.study_plots import plot_wer_by_epoch, plot_wer_by_yaw
 
 

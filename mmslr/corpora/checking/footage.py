@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from mmslr.corpora.checking.problems import CheckOptions, Problem, error
 from mmslr.corpora.probing import MediaFile, Probe, probe
-from mmslr.corpora.workers import run_guarded
 from mmslr.safety import InputError
+from mmslr.safety.guarded_pool import run_guarded
 from mmslr.structures import Clip
 from mmslr.structures.cells import MEDIA_COLUMNS
 

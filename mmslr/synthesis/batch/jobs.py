@@ -10,14 +10,14 @@ from typing import Any
 
 from tqdm import tqdm
 
+from mmslr.media.footage import ClipError
+from mmslr.pose.components import Component
 from mmslr.safety import InputError
+from mmslr.safety.shards import Shard
+from mmslr.safety.worker_pool import run_jobs
 from mmslr.structures import Clip
 from mmslr.synthesis.batch.receipts import Receipt
-from mmslr.synthesis.footage import ClipError
 from mmslr.synthesis.pipeline import Pipeline
-from mmslr.synthesis.shards import Shard
-from mmslr.synthesis.stages import Stage
-from mmslr.synthesis.workers import run_jobs
 
 Result = dict[str, Any]
 
@@ -78,7 +78,7 @@ class Job(ABC):
 
 
 def finish_jobs(
-    jobs: Sequence[Job], stages: Mapping[str, Stage], shard: Shard, workers: int
+    jobs: Sequence[Job], components: Mapping[str, Component], shard: Shard, workers: int
 ) -> list[Result] | None:
     """Do this shard's share. Give every job's result, or ``None`` while other shards lack some."""
     own = shard.share(jobs)
@@ -87,8 +87,8 @@ def finish_jobs(
     stale = [job.clip for job in pending if job.receipt.path.is_file() and not job.receipt.read()]
     if stale:
         report(f'Making {len(stale)} again, as the source or the settings changed: {_some(stale)}.')
-    for stage in stages.values() if pending else ():
-        stage.fetch_model_files()
+    for component in components.values() if pending else ():
+        component.fetch_model_files()
     with tqdm(total=len(own), initial=len(own) - len(pending), unit='clip', smoothing=0.1) as bar:
         for remark in run_jobs(pending, workers):
             if remark:

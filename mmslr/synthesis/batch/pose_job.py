@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmslr.body.landmarks import POINTS, Landmarks
+from mmslr.media.footage import Footage
+from mmslr.pose.components import Component
 from mmslr.safety import atomic_path
 from mmslr.structures import Clip
 from mmslr.synthesis.batch.jobs import Job, Result
 from mmslr.synthesis.batch.receipts import Receipt
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.landmarks import POINTS, Landmarks
-from mmslr.synthesis.pipeline import Pipeline, recipe
-from mmslr.synthesis.stages import Stage
+from mmslr.synthesis.pipeline import Pipeline, decisive_settings
 
 _FILE = 'pose.npy'
 
 
-def pose_stages(pipeline: Pipeline, three_d: bool) -> dict[str, Stage]:
+def pose_components(pipeline: Pipeline, three_d: bool) -> dict[str, Component]:
     return {'estimator': pipeline.estimator, **({'recover': pipeline.recover} if three_d else {})}
 
 
@@ -36,7 +36,12 @@ class PoseJob(Job):
         clip = self.clip
         assert clip.video is not None
         times = [(span.start, span.end) for span in self.spans]
-        settings = [recipe(pose_stages(self.pipeline, self.three_d)), times, clip.box, clip.fps]
+        settings = [
+            decisive_settings(pose_components(self.pipeline, self.three_d)),
+            times,
+            clip.box,
+            clip.fps,
+        ]
         others = [path for span in self.spans for path in self.pipeline.recover.inputs(span)]
         return Receipt(self.folder / 'pose.json', [clip.video, *others * self.three_d], settings)
 
@@ -82,7 +87,7 @@ class PoseJob(Job):
             confidence = landmarks.confidence[..., None]
             pixels = (landmarks.pixels + footage.origin) * (confidence > 0)
             return footage, landmarks, np.concatenate([pixels, confidence], axis=-1)
-        with self.pipeline.take(span) as (footage, landmarks, motion):
+        with self.pipeline.recovering(span) as (footage, landmarks, motion):
             confidence = landmarks.confidence[..., None] * np.isfinite(motion.joints[..., :1])
             return (
                 footage,

@@ -38,7 +38,7 @@ class Receipt:
             return None
 
     def fingerprint(self) -> dict[str, str]:
-        """Take this before the work, so that a change during it is noticed too."""
+        """RecoveredClip this before the work, so that a change during it is noticed too."""
         stamp = _stamp(self.inputs)
         digests = {'settings': _digest(self.settings), 'stamp': _digest(stamp)}
         return {**digests, 'content': _content(stamp)}

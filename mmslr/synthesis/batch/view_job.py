@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from mmslr.media import open_frames
+from mmslr.media.footage import Footage
+from mmslr.pose.quality import Quality
 from mmslr.structures import FRONT, Clip
 from mmslr.structures.tables import write_table
 from mmslr.synthesis.batch.jobs import Job, Result
 from mmslr.synthesis.batch.plan import view_clip
 from mmslr.synthesis.batch.receipts import Receipt
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.pipeline import recipe
-from mmslr.synthesis.quality import Quality
+from mmslr.synthesis.pipeline import decisive_settings
 from mmslr.synthesis.views.preview import write_preview
 
 _PREVIEW = 'preview.png'
@@ -30,7 +30,13 @@ class ViewJob(Job):
     def receipt(self) -> Receipt:
         clip = self.clip
         assert clip.video is not None
-        settings = [recipe(self.pipeline.picture_stages), clip.start, clip.end, clip.box, clip.fps]
+        settings = [
+            decisive_settings(self.pipeline.picture_components),
+            clip.start,
+            clip.end,
+            clip.box,
+            clip.fps,
+        ]
         inputs = [clip.video, *self.pipeline.recover.inputs(clip)]
         return Receipt(self.folder / 'views.json', inputs, settings)
 
@@ -63,10 +69,10 @@ class ViewJob(Job):
         if earlier and not missing:
             result = dict(earlier)
         else:
-            with self.pipeline.take(self.clip) as take:
-                result = {'quality': asdict(Quality.of(take))}
+            with self.pipeline.recovering(self.clip) as recovered:
+                result = {'quality': asdict(Quality.of(recovered))}
                 if self.has_views(result):
-                    self.pipeline.write_views(take, missing, self.folder)
+                    self.pipeline.write_views(recovered, missing, self.folder)
         if _PREVIEW in self.wanted_files(result):
             videos = {v: self.folder / self.pipeline.files(v)[0] for v in self.views if v != FRONT}
             columns = {view: Footage(open_frames(path)) for view, path in videos.items()}

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.motion import Take
-from mmslr.synthesis.stages import Stage
+from mmslr.body.motion import RecoveredClip
+from mmslr.media.footage import Footage
+from mmslr.pose.components import Component
 
 
-class Refiner(Stage, ABC):
+class Refiner(Component, ABC):
     @abstractmethod
-    def refine(self, rendered: Footage, take: Take, scratch: Path) -> Iterator[np.ndarray]:
+    def refine(self, rendered: Footage, take: RecoveredClip, scratch: Path) -> Iterator[np.ndarray]:
         """Yield a picture of the same size for each frame of ``rendered``. ``scratch`` is empty."""

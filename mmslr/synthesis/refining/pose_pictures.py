@@ -5,7 +5,7 @@ import colorsys
 import cv2
 import numpy as np
 
-from mmslr.synthesis.landmarks import FACE, FOUND, HANDS, POINTS, SHOULDERS
+from mmslr.body.landmarks import FACE, FOUND, HANDS, POINTS, SHOULDERS
 
 _SHORT_SIDE = 2160  # the widths below are pixels at this size
 _NECK = POINTS

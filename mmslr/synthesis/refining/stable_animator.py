@@ -10,16 +10,16 @@ import numpy as np
 from mmaction.registry import MODELS
 from PIL import Image
 
+from mmslr.body.landmarks import FACE, HANDS, Landmarks
+from mmslr.body.motion import RecoveredClip
 from mmslr.media import open_frames
+from mmslr.media.footage import Footage
+from mmslr.pose.child import ChildProgram
+from mmslr.pose.components import build_component
+from mmslr.pose.estimators import PoseEstimator
 from mmslr.safety import InputError, atomic_path
-from mmslr.synthesis.child import ChildProgram
-from mmslr.synthesis.estimators import PoseEstimator
-from mmslr.synthesis.footage import Footage
-from mmslr.synthesis.landmarks import FACE, HANDS, Landmarks
-from mmslr.synthesis.motion import Take
 from mmslr.synthesis.refining.base import Refiner
 from mmslr.synthesis.refining.pose_pictures import draw_pose
-from mmslr.synthesis.stages import build_stage
 from mmslr.synthesis.views.portrait import Portrait
 
 _SIZES = ((512, 512), (576, 1024))
@@ -49,7 +49,7 @@ class StableAnimator(Refiner):
         steps: int = 25,
     ) -> None:
         self._program = ChildProgram('StableAnimator', repo, 'inference_basic.py', python)
-        self._estimator = build_stage(estimator, PoseEstimator)
+        self._estimator = build_component(estimator, PoseEstimator)
         folder = self._program.repo / Path(checkpoints).expanduser()
         self._weights = {name: folder / path for name, path in _WEIGHTS.items()}
         self._options = ['--guidance_scale', guidance_scale, '--num_inference_steps', steps]
@@ -65,7 +65,7 @@ class StableAnimator(Refiner):
                 )
         return fetched
 
-    def refine(self, rendered: Footage, take: Take, scratch: Path) -> Iterator[np.ndarray]:
+    def refine(self, rendered: Footage, take: RecoveredClip, scratch: Path) -> Iterator[np.ndarray]:
         size = min(
             _SIZES, key=lambda known: abs(np.log(np.divide(*known) / np.divide(*rendered.size)))
         )
@@ -97,7 +97,7 @@ class StableAnimator(Refiner):
         ]  # fmt: skip
 
 
-def _reference(take: Take, size: tuple[int, int]) -> np.ndarray:
+def _reference(take: RecoveredClip, size: tuple[int, int]) -> np.ndarray:
     """The signer in the sampled frame where the face is clearest."""
     frame = max(take.footage.samples, key=lambda at: _clear_face(take.landmarks[at : at + 1]))
     portrait = Portrait(take.landmarks[frame : frame + 1], take.footage.size, size)

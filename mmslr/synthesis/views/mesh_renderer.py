@@ -1,4 +1,4 @@
-"""The render stage."""
+"""The render component."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from mmaction.registry import MODELS
 
+from mmslr.body.motion import RecoveredClip
+from mmslr.pose.components import Component
+from mmslr.rendering import Renderer, encode_depth
+from mmslr.rendering.colours import signer_colours
+from mmslr.rendering.face_texture import FaceTexture
+from mmslr.rendering.framing import DISTANCE, Framing
 from mmslr.safety import InputError
-from mmslr.synthesis.motion import Take
-from mmslr.synthesis.rendering import Renderer, encode_depth
-from mmslr.synthesis.stages import Stage
-from mmslr.synthesis.views.colours import signer_colours
-from mmslr.synthesis.views.face_texture import FaceTexture
-from mmslr.synthesis.views.framing import DISTANCE, Framing
 
 DEPTH_RANGE = (DISTANCE - 1, DISTANCE + 1)
 _SIDES = (16, 2048)
@@ -27,12 +27,12 @@ class Shot(NamedTuple):
     depths: list[np.ndarray]
 
 
-class ViewRenderer(Stage, ABC):
+class ViewRenderer(Component, ABC):
     size: tuple[int, int]
     depth: bool
 
     @abstractmethod
-    def render(self, take: Take, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
+    def render(self, take: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
         """Each frame of the body, turned about its pelvis by each 3×3 rotation."""
 
 
@@ -50,7 +50,7 @@ class MeshRenderer(ViewRenderer):
         self.size, self.depth = (width, height), bool(depth)
         self._background = _whole_numbers('background', background, 3, 0, 255)
 
-    def render(self, take: Take, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
+    def render(self, take: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
         footage, landmarks, motion = take
         colours, face = signer_colours(motion, footage), FaceTexture(motion, landmarks)
         framing = Framing.of(motion, rotations, self.size)

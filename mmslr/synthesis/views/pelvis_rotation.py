@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from mmaction.registry import MODELS
 
+from mmslr.pose.components import Component
+from mmslr.rendering import view_rotation
 from mmslr.safety import InputError
 from mmslr.structures import FRONT, NAMED_VIEWS, View
-from mmslr.synthesis.rendering import view_rotation
-from mmslr.synthesis.stages import Stage
 
 FRONT_RENDERED = 'FrontRendered'
 
 
 @MODELS.register_module()
-class PelvisRotation(Stage):
+class PelvisRotation(Component):
     """Equations 2 and 3, for each of ``views``: names such as ``R45``, ``U30`` or ``L20D10``.
 
     ``Front`` is the real video, and is never rendered. ``front_rendered`` adds the control that

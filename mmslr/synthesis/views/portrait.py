@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mmslr.synthesis.landmarks import Landmarks
+from mmslr.body.landmarks import Landmarks
 
 
 class Portrait:

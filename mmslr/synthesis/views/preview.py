@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from mmslr.media.footage import Footage
 from mmslr.safety import atomic_path
-from mmslr.synthesis.footage import Footage
 
 _MOMENTS, _TILE, _HEADER = 8, 256, 28
 

@@ -1,0 +1,96 @@
+"""The import paths of earlier releases, which keep working. New code uses the new ones."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from functools import partial
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+# Paths start below `mmslr`. A package takes its modules along, unless they have a row of their own.
+# A name that left its module, or changed, is written `module:name`.
+MOVED = {
+    'corpora.workers': 'safety.guarded_pool',
+    'synthesis.body': 'body',
+    'synthesis.child': 'pose.child',
+    'synthesis.estimators': 'pose.estimators',
+    'synthesis.estimators.main_signer:Cast': 'pose.estimators.main_signer:SignerFinder',
+    'synthesis.fitting': 'pose.fitting',
+    'synthesis.footage': 'media.footage',
+    'synthesis.generated': 'generated',
+    'synthesis.landmarks': 'body.landmarks',
+    'synthesis.model_files': 'pose.model_files',
+    'synthesis.motion': 'body.motion',
+    'synthesis.motion:Take': 'body.motion:RecoveredClip',
+    'synthesis.pipeline:recipe': 'synthesis.pipeline:decisive_settings',
+    'synthesis.quality': 'pose.quality',
+    'synthesis.recovery': 'pose.recovery',
+    'synthesis.rendering': 'rendering',
+    'synthesis.rendering.camera': 'body.camera',
+    'synthesis.rendering.shading:vertex_normals': 'body.normals:vertex_normals',
+    'synthesis.shards': 'safety.shards',
+    'synthesis.stages': 'pose.components',
+    'synthesis.stages:Stage': 'pose.components:Component',
+    'synthesis.stages:build_stage': 'pose.components:build_component',
+    'synthesis.views.colours': 'rendering.colours',
+    'synthesis.views.face_texture': 'rendering.face_texture',
+    'synthesis.views.framing': 'rendering.framing',
+    'synthesis.workers': 'safety.worker_pool',
+}
+
+
+def keep_old_imports() -> None:
+    sys.meta_path.insert(0, _OldPaths())
+
+
+def _new_module(old: str) -> str | None:
+    """Where a module has gone, by its own row or else by that of its nearest package."""
+    package = old
+    while package and package not in MOVED:
+        package = package.rpartition('.')[0]
+    return f'mmslr.{MOVED[package]}{old.removeprefix(package)}' if package else None
+
+
+def _find_name(old: str, name: str) -> Any:
+    if f'{old}:{name}' in MOVED:
+        module, new_name = MOVED[f'{old}:{name}'].split(':')
+        return getattr(importlib.import_module(f'mmslr.{module}'), new_name)
+    if new := _new_module(old):
+        return getattr(importlib.import_module(new), name)
+    raise AttributeError(f'module mmslr.{old} has no attribute {name!r}')
+
+
+class _Forwarding(Loader):
+    """Makes a module that looks up in the table whatever it does not define."""
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        module = ModuleType(spec.name)
+        vars(module)['__getattr__'] = partial(_find_name, spec.name.removeprefix('mmslr.'))
+        return module
+
+    def exec_module(self, module: ModuleType) -> None:
+        """A module that has moved has no code of its own."""
+
+
+class _ForwardingSource(SourceFileLoader):
+    create_module = _Forwarding.create_module  # type: ignore[assignment]
+
+
+class _OldPaths(MetaPathFinder):
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if not fullname.startswith('mmslr.'):
+            return None
+        old = fullname.removeprefix('mmslr.')
+        if new := _new_module(old):
+            is_package = hasattr(importlib.import_module(new), '__path__')
+            return ModuleSpec(fullname, _Forwarding(), is_package=is_package)
+        if any(row.startswith(f'{old}:') for row in MOVED):
+            spec = importlib.machinery.PathFinder.find_spec(fullname, path)
+            if spec and spec.origin:
+                spec.loader = _ForwardingSource(fullname, spec.origin)
+            return spec
+        return None

@@ -1,0 +1,1 @@
+"""Finding the body: pictures to landmarks, and landmarks to a motion."""

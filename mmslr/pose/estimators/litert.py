@@ -1,0 +1,31 @@
+"""The open estimator: the networks of MediaPipe, run by LiteRT."""
+
+from functools import cached_property
+from pathlib import Path
+
+from mmaction.registry import MODELS
+
+from mmslr.body.landmarks import Landmarks
+from mmslr.media.footage import Footage
+from mmslr.pose.estimators.base import PoseEstimator
+from mmslr.pose.estimators.networks import Networks
+from mmslr.pose.estimators.tracker import track_signer
+from mmslr.pose.model_files import mediapipe_files, model_folder
+
+
+@MODELS.register_module()
+class LiteRTEstimator(PoseEstimator):
+    """Runs on one CPU core. ``models`` is a folder that holds the networks, or is to cache them."""
+
+    def __init__(self, models: str | None = None) -> None:
+        self._folder = model_folder(models)
+
+    def fetch_model_files(self) -> list[Path]:
+        return list(mediapipe_files(self._folder).values())
+
+    @cached_property
+    def _networks(self) -> Networks:
+        return Networks(mediapipe_files(self._folder))
+
+    def estimate(self, footage: Footage) -> Landmarks:
+        return track_signer(self._networks, footage)

@@ -1,0 +1,133 @@
+"""MediaPipe's networks on LiteRT, from a region of a picture to points in that picture."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from mmslr.pose.estimators.regions import Person, Region
+from mmslr.safety import require_extra
+
+_DETECTOR_GRIDS = ((28, 2), (14, 2), (7, 6))  # cells a side, and anchors a cell
+
+
+class _Network:
+    def __init__(
+        self, model: bytes, darkest: float = 0.0, border: int = cv2.BORDER_REPLICATE
+    ) -> None:
+        litert = require_extra('ai_edge_litert.interpreter', 'landmarks')
+        self._interpreter = litert.Interpreter(model_content=model, num_threads=1)
+        self._interpreter.allocate_tensors()
+        (self._input,) = self._interpreter.get_input_details()
+        self._outputs = [output['index'] for output in self._interpreter.get_output_details()]
+        self._darkest, self._border = np.float32(darkest), border
+        self.size = int(self._input['shape'][1])
+
+    def __call__(self, picture: np.ndarray, region: Region) -> list[np.ndarray]:
+        crop = region.crop(picture, self.size, self._border)
+        scaled = crop[None] * ((1 - self._darkest) / 255) + self._darkest
+        self._interpreter.set_tensor(self._input['index'], scaled.astype(np.float32, copy=False))
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+def _keeping_outputs(model: bytes, outputs: list[int]) -> bytes:
+    """The model without the operators that only its other outputs need."""
+    schema = require_extra('ai_edge_litert.schema_py_generated', 'landmarks')
+    unpacked = schema.ModelT.InitFromPackedBuf(model, 0)
+    graph = unpacked.subgraphs[0]
+    graph.outputs = [graph.outputs[index] for index in outputs]
+    needed, kept = set(graph.outputs), []
+    for operator in reversed(graph.operators):
+        if needed.intersection(operator.outputs):
+            needed.update(operator.inputs)
+            kept.append(operator)
+    graph.operators, unpacked.signatureDefs = kept[::-1], None
+    builder = require_extra('flatbuffers', 'landmarks').Builder(len(model))
+    builder.Finish(unpacked.Pack(builder), file_identifier=b'TFL3')
+    return bytes(builder.Output())
+
+
+class Networks:
+    """Every point that a method returns is x, y and a relative depth, in the picture's pixels."""
+
+    def __init__(self, files: Mapping[str, Path]) -> None:
+        models = {name: path.read_bytes() for name, path in files.items()}
+        self._detector = _Network(models['pose_detection'], -1, cv2.BORDER_CONSTANT)
+        # The silhouette, which nothing here reads, is a third of this network's time.
+        self._body = _Network(_keeping_outputs(models['pose_landmark_full'], [0, 1, 3, 4]))
+        self._recrop = _Network(models['hand_recrop'])
+        self._hand = _Network(models['hand_landmark_full'])
+        self._face = _Network(models['face_landmark'])
+        self._anchors = self._detector.size * np.concatenate([
+            np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) / cells, count, 0)
+            for cells, count in _DETECTOR_GRIDS
+        ])  # fmt: skip
+
+    def people(self, picture: np.ndarray, region: Region) -> list[Person]:
+        boxes, logits = self._detector(picture, region)
+        likely = logits[:, 0] > 0
+        boxes, scores, anchors = boxes[likely], expit(logits[likely, 0]), self._anchors[likely]
+        points = boxes[:, [0, 1, 4, 5, 6, 7]].reshape(-1, 3, 2) + anchors[:, None]
+        people = []
+        while scores.any():
+            best = scores.argmax()
+            same = np.linalg.norm(points[:, 0] - points[best, 0], axis=1) <= abs(boxes[best, 2]) / 2
+            mean = np.average(points, axis=0, weights=scores * same)
+            face, hips, top = region.to_picture(mean, self._detector.size)
+            width = float(boxes[best, 2]) * region.side / self._detector.size
+            people.append(Person(face, width, Region.toward(hips, top, 1.25)))
+            scores = scores * ~same
+        return people
+
+    def body(
+        self, picture: np.ndarray, region: Region
+    ) -> tuple[np.ndarray, np.ndarray, Region] | None:
+        """33×3 points, their visibility, and the region for the next frame."""
+        values, presence, heat, metric = self._body(picture, region)
+        if presence[0] < 0.5:
+            return None
+        values = values.reshape(39, 5)
+        _move_to_peaks(values[:, :2], heat, self._body.size)
+        points = region.to_picture(values[:, :3], self._body.size)
+        # Its depth in pixels is about twice too large. That of its metric skeleton is not.
+        metric = metric.reshape(39, 3)
+        points[:, 2] = metric[:, 2] * _spread(points[:25, :2]) / _spread(metric[:25, :2])
+        following = Region.toward(points[33, :2], points[34, :2], 1.25)
+        return points[:33], expit(values[:33, 3:]).min(1), following
+
+    def hand_region(self, picture: np.ndarray, guess: Region) -> Region:
+        (values,) = self._recrop(picture, guess)
+        centre, bottom = guess.to_picture(values.reshape(2, 2), self._recrop.size)
+        return Region.toward(centre, 2 * centre - bottom, 1).raised(0.1)
+
+    def hand(self, picture: np.ndarray, region: Region) -> tuple[np.ndarray, float, float]:
+        """21×3 points, the chance that they are a hand, and that it is a right one."""
+        values, presence, right, _ = self._hand(picture, region)
+        points = region.to_picture(values.reshape(21, 3), self._hand.size)
+        points[:, 2] /= 0.4  # the network's own scale of depth
+        return points, float(presence[0]), float(right[0])
+
+    def face(self, picture: np.ndarray, region: Region) -> tuple[np.ndarray, float]:
+        """468×3 points, and the chance that they are a face."""
+        values, logit = self._face(picture, region)
+        return region.to_picture(values.reshape(468, 3), self._face.size), expit(logit.item())
+
+
+def _spread(points: np.ndarray) -> float:
+    return float(np.linalg.norm(points.std(axis=0))) + 1e-6
+
+
+def _move_to_peaks(points: np.ndarray, heat: np.ndarray, size: int) -> None:
+    """Move each of N×2 points to the centroid of its H×W×N heat map nearby, if that is sure."""
+    cell = size / len(heat)
+    for index, (column, row) in enumerate((points / cell).astype(int)):
+        if 0 <= row < len(heat) and 0 <= column < len(heat):
+            top, left = max(row - 3, 0), max(column - 3, 0)
+            window = expit(heat[top : row + 4, left : column + 4, index])
+            if window.max() >= 0.5:
+                x = left + window.sum(0) @ np.arange(window.shape[1]) / window.sum()
+                y = top + window.sum(1) @ np.arange(window.shape[0]) / window.sum()
+                points[index] = x * cell, y * cell

@@ -1,0 +1,175 @@
+"""Following one signer's body, hands and face from frame to frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmslr.body import MEDIAPIPE_FACE68
+from mmslr.body.landmarks import BODY, FACE, HANDS, WRISTS, Landmarks
+from mmslr.media.footage import Footage
+from mmslr.pose.estimators.main_signer import SignerFinder
+from mmslr.pose.estimators.networks import Networks
+from mmslr.pose.estimators.regions import Region
+
+# MediaPipe's 33 body points in COCO-WholeBody's order. Its one toe a foot is used twice.
+_BODY_POINTS = [0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, 31, 29, 32, 32, 30]
+_PALM = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
+_BODY_RATE = 12  # times a second at least. Hands and face are read in every frame.
+
+
+@dataclass(frozen=True, eq=False)
+class _Hand:
+    points: np.ndarray
+    confidence: float
+
+    @property
+    def region(self) -> Region:
+        flat = self.points[:, :2]
+        up = np.average(flat[[5, 9, 13]], axis=0, weights=[1, 2, 1]) - flat[0]
+        return Region.enclosing(flat[_PALM], up, 2).raised(0.1)
+
+
+def track_signer(networks: Networks, footage: Footage) -> Landmarks:
+    tracker = _Tracker(networks, SignerFinder.survey(networks.people, footage))
+    landmarks = Landmarks.empty(len(footage))
+    stride = max(int(footage.fps // _BODY_RATE), 1)
+    body_read = np.zeros(len(footage), bool)
+
+    def record(frame: int, part: slice, points: np.ndarray, confidence: np.ndarray | float) -> None:
+        # A network also guesses at points beyond the edge of the picture.
+        inside = ((points[:, :2] >= 0) & (points[:, :2] <= footage.size)).all(1)
+        landmarks.pixels[frame, part], landmarks.depth[frame, part] = points[:, :2], points[:, 2]
+        landmarks.confidence[frame, part] = confidence * np.where(inside, 1, 0.25)
+
+    for frame, picture in enumerate(footage.frames()):
+        due = frame % stride == 0 or frame == len(footage) - 1
+        body_read[frame] = tracker.advance(picture, read_body=due)
+        if tracker.body is None:
+            continue
+        record(frame, BODY, tracker.body[_BODY_POINTS], tracker.visibility[_BODY_POINTS])
+        if tracker.face is not None:
+            record(frame, FACE, tracker.face[list(MEDIAPIPE_FACE68)], 1.0)
+        for part, hand in zip(HANDS, tracker.hands, strict=True):
+            if hand:
+                record(frame, part, hand.points, hand.confidence)
+    _interpolate_body(landmarks, body_read)
+    for wrist, part in zip(WRISTS, HANDS, strict=True):
+        found = landmarks.found(part)
+        landmarks.pixels[found, wrist] = landmarks.pixels[found, part.start]
+        landmarks.confidence[found, wrist] = landmarks.confidence[found, part.start]
+    return landmarks
+
+
+class _Tracker:
+    def __init__(self, networks: Networks, finder: SignerFinder) -> None:
+        self._networks, self._finder = networks, finder
+        self._region: Region | None = None
+        self.body: np.ndarray | None = None
+        self.visibility = np.zeros(33)
+        self.face: np.ndarray | None = None
+        self.hands: list[_Hand | None] = [None, None]
+
+    def advance(self, picture: np.ndarray, read_body: bool) -> bool:
+        """Take the next frame, and say whether the body was read in it."""
+        before = self.hands
+        self.hands = [
+            hand and self._read_hand(picture, hand.region, side) for side, hand in enumerate(before)
+        ]
+        lost = [bool(old and not new) for old, new in zip(before, self.hands, strict=True)]
+        read_body = read_body or any(lost)
+        if read_body:
+            self._read_body(picture)
+        if self.body is None:
+            self.face, self.hands = None, [None, None]
+            return read_body
+        if read_body:
+            for side in range(2):
+                hand = self.hands[side]
+                if hand is None or self._from_wrist(hand, side) > 0.6:
+                    self.hands[side] = self._find_hand(picture, side)
+        self._drop_double()
+        self._read_face(picture)
+        return read_body
+
+    def _read_body(self, picture: np.ndarray) -> None:
+        found = self._networks.body(picture, self._region) if self._region else None
+        if not found:
+            person = self._finder.find_signer(picture)
+            found = self._networks.body(picture, person.region) if person else None
+            # The detector's region is rough, and the body's own gives better points.
+            found = self._networks.body(picture, found[2]) if found else None
+        self.body, self.visibility, self._region = found or (None, np.zeros(33), None)
+
+    def _read_hand(self, picture: np.ndarray, region: Region, side: int) -> _Hand | None:
+        points, presence, right = self._networks.hand(picture, region)
+        if presence < 0.5:
+            return None
+        own_side = right if side else 1 - right
+        if own_side < 0.5:
+            # A left palm and a right back have one outline, and opposite depths.
+            points[:, 2] *= -1
+        return _Hand(points, presence * (0.6 + 0.4 * own_side))
+
+    def _find_hand(self, picture: np.ndarray, side: int) -> _Hand | None:
+        assert self.body is not None
+        if self.visibility[[15 + side, 19 + side]].max() < 0.2:
+            return None
+        wrist, little, index = self.body[[15 + side, 17 + side, 19 + side], :2]
+        knuckles = (2 * index + little) / 3
+        guess = Region.toward(knuckles, 2 * knuckles - wrist, 2.7)
+        guess = Region(guess.centre, max(guess.side, 1.2 * self._shoulder_width), guess.up)
+        region = self._networks.hand_region(picture, guess.raised(0.1))
+        hand = self._read_hand(picture, region, side)
+        return hand if hand and self._from_wrist(hand, side) <= 0.6 else None
+
+    @property
+    def _shoulder_width(self) -> float:
+        assert self.body is not None
+        return float(np.linalg.norm(self.body[11, :2] - self.body[12, :2]))
+
+    def _from_wrist(self, hand: _Hand, side: int) -> float:
+        """How far a hand is from the end of its arm, in its own size or the body's."""
+        assert self.body is not None
+        gap = float(np.linalg.norm(hand.points[0, :2] - self.body[15 + side, :2]))
+        return gap / max(0.6 * hand.region.side, 0.6 * self._shoulder_width)
+
+    def _drop_double(self) -> None:
+        """Where the hands meet, both trackers can settle on one of them."""
+        left, right = self.hands
+        if left and right:
+            gap = np.linalg.norm(left.points[:, :2] - right.points[:, :2], axis=1).mean()
+            if gap < 0.1 * left.region.side:
+                doubt = [
+                    self._from_wrist(hand, side) - hand.confidence
+                    for side, hand in enumerate((left, right))
+                ]
+                self.hands[int(np.argmax(doubt))] = None
+
+    def _read_face(self, picture: np.ndarray) -> None:
+        assert self.body is not None
+        if self.face is not None:
+            self.face = self._face_near(picture, self.face, eyes=(33, 263), scale=1.5)
+        if self.face is None:
+            rough = self._face_near(picture, self.body[:11], eyes=(5, 2), scale=2.2)
+            if rough is not None:
+                self.face = self._face_near(picture, rough, eyes=(33, 263), scale=1.5)
+
+    def _face_near(
+        self, picture: np.ndarray, points: np.ndarray, eyes: tuple[int, int], scale: float
+    ) -> np.ndarray | None:
+        x, y = points[eyes[1], :2] - points[eyes[0], :2]
+        region = Region.enclosing(points[:, :2], np.array([y, -x]), scale)
+        face, presence = self._networks.face(picture, region)
+        return face if presence >= 0.5 else None
+
+
+def _interpolate_body(landmarks: Landmarks, read: np.ndarray) -> None:
+    """Move the body evenly between the frames in which it was read."""
+    known, between = np.flatnonzero(read), np.flatnonzero(~read)
+    after = np.searchsorted(known, between)
+    first, last = known[after - 1], known[after]
+    found = landmarks.confidence[:, BODY].max(1) > 0
+    between, first, last = (frames[found[first] & found[last]] for frames in (between, first, last))
+    for values in (landmarks.pixels, landmarks.confidence, landmarks.depth):
+        share = ((between - first) / (last - first)).reshape(-1, *[1] * (values.ndim - 1))
+        values[between, BODY] = (1 - share) * values[first, BODY] + share * values[last, BODY]

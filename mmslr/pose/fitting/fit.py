@@ -1,0 +1,101 @@
+"""The schedule of the fit, and its windows on a long recording."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from mmslr.body import Rig
+from mmslr.body.camera import Camera
+from mmslr.body.landmarks import SHOULDERS, Landmarks
+from mmslr.pose.fitting.contact import contact_rows, forearm_rows, front_surfaces
+from mmslr.pose.fitting.evidence import Evidence, rig_landmarks, steady_depth
+from mmslr.pose.fitting.priors import usual_focal
+from mmslr.pose.fitting.rows import Rows
+from mmslr.pose.fitting.solver import RigState, Solver
+
+WINDOW = 320  # frames solved together, which bounds the memory
+_OVERLAP = 32
+
+
+class _Step(NamedTuple):
+    slack: float  # widens every error, so that a far start is not taken for an outlier
+    damping: float
+    reach: float  # of contact, in metres; 0 while the hands are still on their way
+
+
+_SCHEDULE = [
+    *[_Step(slack, 3, 0) for slack in (12, 12, 8, 8, 5, 4, 3, 2, 1.5, 1)],
+    *[_Step(1, 10, reach) for reach in (0.05, 0.05, 0.05, 0.04, 0.04, 0.03, 0.03)],
+    *[_Step(1, damping, 0.03) for damping in (30, 100, 300)],
+]
+
+
+def fit_rig(rig: Rig, landmarks: Landmarks, size: tuple[int, int], fps: float) -> RigState:
+    """Pose the rig in every frame of this ``size``, with one shape and one lens for them all."""
+    frames = len(landmarks)
+    state = _first_guess(rig, landmarks, Camera(*size, usual_focal(size)))
+    if not landmarks.body_found.any():
+        return replace(state, angles=np.tile(rig.relaxed, (frames, 1, 1)))
+    if frames <= WINDOW:
+        return _solve(rig, state, landmarks, fps, fit_shape=True)
+
+    seen = np.flatnonzero(landmarks.body_found)
+    stride = -(-len(seen) // (WINDOW // 4))
+    sample = seen[::stride]
+    shared = _solve(rig, state[sample], landmarks[sample], fps / stride, fit_shape=True)
+    guess = replace(_first_guess(rig, landmarks, shared.camera), shape=shared.shape)
+    for start in range(0, frames - _OVERLAP, WINDOW - _OVERLAP):
+        window = slice(start, start + WINDOW)
+        part = _solve(rig, guess[window], landmarks[window], fps, fit_shape=False)
+        share = np.minimum((np.arange(len(part)) + 0.5) / _OVERLAP, 1) if start else np.ones(WINDOW)
+        state.translation[window] += share[:, None] * (part.translation - state.translation[window])
+        state.angles[window] += share[:, None, None] * (part.angles - state.angles[window])
+    return replace(state, shape=shared.shape, camera=shared.camera)
+
+
+def _solve(
+    rig: Rig, state: RigState, landmarks: Landmarks, fps: float, fit_shape: bool
+) -> RigState:
+    marks = rig_landmarks(rig)
+    solver = Solver(rig, marks)
+    for step in _SCHEDULE:
+        transforms = rig.transforms(state.angles, state.shape)
+        points, head, trunk = (
+            part.skin(transforms, state.shape) + state.translation[:, None]
+            for part in (marks, *front_surfaces(rig))
+        )
+        evidence = Evidence(landmarks, state)
+        rows = evidence.reprojection(points, step.slack)
+        rows.append(evidence.relative_depth(points, min(step.slack, 3)))
+        if step.slack <= 4:
+            rows += [evidence.hand_size(points), forearm_rows(points)]
+        if step.reach:
+            rows.append(steady_depth(points, fps))
+            rows += contact_rows(points, head, trunk, evidence.hands_found, fps, step.reach)
+        state = solver.step(
+            state, transforms, Rows.join(rows), fps, step.damping, fit_shape and step.slack <= 4
+        )
+    return state
+
+
+def _first_guess(rig: Rig, landmarks: Landmarks, camera: Camera) -> RigState:
+    """Upright at the distance that the shoulders give, with the forearms forward."""
+    frames = np.arange(len(landmarks))
+    angles = np.tile(rig.relaxed.astype(float), (len(frames), 1, 1))
+    # An arm that points at the camera looks like one that points away. Signers' arms are in front.
+    angles[:, [rig.joint('left_elbow'), rig.joint('right_elbow')], 0] = 0.7
+    translation = np.tile([0.0, 0.3, 2.0], (len(frames), 1))
+    seen = np.flatnonzero(landmarks.body_found)
+    if len(seen):
+        shoulders = rig_landmarks(rig).rest[SHOULDERS]
+        pixels = landmarks.pixels[seen][:, SHOULDERS]
+        width = median_filter(
+            np.linalg.norm(pixels[:, 0] - pixels[:, 1], axis=1), 5, mode='nearest'
+        )
+        width = np.maximum(width, 0.02 * camera.height)
+        distance = camera.focal * np.linalg.norm(shoulders[0] - shoulders[1]) / width
+        pelvis = camera.unproject(pixels.mean(1), distance) - shoulders.mean(0)
+        translation = np.column_stack([np.interp(frames, seen, axis) for axis in pelvis.T])
+    return RigState(translation, angles, np.zeros(len(rig.shape_names)), camera)

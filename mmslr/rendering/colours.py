@@ -1,0 +1,125 @@
+"""The signer's skin, hair and clothes as a colour for each vertex."""
+
+import cv2
+import numpy as np
+from scipy import sparse
+
+from mmslr.body.landmarks import NOSE
+from mmslr.body.motion import Motion, Posed
+from mmslr.media.footage import Footage
+from mmslr.rendering import Camera, Renderer, vertex_normals
+
+_FACE_REACH = 0.11  # metres from the nose. The ears lie beyond, and often catch the background.
+_DEFAULTS = {
+    'skin': (205, 160, 130), 'hair': (60, 42, 30), 'top': (50, 75, 120), 'trousers': (45, 45, 55),
+}  # fmt: skip
+_SAMPLED_HEIGHT = 320  # pixels, at which a vertex averages about its own patch of the signer
+_SKIN_LIKE, _CLOTH_CONTRAST = 8.0, 27.0  # CIELAB units, with lightness discounted
+_PATTERN = 0.6  # the share of a shirt's markings that is kept, as much of them is light and shade
+_UNSHADE = 1.12  # the renderer shades again what the video's light has shaded once
+
+
+def facing(posed: Posed, faces: np.ndarray) -> np.ndarray:
+    """The cosine at which the camera sees each vertex."""
+    sight = posed.vertices / np.linalg.norm(posed.vertices, axis=1, keepdims=True)
+    return -np.einsum('va,va->v', vertex_normals(posed.vertices, faces), sight)
+
+
+def face_vertices(motion: Motion) -> np.ndarray:
+    """A mask of the front of the face."""
+    (posed,) = motion.posed(np.zeros(1, int))
+    from_nose = np.linalg.norm(posed.vertices - posed.pelvis - motion.joints[0, NOSE], axis=1)
+    return motion.figure.region('face', 'brows', 'eyes', 'lips') & (from_nose < _FACE_REACH)
+
+
+def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
+    """V×3 RGB: each vertex's median over the clip, so that passing hands leave no trace."""
+    figure = motion.figure
+    seen = _median_colours(motion, footage)
+    known = np.isfinite(seen[:, 0])
+
+    def typical(name: str, vertices: np.ndarray) -> np.ndarray:
+        enough = (vertices & known).sum() >= 10
+        return np.median(seen[vertices & known], axis=0) if enough else np.array(_DEFAULTS[name])
+
+    skin = typical('skin', figure.region('face'))
+    bare = np.zeros(len(seen), bool)
+    bare[known] = _distance(seen[known], skin) < _SKIN_LIKE
+    top, trousers = (typical(name, figure.region(name) & ~bare) for name in ('top', 'trousers'))
+    # The figure must read as clothed whatever the signer wears, so cloth never looks like skin.
+    clothes = _unlike(top, skin), _unlike(trousers, skin)
+    hair = typical('hair', figure.region('hair') & ~bare) / _UNSHADE
+    colours = figure.paint(np.minimum(skin * _UNSHADE, 255), hair, *clothes).copy()
+
+    forearms = figure.region('forearms')
+    if (forearms & known).any():
+        sleeve = np.median(seen[forearms & known], axis=0)
+        if _distance(sleeve, skin) < _distance(sleeve, top):
+            colours[forearms] = np.median(colours[figure.region('hands')], axis=0)
+    face, shirt = face_vertices(motion) & known, figure.region('top')
+    colours[face] = seen[face]
+    pattern = np.where((known & ~bare)[:, None], seen - top, 0)
+    colours[shirt] += _PATTERN * _blurred(figure.faces, shirt, pattern)
+    return np.clip(colours, 0, 255)
+
+
+def _median_colours(motion: Motion, footage: Footage) -> np.ndarray:
+    """V×3, and NaN for a vertex that the camera seldom faces."""
+    frames = np.array(list(footage.samples))
+    scale = min(_SAMPLED_HEIGHT / footage.size[1], 1)
+    width, height = (max(round(side * scale), 1) for side in footage.size)
+    size = width, height
+    # Near its outline the mesh can lie on the background. Real hair is fuller than the mesh's.
+    least_facing = np.where(motion.figure.region('hair'), 0.2, 0.55)
+    samples = []
+    for frame, posed in zip(frames, motion.posed(frames), strict=True):
+        centre_x, centre_y = posed.camera.principal_point
+        camera = Camera(*size, posed.camera.focal * scale, (centre_x * scale, centre_y * scale))
+        usable = Renderer(motion.figure.faces, camera, samples=1).visible(posed.vertices)
+        usable &= (facing(posed, motion.figure.faces) > least_facing) & motion.found[frame]
+        picture = cv2.resize(footage.samples[frame], size, interpolation=cv2.INTER_AREA)
+        pixels = camera.project(posed.vertices[usable]).astype(int)
+        columns, rows = np.clip(pixels, 0, np.subtract(size, 1)).T
+        sample = np.full(posed.vertices.shape, np.nan, np.float32)
+        sample[usable] = picture[rows, columns]
+        samples.append(sample)
+    ordered = np.sort(samples, axis=0)  # NaN goes last
+    counts = np.isfinite(ordered[..., 0]).sum(0)
+    medians = ordered[counts // 2, np.arange(len(counts))]
+    medians[counts < motion.found[frames].sum() / 3] = np.nan
+    return medians
+
+
+def _lab(colours: np.ndarray) -> np.ndarray:
+    rgb = np.reshape(colours, (1, -1, 3)).astype(np.float32) / 255
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab).reshape(np.shape(colours))
+
+
+def _distance(colours: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """How unlike ...×3 RGB colours are to one other, allowing for light and shade."""
+    if not colours.size:
+        return np.zeros(0)
+    return np.linalg.norm((_lab(colours) - _lab(other)) * [0.25, 1, 1], axis=-1)
+
+
+def _unlike(cloth: np.ndarray, skin: np.ndarray) -> np.ndarray:
+    """The cloth's colour, with its difference from skin deepened until the two cannot be confused.
+
+    Where that fails, it is dyed.
+    """
+    away = (_lab(cloth) - _lab(skin)) * [0.25, 1, 1]
+    steps = np.linspace(0, _CLOTH_CONTRAST, 14)[:, None] * away / (np.linalg.norm(away) + 1e-6)
+    deepened = 255 * cv2.cvtColor((_lab(cloth) + steps).astype(np.float32)[None], cv2.COLOR_Lab2RGB)
+    options = np.vstack([cloth, deepened[0], _DEFAULTS['top']])
+    return options[np.r_[_distance(options[:-1], skin) >= _CLOTH_CONTRAST, True].argmax()]
+
+
+def _blurred(faces: np.ndarray, part: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A part's share of V×3 values, averaged over nearby vertices, where stripes would alias."""
+    starts, ends = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
+    edges = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(len(part),) * 2)
+    edges = (edges + edges.T + sparse.identity(len(part))).tocsr()[part][:, part]
+    values, neighbours = values[part], edges @ np.ones((int(part.sum()), 1))
+    for _ in range(2):
+        values = edges @ values / neighbours
+    return values

@@ -1,0 +1,97 @@
+"""The signer's own face in each frame, which keeps mouthing, gaze and brows."""
+
+import cv2
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from mmslr.body.landmarks import FACE, FOUND, Landmarks
+from mmslr.body.motion import Motion, Posed
+from mmslr.rendering import Projection
+from mmslr.rendering.colours import face_vertices, facing
+
+_CROP = 128
+_MASK = 48
+_HAND_MARGIN = 0.02  # metres around a hand, for its blur and for the error of the fit
+_WARP_RADIUS = 0.025  # metres
+# The inner lips are left out. Pinning them to the rig's closed mouth would shut the signer's.
+_ANCHORS = FACE.start + np.r_[0:17:2, 27, 30, 31, 33, 35, 36, 39, 42, 45]
+
+
+class FaceTexture:
+    def __init__(self, motion: Motion, landmarks: Landmarks) -> None:
+        self._motion, self._landmarks = motion, landmarks
+        figure = motion.figure
+        face = face_vertices(motion)
+        self._face = np.flatnonzero(face)
+        self._arms = np.flatnonzero(figure.region('hands', 'forearms'))
+        self._triangles = (np.cumsum(face) - 1)[figure.faces[face[figure.faces].all(1)]]
+        self._triangles = self._triangles.astype(np.int32)
+        self._interior = _fade_at_border(figure.faces, face)[face]
+
+    def project(self, frame: int, posed: Posed, picture: np.ndarray) -> Projection | None:
+        face = posed._replace(vertices=posed.vertices[self._face])
+        # A face that is half out of the picture is placed too roughly to lend its pixels.
+        trust = np.clip(5 * np.mean(self._landmarks.confidence[frame, FACE] >= FOUND) - 3.5, 0, 1)
+        if not trust or not self._motion.found[frame] or face.vertices[:, 2].min() < 0.05:
+            return None
+        pixels_a_metre = posed.camera.focal / float(face.vertices[:, 2].mean())
+        pixels = self._aligned(frame, posed.camera.project(face.vertices), pixels_a_metre)
+        size = np.array(picture.shape[1::-1])
+        low = np.clip(pixels.min(0) - 2, 0, size).astype(int)
+        high = np.clip(pixels.max(0) + 3, 0, size).astype(int)
+        if (high - low).min() < 4:
+            return None
+        crop = picture[low[1] : high[1], low[0] : high[0]]
+        if max(crop.shape) > _CROP:
+            crop = cv2.resize(crop, (_CROP, _CROP), interpolation=cv2.INTER_AREA)
+        within = (pixels - low) / (high - low)
+
+        weight = np.clip((facing(face, self._triangles) - 0.2) / 0.3, 0, 1) * self._interior
+        from_edge = np.minimum(pixels, size - pixels).min(1)
+        weight *= trust * np.clip(from_edge / (0.01 * pixels_a_metre), 0, 1)
+        arms = posed.vertices[self._arms]
+        arms = arms[(arms[:, 2] > 0.05) & (arms[:, 2] < face.vertices[:, 2].max())]
+        margin = _HAND_MARGIN * pixels_a_metre / float((high - low).mean())
+        weight *= _uncovered(within, (posed.camera.project(arms) - low) / (high - low), margin)
+
+        all_pixels = np.zeros((len(posed.vertices), 2), np.float32)
+        all_weights = np.zeros(len(posed.vertices), np.float32)
+        all_pixels[self._face], all_weights[self._face] = within * crop.shape[1::-1], weight
+        return Projection(np.ascontiguousarray(crop), all_pixels, all_weights)
+
+    def _aligned(self, frame: int, pixels: np.ndarray, pixels_a_metre: float) -> np.ndarray:
+        """Warp N×2 pixels so that the signer's eyes, nose and jaw land on the mesh's."""
+        fitted = self._motion.pixels[frame, _ANCHORS]
+        usable = (self._landmarks.confidence[frame, _ANCHORS] >= FOUND) & np.isfinite(fitted[:, 0])
+        fitted = fitted[usable]
+        radius = _WARP_RADIUS * pixels_a_metre
+
+        def kernel(points: np.ndarray) -> np.ndarray:
+            return 1 / (1 + cdist(points, fitted, 'sqeuclidean') / radius**2)
+
+        shifts = self._landmarks.pixels[frame, _ANCHORS][usable] - fitted
+        return pixels + kernel(pixels) @ np.linalg.solve(
+            kernel(fitted) + 0.2 * np.eye(len(fitted)), shifts
+        )
+
+
+def _uncovered(points: np.ndarray, hands: np.ndarray, margin: float) -> np.ndarray | float:
+    """1 for each of N×2 points of the unit square, or 0 within ``margin`` of any of ``hands``."""
+    cells = ((hands + 0.25) * (_MASK / 1.5)).astype(int)
+    cells = cells[((cells >= 0) & (cells < _MASK)).all(1)]
+    if not len(cells):
+        return 1.0
+    clear = np.ones((_MASK, _MASK), np.uint8)
+    clear[cells[:, 1], cells[:, 0]] = 0
+    distance = cv2.distanceTransform(clear, cv2.DIST_L2, 3) * (1.5 / _MASK)
+    columns, rows = np.clip((points + 0.25) * (_MASK / 1.5), 0, _MASK - 1).astype(int).T
+    return np.clip(2 * distance[rows, columns] / margin - 1, 0, 1)
+
+
+def _fade_at_border(faces: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """For each vertex, 0 on the border of the part, rising to 1 two edges inside it."""
+    weight, inside = np.zeros(len(part), np.float32), part.copy()
+    for _ in range(2):
+        inside[faces[~inside[faces].all(1)]] = False
+        weight += inside / 2
+    return weight

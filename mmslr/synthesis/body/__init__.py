@@ -1,6 +1,0 @@
-"""The shipped figure: its skeleton, shapes and skin."""
-
-from mmslr.synthesis.body.points import Points
-from mmslr.synthesis.body.rig import MEDIAPIPE_FACE68, Rig, load_rig
-
-__all__ = ['MEDIAPIPE_FACE68', 'Points', 'Rig', 'load_rig']
