@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mmslr.structures import FRONT
+from mmslr.structures.views import FRONTAL_VIEWS
 
 _NEVER = np.iinfo(np.int32).max
 
@@ -27,7 +27,7 @@ def accuracy(
 ) -> dict[str, float]:
     """Fractions over the labelled clips, and over those with each value of each of ``groups``.
 
-    ``groups`` holds columns of the manifest. ``side`` pools every ``view`` but the frontal one.
+    ``groups`` holds columns of the manifest. ``side`` pools every ``view`` that is not frontal.
     """
     labels = np.asarray(references)
     chosen = {'': labels != ''}
@@ -37,7 +37,7 @@ def accuracy(
             name = f'/{column}={value}' if f'/{value}' in chosen else f'/{value}'
             chosen[name] = chosen[''] & (values == value)
         if column == 'view':
-            chosen.setdefault('/side', chosen[''] & (values != FRONT))
+            chosen.setdefault('/side', chosen[''] & ~np.isin(values, FRONTAL_VIEWS))
     metrics = {}
     for name, rows in chosen.items():
         if rows.any():

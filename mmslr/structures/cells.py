@@ -18,11 +18,12 @@ from mmslr.structures.views import NAMED_VIEWS
 MEDIA_COLUMNS = ('video', 'depth', 'pose')
 COLUMNS = (
     'id', *MEDIA_COLUMNS, 'layout', 'fps', 'gloss', 'split', 'view', 'source', 'signer',
-    'start', 'end', 'box',
+    'start', 'end', 'box', 'pixel_aspect',
 )  # fmt: skip
 
 _NUMBER = re.compile(r'[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?', re.IGNORECASE)
 _CLOCK = re.compile(r'(\d{1,3}):([0-5]\d):([0-5]\d([.,]\d+)?)')
+_MOST_STRETCH = 4
 _VIEWS = {view.lower(): view for view in NAMED_VIEWS}
 
 
@@ -97,6 +98,8 @@ def read_clip(cells: Mapping[str, str], row: int, paths: PathCells, fps: float |
         fps = _number(cells['fps'])
         if not 0 < fps < math.inf:
             raise InputError(f'the fps "{cells["fps"]}" is not a rate. Write one such as 29.97.')
+    if cells.get('pixel_aspect'):
+        fields['pixel_aspect'] = _pixel_aspect(cells['pixel_aspect'])
     start, end = (_seconds(key, cells.get(key, '')) for key in ('start', 'end'))
     if end is not None and end <= (start or 0):
         raise InputError(
@@ -133,6 +136,19 @@ def _seconds(column: str, cell: str) -> float | None:
             'or leave it empty.'
         )
     return seconds
+
+
+def _pixel_aspect(cell: str) -> float:
+    width, separator, height = cell.replace(':', '/').partition('/')
+    divisor = _number(height.strip()) if separator else 1.0
+    aspect = _number(width.strip()) / divisor if divisor else math.nan
+    if not 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH:
+        raise InputError(
+            f'the pixel_aspect "{cell}" is not a pixel\'s width over its height. Write a number '
+            f'from {1 / _MOST_STRETCH:g} to {_MOST_STRETCH}, such as 0.867 or 13:15, or leave it '
+            'empty for square pixels.'
+        )
+    return aspect
 
 
 def _box(cell: str) -> tuple[int, int, int, int] | None:

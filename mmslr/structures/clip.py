@@ -27,6 +27,8 @@ class Clip:
     box: tuple[int, int, int, int] | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
     row: int | None = field(default=None, compare=False)
+    # A pixel's width over its height, where the video's pixels are not square.
+    pixel_aspect: float | None = None
 
     def __post_init__(self) -> None:
         if not self.source:

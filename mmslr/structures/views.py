@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from mmslr.safety import InputError
 
 FRONT = 'Front'
+# The avatar from the front: a control, and so no side view.
+FRONT_RENDERED = 'FrontRendered'
+FRONTAL_VIEWS = (FRONT, FRONT_RENDERED)
 NAMED_VIEWS = (FRONT, 'R90', 'L60', 'R45', 'L30', 'D30', 'U30')
 
 _NAME = re.compile(r'(?:([RL])(\d+(?:\.\d+)?))?(?:([UD])(\d+(?:\.\d+)?))?')

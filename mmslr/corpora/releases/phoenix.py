@@ -1,6 +1,7 @@
 """RWTH-PHOENIX-Weather 2014 and 2014T."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from mmslr.structures.text import normal_text
 _FPS = 25.0
 _LABELS = 'annotations/manual/'
 _FRAMES = 'features/fullFrame-210x260px'
+# The releases say to stretch the frames to this size, as the broadcast's pixels were not square.
+_TRUE_WIDTH, _TRUE_HEIGHT = 210, 300
 
 
 @dataclass(frozen=True)
@@ -79,5 +82,12 @@ def _clips(
             video=folder / '1' if nested else folder,
             fps=_FPS,
             signer=signer,
+            pixel_aspect=_pixel_aspect(frames.parent),
             extra={key: cells[key] for key in ('translation',) if key in cells},
         )
+
+
+def _pixel_aspect(frames: Path) -> float | None:
+    """From the size in the folder's name, which a resized copy states too."""
+    size = re.search(r'([1-9]\d*)x([1-9]\d*)', frames.name)
+    return round(_TRUE_WIDTH / int(size[1]) * int(size[2]) / _TRUE_HEIGHT, 4) if size else None

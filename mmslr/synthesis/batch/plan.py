@@ -75,5 +75,5 @@ def view_clip(clip: Clip, view: str, video: Path, depth: Path | None = None) -> 
         clip,
         id=clip.id if view == FRONT else f'{clip.id}_{view}',
         view=view, video=video, depth=depth,
-        pose=None, layout='', fps=None, start=None, end=None, box=None,
+        pose=None, layout='', fps=None, start=None, end=None, box=None, pixel_aspect=None,
     )  # fmt: skip

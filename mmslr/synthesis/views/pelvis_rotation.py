@@ -9,8 +9,7 @@ from mmslr.pose.components import Component
 from mmslr.rendering import view_rotation
 from mmslr.safety import InputError
 from mmslr.structures import FRONT, NAMED_VIEWS, View
-
-FRONT_RENDERED = 'FrontRendered'
+from mmslr.structures.views import FRONT_RENDERED
 
 
 @MODELS.register_module()
