@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmslr.safety import InputError
+from mmslr.safety import InputError, check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
             f'{args.predictions}: the split has no reference glosses, so there are no errors to '
             'report. Test on a labelled split.'
         )
+    check_outputs([page, args.table], [args.predictions])
     report = Report(folder.resolve().name, transcripts, get_protocol(args.protocol or protocol))
     report.write_page(page)
     print(page)

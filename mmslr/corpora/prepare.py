@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from mmslr.corpora.release import Release, some
 from mmslr.corpora.tabulating import format_table, in_split_order
-from mmslr.safety import InputError
+from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.structures import Clip, write_manifest
 from mmslr.structures.cells import MEDIA_COLUMNS
 from mmslr.structures.tables import write_table
@@ -58,13 +58,16 @@ class Preparation:
         pack: 'PackOptions | None' = None,
     ) -> Path:
         """Write ``manifest.csv``, and the list of any missing clips beside it."""
+        manifest, missing_list = folder / 'manifest.csv', folder / _MISSING_LIST
+        check_outputs([manifest])
         clips: Sequence[Clip] = self.release.clips
         present = [clip for clip in clips if clip.id not in self.missing]
-        self._list_missing(folder / _MISSING_LIST)
+        with replacing(missing_list):
+            self._list_missing(missing_list)
         if self.missing and (if_missing == 'stop' or (if_missing == 'drop' and not present)):
             raise InputError(
                 f'{len(self.missing)} of {len(clips)} clips are missing, such as '
-                f'{next(iter(self.missing.values()))}; {folder / _MISSING_LIST} lists them. '
+                f'{next(iter(self.missing.values()))}; {missing_list} lists them. '
                 'Complete the download, or write the manifest with their rows (--allow-missing) '
                 'or without them (--drop-missing).'
             )
@@ -75,8 +78,9 @@ class Preparation:
 
             packed = {clip.id: clip for clip in pack_clips(present, folder, pack)}
             clips = [packed.get(clip.id, clip) for clip in clips]
-        write_manifest(folder / 'manifest.csv', clips)
-        return folder / 'manifest.csv'
+        with replacing(manifest):
+            write_manifest(manifest, clips)
+        return manifest
 
     def _list_missing(self, path: Path) -> None:
         if self.missing:

@@ -45,6 +45,22 @@ def write_json(path: str | Path, value: Any) -> None:
 
 def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path | None]) -> None:
     """Stop before an output takes the place of a file that it is made from."""
-    for path in filter(None, inputs) if os.path.exists(output) else ():
-        if os.path.exists(path) and os.path.samefile(output, path):
-            raise InputError(f'{output} is an input, and would be lost. Name another output.')
+    refuse_overwrites([output], inputs)
+
+
+def refuse_overwrites(outputs: Iterable[str | Path], inputs: Iterable[str | Path | None]) -> None:
+    """The same for every output against every input, with one look at each file."""
+    existing = {identity: path for path in outputs if (identity := _identity(path))}
+    for path in filter(None, inputs) if existing else ():
+        if (identity := _identity(path)) in existing:
+            raise InputError(
+                f'{existing[identity]} is an input, and would be lost. Name another output.'
+            )
+
+
+def _identity(path: str | Path) -> tuple[int, ...]:
+    """Equal for all the names and links of one file, and empty where there is none."""
+    if not os.path.exists(path):
+        return ()
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mmslr.safety import write_text
+from mmslr.safety import replacing, write_text
 from mmslr.safety.names import file_name
 from mmslr.scoring.accuracy import accuracy, true_ranks
 from mmslr.scoring.score_files import Scores, write_scores
@@ -64,9 +64,11 @@ class IsolatedResults:
                 + [' | '.join(scores.glosses[gloss] for gloss in best)]
             )
         header = ['id', *scores.groups, 'reference', 'hypothesis', 'confidence', 'top5']
-        write_table(folder / 'predictions.csv', header, rows)
-        if any(scores.references):
-            write_text(folder / 'accuracy.md', self.table())
+        predictions, summary = folder / 'predictions.csv', folder / 'accuracy.md'
+        with replacing(predictions, summary):
+            write_table(predictions, header, rows)
+            if any(scores.references):
+                write_text(summary, self.table())
 
 
 def _accuracy(scores: Scores) -> dict[str, float]:

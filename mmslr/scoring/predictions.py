@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mmslr.safety import InputError, write_text
+from mmslr.safety import InputError, replacing, write_text
 from mmslr.scoring.nist import format_ctm, format_stm
 from mmslr.scoring.protocols import PROTOCOLS, Protocol, get_protocol
 from mmslr.scoring.transcript import Transcript
@@ -33,9 +33,14 @@ def write_predictions(
         for t in transcripts
     ]
     content = dict(format=_FORMAT, version=_VERSION, protocol=protocol.name, transcripts=rows)
-    write_text(folder / 'predictions.json', json.dumps(content, ensure_ascii=False) + '\n')
-    write_text(folder / 'predictions.ctm', format_ctm(transcripts, protocol))
-    write_text(folder / 'references.stm', format_stm(transcripts))
+    texts = {
+        folder / 'predictions.json': json.dumps(content, ensure_ascii=False) + '\n',
+        folder / 'predictions.ctm': format_ctm(transcripts, protocol),
+        folder / 'references.stm': format_stm(transcripts),
+    }
+    for path, text in texts.items():
+        with replacing(path):
+            write_text(path, text)
 
 
 def read_predictions(path: str | Path) -> tuple[list[Transcript], Protocol]:

@@ -9,7 +9,7 @@ from tokenize import TokenError
 
 import numpy as np
 
-from mmslr.safety import InputError, atomic_path
+from mmslr.safety import InputError, atomic_path, replacing
 
 _FORMAT_VERSION = 1
 _GROUP = 'group_'
@@ -60,7 +60,7 @@ def write_scores(path: str | Path, scores: Scores) -> None:
         **{_GROUP + name: cells for name, cells in scores.groups.items()},
     }
     arrays: dict = {key: np.array(value, str) for key, value in texts.items()}
-    with atomic_path(path) as partial, partial.open('wb') as file:
+    with replacing(path), atomic_path(path) as partial, partial.open('wb') as file:
         np.savez(file, format_version=_FORMAT_VERSION, probabilities=scores.probabilities, **arrays)
 
 

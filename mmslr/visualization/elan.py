@@ -1,5 +1,6 @@
 """Timed glosses as a tier of an ELAN file."""
 
+import hashlib
 import mimetypes
 import os
 import re
@@ -10,13 +11,15 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from mmslr.safety import InputError, atomic_path, require_extra
+from mmslr.safety import InputError, atomic_path, check_outputs, replacing, require_extra
 from mmslr.safety.limits import MAX_TEXT_BYTES, check_limit
 from mmslr.structures.text import normal_text
 from mmslr.structures.timed_gloss import TimedGloss
 
 DEFAULT_TIER = 'mmslr'
 _ANNOTATOR, _TYPE = 'mmslr', 'mmslr-gloss'
+# A digest of the annotations as written. ELAN keeps it, so edits show wherever the file has been.
+_SEAL = 'mmslr-annotations-sha256'
 
 
 class ElanFile:
@@ -37,11 +40,12 @@ class ElanFile:
             raise InputError(
                 f'{into or path}: the tier "{tier}" is taken. Name another with --tier.'
             )
-        if path.is_file() and not _handiwork(_read(path)) <= _handiwork(self._root):
+        if path.is_file() and _would_lose_work(_read(path), self._root):
             raise InputError(
                 f'{path} holds annotations that would be lost. Name another file, and add to a '
                 'copy of this one with --into.'
             )
+        check_outputs([path], [into])
         if into:
             self._move_links(into)
         self._origin = self._link(video, into) if video else 0
@@ -60,9 +64,16 @@ class ElanFile:
         # ELAN numbers its next annotation from this.
         for counter in self._header.findall("PROPERTY[@NAME='lastUsedAnnotationId']"):
             counter.text = str(addition.maxaid)
+        self._seal()
         ElementTree.indent(self._root, '    ')
-        with atomic_path(self.path) as partial:
+        with replacing(self.path), atomic_path(self.path) as partial:
             ElementTree.ElementTree(self._root).write(partial, 'UTF-8', xml_declaration=True)
+
+    def _seal(self) -> None:
+        seal = self._header.find(f"PROPERTY[@NAME='{_SEAL}']")
+        if seal is None:
+            seal = ElementTree.SubElement(self._header, 'PROPERTY', NAME=_SEAL)
+        seal.text = _digest(self._root)
 
     def _blank(self) -> Any:
         document = self._elan.Eaf(author=_ANNOTATOR)
@@ -140,6 +151,23 @@ def _read(path: Path) -> Element:
         raise InputError(
             f'{path}: not an ELAN file ({error}). Open it in ELAN and save it again.'
         ) from error
+
+
+def _would_lose_work(old: Element, new: Element) -> bool:
+    seal = old.findtext(f"HEADER/PROPERTY[@NAME='{_SEAL}']")
+    return seal not in (None, _digest(old)) or not _handiwork(old) <= _handiwork(new)
+
+
+def _digest(root: Element) -> str:
+    """Of each annotation's tier, times and text. Saving renumbers the slots and may reorder."""
+    times = {slot.get('TIME_SLOT_ID'): slot.get('TIME_VALUE') for slot in root.iter('TIME_SLOT')}
+    lines = []
+    for tier in root.iter('TIER'):
+        for annotation in tier.findall('ANNOTATION/*'):
+            start, end = (times.get(annotation.get(f'TIME_SLOT_REF{n}')) for n in (1, 2))
+            text = ' '.join(annotation.findtext('*', '').split())
+            lines.append(f'{tier.get("TIER_ID")}\t{start}\t{end}\t{text}\n')
+    return hashlib.sha256(''.join(sorted(lines)).encode()).hexdigest()
 
 
 def _handiwork(root: Element) -> set[tuple[str | None, ...]]:

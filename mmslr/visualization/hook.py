@@ -12,8 +12,7 @@ from mmaction.registry import HOOKS
 from mmengine.hooks import Hook
 
 from mmslr.media import write_video
-from mmslr.safety import InputError
-from mmslr.safety.atomic import refuse_overwrite
+from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.safety.names import file_name
 from mmslr.structures import Clip
 from mmslr.visualization.lettering import Lettering
@@ -49,8 +48,10 @@ class GlossVisualizationHook(Hook):
         self._chosen: dict[str, Clip] = {}
 
     def before_test(self, runner: Any) -> None:
-        clips = runner.test_dataloader.dataset.clips[:: self.interval] if self.enable else ()
-        self._chosen = {clip.id: clip for clip in clips}
+        clips = runner.test_dataloader.dataset.clips if self.enable else ()
+        self._chosen = {clip.id: clip for clip in clips[:: self.interval]}
+        inputs = (path for clip in clips for path in (clip.video, clip.depth))
+        check_outputs(map(self._video_path, self._chosen), inputs)
 
     def after_test_iter(
         self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Sequence[Any] = ()
@@ -63,12 +64,14 @@ class GlossVisualizationHook(Hook):
                     predicted = runner.spec.glosses[int(sample.pred_score.argmax())]
                 self._draw(clip, (f'Reference: {clip.gloss}', f'Predicted: {predicted}'))
 
+    def _video_path(self, name: str) -> Path | None:
+        return Path(self.out_dir, f'{file_name(name)}.mp4') if self.out_dir else None
+
     def _draw(self, clip: Clip, lines: tuple[str, str]) -> None:
         overlay = Overlay(clip, self._lettering)
-        if self.out_dir:
-            path = Path(self.out_dir, f'{file_name(clip.id)}.mp4')
-            refuse_overwrite(path, [clip.video, clip.depth])
-            write_video(path, overlay.frames(lambda _: lines), overlay.fps)
+        if path := self._video_path(clip.id):
+            with replacing(path):
+                write_video(path, overlay.frames(lambda _: lines), overlay.fps)
         if self.show:
             self._play(overlay.frames(lambda _: lines), overlay.fps)
 

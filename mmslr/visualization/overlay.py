@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from mmslr.media import FrameSource, Keypoints, open_frames, read_keypoints, write_video
+from mmslr.safety import replacing
 from mmslr.structures import Clip
 from mmslr.structures.timed_gloss import TimedGloss
 from mmslr.visualization.lettering import Lettering
@@ -47,7 +48,8 @@ class Overlay:
             index = bisect_right(starts, middle) - 1
             return (glosses[index].gloss if index >= 0 and middle <= glosses[index].end else '',)
 
-        write_video(path, self.frames(current), self.fps)
+        with replacing(path):
+            write_video(path, self.frames(current), self.fps)
 
     def _pictures(self) -> Iterable[np.ndarray]:
         if isinstance(self._media, FrameSource):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from mmslr.safety import write_text
+from mmslr.safety import replacing, write_text
 from mmslr.scoring import Counts, Edit, Protocol, Transcript, pool_by, wer_interval
 from mmslr.structures.tables import write_table
 
@@ -51,7 +51,8 @@ class Report:
             # The page's policy lets only this script run, whatever a gloss may hold.
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
-        write_text(path, page)
+        with replacing(path):
+            write_text(path, page)
 
     def write_table(self, path: Path) -> None:
         header = ['id', 'view', 'source', 'signer', 'reference', 'hypothesis', *Counts._fields]
@@ -65,7 +66,8 @@ class Report:
             for t, _, counts in self._sentences
         )
         # Without a byte-order mark, Excel garbles every gloss that is not ASCII.
-        write_table(path, [*header, 'protocol'], rows, 'utf-8-sig')
+        with replacing(path):
+            write_table(path, [*header, 'protocol'], rows, 'utf-8-sig')
 
     def _grouping_columns(self) -> dict[str, list[str]]:
         """Each sentence's view and signer, and its cell in any other column that makes groups."""

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mmslr.safety import atomic_path
+from mmslr.safety import atomic_path, replacing
 from mmslr.structures import View
 
 Metrics = Mapping[str, Any]
@@ -62,6 +62,6 @@ def _draw(curves: Curves, title: str, label: str) -> tuple[Figure, Axes]:
 
 
 def _save(figure: Figure, path: Path) -> Figure:
-    with atomic_path(path) as partial:
+    with replacing(path), atomic_path(path) as partial:
         figure.savefig(partial, dpi=100)
     return figure

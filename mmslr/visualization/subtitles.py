@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from mmslr.safety import require_extra, write_text
+from mmslr.safety import replacing, require_extra, write_text
 from mmslr.structures.timed_gloss import TimedGloss
 
 # SRT has no escapes, so an invisible word joiner keeps a gloss from being read as markup.
@@ -18,7 +18,8 @@ def write_subtitles(path: Path, glosses: Iterable[TimedGloss]) -> None:
     for gloss in glosses:
         start, end = gloss.milliseconds
         subtitles.append(pysubs2.SSAEvent(start=start, end=end, text=_as_text(gloss.gloss, kind)))
-    write_text(path, subtitles.to_string(kind, keep_ssa_tags=True))
+    with replacing(path):
+        write_text(path, subtitles.to_string(kind, keep_ssa_tags=True))
 
 
 def _as_text(gloss: str, kind: str) -> str:
