@@ -15,8 +15,8 @@ from mmslr.apis.runs import use_corpus
 from mmslr.apis.study.scores import score_once
 from mmslr.compat.config_bases import shipped_configs
 from mmslr.engine.failures import explaining_failures
+from mmslr.engine.prerequisites import train_once
 from mmslr.engine.recipes import fingerprint, ssd_options, teacher_config
-from mmslr.engine.stages import train_once
 from mmslr.engine.work_dir import WorkDir
 from mmslr.generated import CorpusSpec, generate_corpus, write_views_picture
 from mmslr.safety.shards import own_cores

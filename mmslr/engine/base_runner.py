@@ -41,6 +41,10 @@ class PortableRunner(Runner):
     def recognizer(self) -> Any:
         return self.model.module if is_model_wrapper(self.model) else self.model
 
+    @property
+    def _shared_seed(self) -> int:
+        return self.seed - self.rank * self._randomness_cfg.get('diff_rank_seed', False)
+
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
         set_console_level(logger, logging.WARNING)

@@ -1,17 +1,15 @@
 """Saving so that a kill at any moment leaves a whole checkpoint."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mmaction.registry import HOOKS
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 
 from mmslr.checkpoints import read_checkpoint
+from mmslr.engine.saving_runner import SavingRunner
 from mmslr.safety import InputError
-
-if TYPE_CHECKING:
-    from mmslr.engine.runner import SignRunner
 
 
 @HOOKS.register_module()
@@ -43,12 +41,12 @@ class AtomicCheckpointHook(Hook):
         self.max_keep_ckpts = max_keep_ckpts
         self._best_score = math.inf
 
-    def before_train(self, runner: 'SignRunner') -> None:
+    def before_train(self, runner: SavingRunner) -> None:
         self._first_epoch = runner.epoch
         if runner.history:
             self._best_score = self._saved_score(runner)
 
-    def _saved_score(self, runner: 'SignRunner') -> float:
+    def _saved_score(self, runner: SavingRunner) -> float:
         """That of ``best.pth``, which is not there if the run resumes in another folder."""
         if not runner.files.best.is_file():
             runner.logger.warning(
@@ -58,11 +56,11 @@ class AtomicCheckpointHook(Hook):
         history = read_checkpoint(runner.files.best).meta.get('history') or [{}]
         return self.sign * history[-1].get(self.save_best, self.sign * math.inf)
 
-    def before_train_epoch(self, runner: 'SignRunner') -> None:
+    def before_train_epoch(self, runner: SavingRunner) -> None:
         if runner.epoch > self._first_epoch and runner.epoch % self.interval == 0:
             self._save_epoch(runner)
 
-    def after_val_epoch(self, runner: 'SignRunner', metrics: Any = None) -> None:
+    def after_val_epoch(self, runner: SavingRunner, metrics: Any = None) -> None:
         if self.save_best not in metrics:
             raise InputError(
                 f'Validation gives no "{self.save_best}" (it gives {", ".join(metrics)}). Label '
@@ -75,19 +73,19 @@ class AtomicCheckpointHook(Hook):
             self._save_best(runner)
 
     @master_only
-    def after_train(self, runner: 'SignRunner') -> None:
+    def after_train(self, runner: SavingRunner) -> None:
         if not runner.history or not runner.files.best.is_file():
             self._save_best(runner)
         self._save_epoch(runner)
         runner.files.update_record(finished=True)
 
     @master_only
-    def _save_best(self, runner: 'SignRunner') -> None:
+    def _save_best(self, runner: SavingRunner) -> None:
         runner.write_checkpoint(runner.files.best, resumable=False)
         runner.logger.info(f'Saved epoch {runner.epoch} as {runner.files.best}')
 
     @master_only
-    def _save_epoch(self, runner: 'SignRunner') -> None:
+    def _save_epoch(self, runner: SavingRunner) -> None:
         newest = runner.files.epoch_file(runner.epoch)
         runner.write_checkpoint(newest, resumable=True)
         runner.files.update_record(history=runner.history)

@@ -1,18 +1,16 @@
 """``torch.compile`` for batches of any number of frames."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from mmaction.registry import HOOKS
 from mmengine.hooks import Hook
 from torch import Tensor
 
+from mmslr.engine.base_runner import PortableRunner
 from mmslr.models.backbones import FrameBackbone
 from mmslr.safety import InputError
-
-if TYPE_CHECKING:
-    from mmslr.engine.runner import SignRunner
 
 
 @HOOKS.register_module()
@@ -30,7 +28,7 @@ class CompileHook(Hook):
         self.devices = devices
         self.options = options
 
-    def before_train(self, runner: 'SignRunner') -> None:
+    def before_train(self, runner: PortableRunner) -> None:
         self.compile(runner.recognizer)
 
     def compile(self, recognizer: Any) -> None:

@@ -2,13 +2,11 @@
 
 import ctypes
 import platform
-from typing import TYPE_CHECKING
 
 from mmaction.registry import HOOKS
 from mmengine.hooks import Hook
 
-if TYPE_CHECKING:
-    from mmslr.engine.runner import SignRunner
+from mmslr.engine.base_runner import PortableRunner
 
 # The parameters of glibc's mallopt.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
@@ -21,11 +19,11 @@ class ReuseMemoryHook(Hook):
     glibc gives each large tensor back to the system, which must clear new pages for the next.
     """
 
-    def before_train(self, runner: 'SignRunner') -> None:
+    def before_train(self, runner: PortableRunner) -> None:
         if runner.recognizer.data_preprocessor.device.type == 'cpu':
             keep_freed_memory()
 
-    def after_train(self, runner: 'SignRunner') -> None:
+    def after_train(self, runner: PortableRunner) -> None:
         if runner.recognizer.data_preprocessor.device.type == 'cpu':
             release_freed_memory()
 

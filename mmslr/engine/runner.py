@@ -12,43 +12,29 @@ from mmengine.runner.checkpoint import CheckpointLoader
 from torch import nn
 from torch.utils.data import DataLoader
 
-from mmslr.checkpoints import (
-    Checkpoint,
-    build_model,
-    load_state,
-    read_checkpoint,
-    without_pretrained,
-    write_checkpoint,
-)
+from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
-from mmslr.engine.base_runner import PortableRunner
 from mmslr.engine.ensembles import build_ensemble, is_ensemble
-from mmslr.engine.recipes import (
-    build_dataset,
-    describe_data,
-    fingerprint,
-    resume_file,
-)
+from mmslr.engine.prerequisites import train_teacher
+from mmslr.engine.recipes import build_dataset, describe_data, fingerprint, resume_file
+from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
-from mmslr.engine.stages import train_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.safety import InputError, write_json, write_text
 from mmslr.structures import DataSpec
 
 
 @RUNNERS.register_module()
-class SignRunner(PortableRunner):
+class SignRunner(SavingRunner):
     """Sizes the model from the data, trains the teacher first, and writes mmslr's checkpoints."""
-
-    _has_loaded: bool
 
     def __init__(self, **options: Any) -> None:
         cfg = options['cfg']
         self.files = WorkDir(options['work_dir'])
-        self.history: list[dict[str, Any]] = []
+        self.history = []
         # Slurm starts a requeued job with its original command, which has no --resume.
         requeued = int(os.environ.get('SLURM_RESTART_COUNT', 0)) and cfg.get('train_cfg')
-        self._resume_from: str | Path | None = resume_file(cfg)
+        self._resume_from = resume_file(cfg)
         if requeued:
             self._resume_from = self.files.latest() or self._resume_from
         elif cfg.get('resume'):
@@ -96,10 +82,6 @@ class SignRunner(PortableRunner):
         if not options.get('num_workers'):
             options['persistent_workers'] = False
         return Runner.build_dataloader(options, self._shared_seed)
-
-    @property
-    def _shared_seed(self) -> int:
-        return self.seed - self.rank * self._randomness_cfg.get('diff_rank_seed', False)
 
     def dump_config(self) -> None:
         """Only training writes the config, so that a test leaves the run's record alone."""
@@ -175,70 +157,6 @@ class SignRunner(PortableRunner):
             self.logger.warning('The config or the data changed since the run being resumed.')
         self.files.update_record(fingerprint=identity, finished=False)
         write_text(self.files.path / 'config.py', self.cfg.pretty_text)
-
-    def load_or_resume(self) -> None:
-        if self._has_loaded or self._loaded is None:
-            return
-        if not isinstance(self._loaded, Checkpoint):
-            self.load_checkpoint(self._load_from)
-        elif self._resume_from:
-            self._restore_run(self._loaded)
-        else:
-            self.start_from(self._loaded)
-        self._has_loaded, self._loaded = True, None
-
-    def _restore_run(self, checkpoint: Checkpoint) -> None:
-        state = checkpoint.training_state
-        self._load_whole(checkpoint)
-        self.optim_wrapper.load_state_dict(state['optimizer'])
-        schedulers = zip(self.param_schedulers or (), state['param_schedulers'], strict=False)
-        for scheduler, scheduler_state in schedulers:
-            scheduler.load_state_dict(scheduler_state)
-        self.history = checkpoint.meta['history']
-        self.train_loop._epoch = checkpoint.meta['epoch']
-        self.train_loop._iter = checkpoint.meta['iter']
-        self.logger.info(f'Resumed {checkpoint.path} after epoch {self.epoch}.')
-
-    def _load_whole(self, checkpoint: Checkpoint) -> None:
-        content = {**checkpoint.training_state, 'state_dict': checkpoint.state_dict}
-        self.call_hook('after_load_checkpoint', checkpoint={**content, 'meta': checkpoint.meta})
-        load_state(self.recognizer, checkpoint.state_dict, checkpoint.path)
-
-    def start_from(self, checkpoint: Checkpoint) -> None:
-        """Take the weights that fit, and the classifier rows of the glosses in common."""
-        state, own = checkpoint.state_dict, self.recognizer.state_dict()
-        if hasattr(self.recognizer, 'adapt_state'):
-            state = self.recognizer.adapt_state(state, checkpoint.spec.glosses)
-        fitting = {k: v for k, v in state.items() if k in own and v.shape == own[k].shape}
-        if not any(key.startswith('backbone.') for key in fitting):
-            raise InputError(f'{checkpoint.path}: its backbone is not that of this config.')
-        self.recognizer.load_state_dict(fitting, strict=False)
-        fresh = sorted({'.'.join(key.split('.')[:2]) for key in own if key not in fitting})
-        self.logger.info(
-            f'Started from {checkpoint.path}; new parts: {", ".join(fresh) or "none"}.'
-        )
-
-    def write_checkpoint(self, path: Path, resumable: bool) -> None:
-        content = {
-            'state_dict': self.recognizer.state_dict(),
-            'meta': {
-                'epoch': self.epoch,
-                'iter': self.iter,
-                'seed': self._shared_seed,
-                'history': self.history,
-            },
-        }
-        if not all(weights.isfinite().all() for weights in content['state_dict'].values()):
-            raise InputError(
-                f'Some weights are not finite after epoch {self.epoch}, so they are not saved. '
-                'Lower the learning rate, and resume.'
-            )
-        if resumable:
-            content['optimizer'] = self.optim_wrapper.state_dict()
-            content['param_schedulers'] = [s.state_dict() for s in self.param_schedulers or ()]
-        self.call_hook('before_save_checkpoint', checkpoint=content)
-        state, meta = content.pop('state_dict'), content.pop('meta')
-        write_checkpoint(path, Checkpoint(state, self.cfg.to_dict(), self.spec, meta, content))
 
     def test(self) -> dict[str, Any]:
         """Score ``load_from``, and write ``metrics.json`` and the predictions."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mmaction.registry import HOOKS, TRANSFORMS
 from mmengine.dataset import Compose
@@ -11,13 +11,11 @@ from mmengine.hooks import Hook
 from torch import Tensor
 
 from mmslr.checkpoints import read_checkpoint, restore_model
+from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.teacher_logits import run_teacher, warp_logits
 from mmslr.models.losses import SSDLoss
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, FRONT, Vocabulary
-
-if TYPE_CHECKING:
-    from mmslr.engine.runner import SignRunner
 
 
 @HOOKS.register_module()
@@ -56,7 +54,7 @@ class SSDHook(Hook):
         self.teacher_model: Any = None
         self._cached: dict[str, Tensor] = {}
 
-    def before_train(self, runner: 'SignRunner') -> None:
+    def before_train(self, runner: SavingRunner) -> None:
         if self.teacher is None:
             return
         student = runner.recognizer
@@ -85,7 +83,7 @@ class SSDHook(Hook):
             )
         return [BLANK, *known.encode(vocabulary.glosses)]
 
-    def _teach_once(self, runner: 'SignRunner', steps: list[dict[str, Any]]) -> dict[str, Tensor]:
+    def _teach_once(self, runner: SavingRunner, steps: list[dict[str, Any]]) -> dict[str, Tensor]:
         """By each side clip's id, the logits of its whole twin. The ranks share the work."""
         dataset = runner.train_dataloader.dataset
         pipeline = Compose([TRANSFORMS.build(step) for step in steps])
@@ -102,7 +100,7 @@ class SSDHook(Hook):
         return {name: logits[twin.id] for name, twin in twins.items()}
 
     def before_train_iter(
-        self, runner: 'SignRunner', batch_idx: int, data_batch: Any = None
+        self, runner: SavingRunner, batch_idx: int, data_batch: Any = None
     ) -> None:
         for sample in data_batch['data_samples']:
             if (whole := self._cached.get(sample.id)) is not None:

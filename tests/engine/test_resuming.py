@@ -10,7 +10,7 @@ from mmslr.apis import train_model
 from mmslr.checkpoints import read_checkpoint
 from mmslr.evaluation import WERMetric
 from mmslr.safety import InputError
-from tests.engine.test_stages import config
+from tests.engine.test_teacher import config
 
 
 @pytest.fixture

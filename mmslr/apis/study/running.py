@@ -15,8 +15,8 @@ from mmslr.apis.study.plan import Run, Study
 from mmslr.apis.study.scores import score_once
 from mmslr.apis.study.table import Row, format_table
 from mmslr.engine.failures import explaining_failures
+from mmslr.engine.prerequisites import train_once
 from mmslr.engine.recipes import fingerprint
-from mmslr.engine.stages import train_once
 from mmslr.engine.work_dir import WorkDir
 from mmslr.safety import InputError, write_json, write_text
 from mmslr.safety.worker_pool import run_jobs

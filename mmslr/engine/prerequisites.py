@@ -2,7 +2,6 @@
 
 import copy
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
@@ -11,12 +10,10 @@ from mmengine.logging import print_log
 
 from mmslr.compat.logging import staying_current
 from mmslr.engine.recipes import build_dataset, fingerprint, teacher_config
+from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.work_dir import WorkDir
 from mmslr.safety import InputError
-
-if TYPE_CHECKING:
-    from mmslr.engine.runner import SignRunner
 
 
 def train_once(cfg: Config) -> Path:
@@ -36,7 +33,7 @@ def train_once(cfg: Config) -> Path:
     return files.best
 
 
-def train_teacher(runner: 'SignRunner', hook: SSDHook, resuming: bool) -> Path | None:
+def train_teacher(runner: SavingRunner, hook: SSDHook, resuming: bool) -> Path | None:
     """The checkpoint of the runner's derived teacher, or ``None`` if its data needs none."""
     dataset = build_dataset(runner.cfg.train_dataloader.dataset, runner.spec)
     if {clip.view for clip in dataset.clips} == {hook.anchor}:
