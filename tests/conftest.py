@@ -24,7 +24,7 @@ def tiny_manifest(tmp_path_factory):
 
 @pytest.fixture(scope='session')
 def tiny_run(tiny_manifest, tmp_path_factory):
-    """The work directory of both stages of CanonSLR on the tiny corpus. Leave it unchanged."""
+    """The work directory of CanonSLR and its teacher on the tiny corpus. Leave it unchanged."""
     from mmslr.apis import load_config, train_model
     from tests.tiny import shrunk
 

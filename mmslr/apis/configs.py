@@ -45,7 +45,7 @@ def load_config(
     if isinstance(config, Config):
         cfg = copy.deepcopy(config)
     elif Path(config).suffix == '.pth':
-        cfg = Config(_stored_recipe(Path(config)))
+        cfg = Config(_testing_config(Path(config)))
     else:
         allow_shipped_bases()
         path = find_config(config)
@@ -64,7 +64,7 @@ def load_config(
     return cfg
 
 
-def _stored_recipe(path: Path) -> dict[str, Any]:
+def _testing_config(path: Path) -> dict[str, Any]:
     """What a checkpoint says of its model and data. Hooks, loggers and paths are not its to set."""
     from mmengine.config import Config
 
@@ -72,10 +72,10 @@ def _stored_recipe(path: Path) -> dict[str, Any]:
     from mmslr.checkpoints import read_checkpoint
 
     checkpoint = read_checkpoint(path)
-    recipe = Config.fromfile(shipped_configs() / '_base_' / 'runtime.py').to_dict()
+    config = Config.fromfile(shipped_configs() / '_base_' / 'runtime.py').to_dict()
     for key in ('model', 'test_dataloader', 'test_evaluator', 'test_cfg'):
-        recipe[key] = checkpoint.part(key)
-    return recipe
+        config[key] = checkpoint.part(key)
+    return config
 
 
 def import_modules(names: Iterable[str]) -> None:

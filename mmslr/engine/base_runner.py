@@ -53,9 +53,8 @@ class PortableRunner(Runner):
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         if self.distributed and get_device() == 'cpu':
             options = env_cfg.get('dist_cfg', {})
-            start_gloo(
-                self.launcher, **{k: options[k] for k in ('timeout', 'port') if k in options}
-            )
+            for_gloo = {key: options[key] for key in ('timeout', 'port') if key in options}
+            start_gloo(self.launcher, **for_gloo)
         super().setup_env(env_cfg)
 
     def set_randomness(

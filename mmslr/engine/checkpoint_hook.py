@@ -67,8 +67,9 @@ class AtomicCheckpointHook(Hook):
                 'the dev split, or set default_hooks.checkpoint.save_best.'
             )
         runner.history.append({'epoch': runner.epoch, **metrics})
+        score = self.sign * metrics[self.save_best]
         # A tie goes to the later epoch, which has settled further.
-        if (score := self.sign * metrics[self.save_best]) <= self._best_score:
+        if score <= self._best_score:
             self._best_score = score
             self._save_best(runner)
 
@@ -90,5 +91,6 @@ class AtomicCheckpointHook(Hook):
         runner.write_checkpoint(newest, resumable=True)
         runner.files.update_record(history=runner.history)
         files = runner.files.epoch_files()
-        for file in files[: files.index(newest) + 1][: -self.max_keep_ckpts]:
+        so_far = files[: files.index(newest) + 1]
+        for file in so_far[: -self.max_keep_ckpts]:
             file.unlink()

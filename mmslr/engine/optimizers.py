@@ -15,7 +15,12 @@ from mmslr.compat.hardware import has_fast_bfloat16
 
 @OPTIM_WRAPPERS.register_module()
 class CpuAmpOptimWrapper(OptimWrapper):
-    """What ``--amp`` means without a GPU: bfloat16, whose range needs no loss scaling."""
+    """What ``--amp`` means without a GPU: bfloat16, whose range needs no loss scaling.
+
+    Args:
+        args, kwargs: Those of MMEngine's ``OptimWrapper``: ``optimizer``, ``accumulative_counts``
+            and ``clip_grad``.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -50,13 +50,13 @@ def train_teacher(runner: SavingRunner, hook: SSDHook, resuming: bool) -> Path |
     if resuming and recorded and recorded != fingerprint(cfg):
         raise InputError(
             f'The teacher in {cfg.work_dir} was trained with another config or other data. '
-            "To go on with it, set the SSDHook's teacher to its best.pth; to start both "
-            'stages again, leave out --resume.'
+            "To go on with it, set the SSDHook's teacher to its best.pth; to train both "
+            'again, leave out --resume.'
         )
-    runner.logger.info(f'Stage I: the teacher, on the {hook.anchor} clips.')
+    runner.logger.info(f'First the teacher, on the {hook.anchor} clips.')
     with staying_current(
         runner.logger, runner.message_hub, runner.visualizer, runner.default_scope
     ):
         teacher = train_once(cfg)
-    runner.logger.info('Stage II: the student, on every view.')
+    runner.logger.info('Now the student, on every view.')
     return teacher

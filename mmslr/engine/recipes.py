@@ -1,4 +1,4 @@
-"""What follows from a config: its data, its identity and its teacher."""
+"""What follows from a recipe, a training config: its data, its identity and its teacher."""
 
 import copy
 import hashlib
@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mmaction.registry import DATASETS
+from mmaction.registry import DATASETS, HOOKS, MODELS
 from mmengine.config import Config
-from mmengine.registry import DefaultScope
+from mmengine.registry import DefaultScope, Registry
 
 from mmslr.checkpoints.stored_config import config_to_json
 from mmslr.datasets import ManifestDataset
+from mmslr.engine.ssd_hook import SSDHook
+from mmslr.models.necks import TMENeck
 from mmslr.structures import FRONT, DataSpec
 
 DATALOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
@@ -43,9 +45,8 @@ def fingerprint(cfg: Config) -> str:
     """Equal for two runs that learn the same thing, wherever their files are."""
     spec = describe_data(cfg)
     facts = json.loads(config_to_json({key: cfg.get(key) for key in _LEARNING_KEYS}))
-    for hook in facts['custom_hooks'] or ():
-        if hook['type'] == 'SSDHook' and hook.get('teacher'):
-            hook['teacher'] = _file_hash(hook['teacher'])
+    if (ssd := ssd_options(facts)) and ssd.get('teacher'):
+        ssd['teacher'] = _file_hash(ssd['teacher'])
     facts['seed'] = (cfg.get('randomness') or {}).get('seed')
     facts['scaled_lr'] = (cfg.get('auto_scale_lr') or {}).get('enable', False)
     if cfg.get('load_from') and not resume_file(cfg):
@@ -60,25 +61,33 @@ def fingerprint(cfg: Config) -> str:
 
 
 def _file_hash(path: str | Path) -> str:
-    return (
-        hashlib.sha256(Path(path).read_bytes()).hexdigest() if Path(path).is_file() else str(path)
-    )
+    if not Path(path).is_file():
+        return str(path)
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
-def ssd_options(cfg: Config) -> dict[str, Any] | None:
+def builds(config: Mapping[str, Any], kind: type, registry: Registry) -> bool:
+    """Whether a component's config names ``kind`` or a subclass of it."""
+    named = config['type']
+    found = registry.get(named) if isinstance(named, str) else named
+    return isinstance(found, type) and issubclass(found, kind)
+
+
+def ssd_options(cfg: Config | Mapping[str, Any]) -> dict[str, Any] | None:
     hooks = cfg.get('custom_hooks') or ()
-    return next((hook for hook in hooks if hook['type'] == 'SSDHook'), None)
+    return next((hook for hook in hooks if builds(hook, SSDHook, HOOKS)), None)
 
 
 def teacher_config(student: Config) -> Config:
-    """Stage I of a student's config: its anchor clips only, with no TME and no SSD."""
+    """The recipe of a student's teacher: its anchor clips only, with no TME and no SSD."""
     options = ssd_options(student) or {}
     cfg = copy.deepcopy(student)
     cfg.work_dir = str(Path(student.work_dir, 'teacher'))
-    cfg.custom_hooks = [hook for hook in cfg.get('custom_hooks') or () if hook['type'] != 'SSDHook']
+    hooks = cfg.get('custom_hooks') or ()
+    cfg.custom_hooks = [hook for hook in hooks if not builds(hook, SSDHook, HOOKS)]
     necks = cfg.model.get('neck') or []
     necks = [necks] if isinstance(necks, Mapping) else necks
-    cfg.model.neck = [neck for neck in necks if neck['type'] != 'TMENeck']
+    cfg.model.neck = [neck for neck in necks if not builds(neck, TMENeck, MODELS)]
     for name in DATALOADERS:
         if cfg.get(name):
             cfg[name].dataset.views = [options.get('anchor', FRONT)]

@@ -26,7 +26,11 @@ from mmslr.structures import DataSpec
 
 @RUNNERS.register_module()
 class SignRunner(SavingRunner):
-    """Sizes the model from the data, trains the teacher first, and writes mmslr's checkpoints."""
+    """Sizes the model from the data, trains the teacher first, and writes mmslr's checkpoints.
+
+    Args:
+        options: Those of MMEngine's ``Runner``, with the whole config as ``cfg``.
+    """
 
     def __init__(self, **options: Any) -> None:
         cfg = options['cfg']
@@ -52,7 +56,9 @@ class SignRunner(SavingRunner):
         if self._resume_from:
             return read_checkpoint(self._resume_from)
         content = CheckpointLoader.load_checkpoint(str(path), 'cpu') if path else None
-        return parse_checkpoint(content, str(path)) if content and 'mmslr' in content else content
+        if content and 'mmslr' in content:
+            return parse_checkpoint(content, str(path))
+        return content
 
     def _assemble(self, options: dict[str, Any]) -> DataSpec:
         """An ensemble brings its own weights, glosses and test pipeline."""
@@ -99,7 +105,7 @@ class SignRunner(SavingRunner):
         barrier()
         if is_main_process():
             self._claim_work_dir(identity)
-        # During the teacher's stage, the student has no checkpoint yet.
+        # While the teacher trains, the student has no checkpoint yet.
         resuming = bool(self._resume_from or self.cfg.get('resume'))
         for hook in self.hooks:
             if isinstance(hook, SSDHook) and hook.teacher is None:
@@ -136,18 +142,19 @@ class SignRunner(SavingRunner):
                     )
 
     def _check_global_batch(self) -> None:
-        recipe = self.auto_scale_lr or {}
+        scaling = self.auto_scale_lr or {}
         actual = self.world_size * self.cfg.train_dataloader.get('batch_size', 1)
-        if not recipe.get('enable') and recipe.get('base_batch_size', actual) != actual:
+        if not scaling.get('enable') and scaling.get('base_batch_size', actual) != actual:
             self.logger.warning(
-                f'The recipe is for a global batch of {recipe["base_batch_size"]}, and this run '
+                f'The recipe is for a global batch of {scaling["base_batch_size"]}, and this run '
                 f'has {actual}. Results may differ; --auto-scale-lr scales the learning rate.'
             )
 
     def _claim_work_dir(self, identity: str) -> None:
         self.files.remove_partial_files()
         latest = self.files.latest()
-        if not (self._resume_from and latest and latest.samefile(self._resume_from)):
+        continues = self._resume_from and latest and latest.samefile(self._resume_from)
+        if not continues:
             if folder := self.files.set_aside():
                 self.logger.warning(
                     f'Moved the checkpoints of an earlier run to {folder}. To continue a run '

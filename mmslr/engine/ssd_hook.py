@@ -95,7 +95,8 @@ class SSDHook(Hook):
         for twin in distinct[runner.rank :: runner.world_size]:
             with dataset.naming(twin), runner.autocast():
                 inputs = pipeline({'clip': twin, 'fps': dataset.spec.fps})['inputs']
-                own[twin.id] = run_teacher(self.teacher_model, [inputs])[0][:, self._classes].cpu()
+                (whole,) = run_teacher(self.teacher_model, [inputs])
+                own[twin.id] = whole[:, self._classes].cpu()
         logits = {name: value for share in all_gather_object(own) for name, value in share.items()}
         return {name: logits[twin.id] for name, twin in twins.items()}
 

@@ -22,7 +22,8 @@ class WorkDir:
     def epoch_files(self) -> list[Path]:
         """Oldest first."""
         names = (re.fullmatch(r'epoch_(\d+)\.pth', file.name) for file in self.path.glob('*.pth'))
-        return [self.epoch_file(epoch) for epoch in sorted(int(name[1]) for name in names if name)]
+        epochs = sorted(int(name[1]) for name in names if name)
+        return [self.epoch_file(epoch) for epoch in epochs]
 
     def latest(self) -> Path | None:
         return next(reversed(self.epoch_files()), None)
@@ -47,9 +48,10 @@ class WorkDir:
             return None
         folder = Path(tempfile.mkdtemp(prefix=time.strftime('previous_%Y%m%d_'), dir=self.path))
         folder.chmod(self.path.stat().st_mode)
-        results = ('run.json', 'config.py', 'metrics.json', 'predictions.*')
+        names = ('run.json', 'config.py', 'metrics.json', 'predictions.*')
+        results = [file for name in names for file in self.path.glob(name)]
         # Oldest first, so that a kill in between still leaves the newest to resume from.
-        for file in [*checkpoints, *(file for name in results for file in self.path.glob(name))]:
+        for file in [*checkpoints, *results]:
             file.rename(folder / file.name)
         return folder
 

@@ -24,11 +24,11 @@ def command(manifest, folder, *flags, **changes):
 
 
 def assert_equal_runs(folder, unbroken):
-    for stage in ('.', 'teacher'):
+    for part in ('.', 'teacher'):
         for name in ('best.pth', 'epoch_2.pth'):
-            states = [read_checkpoint(run / stage / name).state_dict for run in (folder, unbroken)]
+            states = [read_checkpoint(run / part / name).state_dict for run in (folder, unbroken)]
             torch.testing.assert_close(*states, rtol=0, atol=0)
-        assert read_json(folder / stage / 'run.json') == read_json(unbroken / stage / 'run.json')
+        assert read_json(folder / part / 'run.json') == read_json(unbroken / part / 'run.json')
     assert not list(folder.rglob('.partial*.pth'))
 
 

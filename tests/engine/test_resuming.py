@@ -53,7 +53,7 @@ def test_a_requeued_job_goes_on_though_its_named_checkpoint_is_gone(
     assert 'epoch_2.pth after epoch 2' in capsys.readouterr().err
 
 
-def test_a_changed_config_stops_a_resume_in_the_teachers_stage(tiny_run, tiny_manifest, tmp_path):
+def test_a_changed_config_stops_a_resume_of_the_teacher(tiny_run, tiny_manifest, tmp_path):
     shutil.copytree(tiny_run / 'teacher', tmp_path / 'teacher')
     with pytest.raises(InputError, match='teacher .* was trained with another config'):
         train_model(config(tiny_manifest, tmp_path, resume='latest', randomness__seed=1))

@@ -4,12 +4,14 @@ import shutil
 
 import pytest
 import torch
-from mmaction.registry import RUNNERS
+from mmaction.registry import HOOKS, MODELS, RUNNERS
 
 from mmslr.apis import evaluate_model, load_config, train_model
 from mmslr.apis.runs import use_corpus
 from mmslr.checkpoints import read_checkpoint, write_checkpoint
 from mmslr.engine import SSDHook
+from mmslr.engine.recipes import teacher_config
+from mmslr.models.necks import TMENeck
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
 from tests.tiny import read_json, shrunk
@@ -103,10 +105,10 @@ def test_testing_best_pth_repeats_the_best_validation(tiny_run, tiny_manifest, t
     assert read_json(tmp_path / 'metrics.json') == metrics
 
 
-def test_mixed_precision_trains_both_stages_on_a_cpu(tiny_manifest, tmp_path, tiny_run):
+def test_mixed_precision_trains_teacher_and_student_on_a_cpu(tiny_manifest, tmp_path, tiny_run):
     best = train_model(config(tiny_manifest, tmp_path, optim_wrapper__type='AmpOptimWrapper'))
-    for stage in ('best.pth', 'teacher/best.pth'):
-        mixed, full = (weights(f / stage)['backbone.conv1.weight'] for f in (best.parent, tiny_run))
+    for name in ('best.pth', 'teacher/best.pth'):
+        mixed, full = (weights(f / name)['backbone.conv1.weight'] for f in (best.parent, tiny_run))
         assert mixed.dtype == torch.float32 and 0 < (mixed - full).abs().max() < 0.01
 
 
@@ -116,3 +118,24 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_names_the_clips(tiny_manife
     with pytest.raises(InputError, match=r'not finite .* on the clips train\d_Front'):
         train_model(cfg)
     assert not list(tmp_path.rglob('*.pth'))
+
+
+@HOOKS.register_module()
+class OwnDistillation(SSDHook):
+    pass
+
+
+@MODELS.register_module()
+class OwnMotionNeck(TMENeck):
+    pass
+
+
+@pytest.mark.parametrize('hook', ['OwnDistillation', 'mmaction.SSDHook', OwnDistillation])
+def test_the_teacher_loses_subclasses_of_ssd_and_tme_too(hook):
+    student = load_config('canonslr_custom')
+    student.custom_hooks = [{'type': hook, 'anchor': 'R45'}, {'type': 'EMAHook'}]
+    student.model.neck = [{'type': 'OwnMotionNeck'}, {'type': 'CorrelationNeck'}]
+    teacher = teacher_config(student)
+    assert teacher.custom_hooks == [{'type': 'EMAHook'}]
+    assert teacher.model.neck == [{'type': 'CorrelationNeck'}]
+    assert teacher.train_dataloader.dataset.views == ['R45']
