@@ -1,36 +1,18 @@
 """Finding and reading configs, the shipped ones included."""
 
 import copy
-import difflib
 import importlib
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmslr.compat.config_bases import allow_shipped_bases, shipped_configs
+from mmslr.compat.config_bases import shipped_configs
 from mmslr.safety import InputError
+from mmslr.structures.config_files import read_config
 
 if TYPE_CHECKING:
     from mmengine.config import Config
-
-
-def find_config(name: str | Path) -> Path:
-    """A config by its path, or a shipped one by a name such as ``small/continuous_video``."""
-    if Path(name).is_file():
-        return Path(name)
-    folder = shipped_configs()
-    shipped = {
-        path.relative_to(folder).with_suffix('').as_posix(): path for path in folder.rglob('*.py')
-    }
-    key = Path(name).as_posix().removeprefix('configs/').removesuffix('.py')
-    if key in shipped:
-        return shipped[key]
-    close = difflib.get_close_matches(key, shipped, n=3)
-    remedy = (
-        f'Did you mean {" or ".join(close)}?' if close else f'The shipped ones are in {folder}.'
-    )
-    raise InputError(f'{name}: no such config. {remedy}')
 
 
 def load_config(
@@ -47,13 +29,7 @@ def load_config(
     elif Path(config).suffix == '.pth':
         cfg = Config(_testing_config(Path(config)))
     else:
-        allow_shipped_bases()
-        path = find_config(config)
-        try:
-            cfg = Config.fromfile(path)
-        # A config is a program, and can raise anything.
-        except Exception as error:
-            raise InputError(f'{path}: the config does not load: {error}') from error
+        cfg = read_config(config)
     try:
         cfg.merge_from_dict(dict(options or {}))
     except (KeyError, TypeError) as error:

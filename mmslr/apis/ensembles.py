@@ -15,10 +15,11 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.apis.score_fusion import fuse_scores
 from mmslr.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from mmslr.checkpoints.members import read_member, shared_glosses
 from mmslr.decoding.fusion import Fusion
-from mmslr.engine.ensembles import build_ensemble, ensemble_config, is_ensemble
-from mmslr.models.recognizers.ensemble import fusion_of
+from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
+from mmslr.models.recognizers.ensemble.building import ensemble_config
+from mmslr.models.recognizers.ensemble.members import read_member, shared_glosses
+from mmslr.models.recognizers.ensemble.recognizer import fusion_of
 from mmslr.safety import InputError, write_json
 from mmslr.safety.atomic import refuse_overwrite
 from mmslr.scoring.score_files import read_scores

@@ -14,11 +14,11 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.apis.inference.loading import find_device
 from mmslr.checkpoints import Checkpoint, load_state, read_checkpoint
-from mmslr.checkpoints.members import stored_member
 from mmslr.datasets.transforms import MemberInputs, OpenSignClip
-from mmslr.engine.ensembles import build_ensemble, is_ensemble
 from mmslr.media.frames import Box
 from mmslr.models.recognizers import VSTEnsembleRecognizer
+from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
+from mmslr.models.recognizers.ensemble.members import stored_member
 from mmslr.safety import InputError
 from mmslr.structures import Clip
 from mmslr.structures.data_sample import SignDataSample

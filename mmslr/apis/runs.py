@@ -9,9 +9,9 @@ from mmengine.config import Config
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.apis.ensembles import evaluate_in_turn
-from mmslr.engine.ensembles import is_ensemble
 from mmslr.engine.failures import explaining_failures
 from mmslr.engine.recipes import DATALOADERS
+from mmslr.models.recognizers.ensemble import is_ensemble
 from mmslr.safety import InputError
 
 

@@ -1,5 +1,6 @@
 """Fusing saved scores. It needs no torch."""
 
+import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +9,95 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.decoding.fusion import Fusion
-from mmslr.safety import InputError, atomic_path
+from mmslr.safety import InputError, atomic_path, write_json
+from mmslr.safety.atomic import refuse_overwrite
 from mmslr.scoring.isolated_results import IsolatedResults
-from mmslr.scoring.score_files import Scores, match_scores
+from mmslr.scoring.score_files import Scores, match_scores, read_scores
 from mmslr.structures import Vocabulary
+from mmslr.structures.lists import read_ids
 from mmslr.structures.modalities import FUSED
+
+
+def fuse_score_files(
+    files: Sequence[str | Path],
+    *,
+    weights: Sequence[float] | None = None,
+    modality_weights: Mapping[str, float] | None = None,
+    fit: Sequence[str | Path] | None = None,
+    out: str | Path | None = None,
+    answer: str | Path | None = None,
+    order: str | Path | None = None,
+    encoding: str | None = None,
+) -> tuple[IsolatedResults, Fusion]:
+    """What ``mmslr ensemble`` does with each member's ``scores.npz``.
+
+    Args:
+        weights: One for each file, within its modality. By default they are equal.
+        modality_weights: By default the paper's for RGB with depth, and otherwise equal.
+        fit: Instead of both, the members' dev scores to fit them on.
+        out: A folder for the fused scores, predictions and metrics.
+        answer, order, encoding: The challenge's submission, the list of its ids, and that list's
+            encoding.
+    """
+    if bool(answer) != bool(order):
+        raise InputError('--answer and --order go together: the list of ids gives the order.')
+    if fit and (weights or modality_weights):
+        raise InputError('--fit finds the weights. Leave out --weights and --modality-weights.')
+    for output in filter(None, [answer, out and Path(out, 'scores.npz')]):
+        refuse_overwrite(output, [*files, *(fit or ()), order])
+    members = dict(zip(_names(files), map(read_scores, files), strict=True))
+    fusion = _fitted(members, fit) if fit else _given(members, weights, modality_weights or {})
+    results = fuse_scores(members, fusion)
+    if answer and order:
+        ids = read_ids(Path(order), set(results.scores.ids), 'a tested clip', encoding)
+        write_answer(answer, results.scores, ids)
+    if out:
+        results.write(Path(out), members=False)
+        write_json(Path(out, 'metrics.json'), results.metrics())
+    return results, fusion
+
+
+def _names(files: Sequence[str | Path]) -> list[str]:
+    """What tells the files apart: their paths without the start and the end that all share."""
+    paths = [Path(file).resolve().with_suffix('').parts for file in files]
+    for file, path in zip(files, paths, strict=True):
+        if paths.count(path) > 1:
+            raise InputError(f'{file} is named twice. Name it once, and use --weights.')
+    if len(paths) == 1:
+        return [paths[0][-1]]
+    start = len(os.path.commonprefix(paths))
+    end = len(os.path.commonprefix([path[::-1] for path in paths]))
+    names = ['/'.join(path[start : len(path) - end]) for path in paths]
+    return names if all(names) else ['/'.join(path[start:]) or path[-1] for path in paths]
+
+
+def _given(
+    members: Mapping[str, Scores], weights: Sequence[float] | None, across: Mapping[str, float]
+) -> Fusion:
+    weights = weights or [1.0] * len(members)
+    if len(weights) != len(members):
+        raise InputError(f'--weights has {len(weights)} for {len(members)} files. Give one each.')
+    modalities = {name: scores.modality for name, scores in members.items()}
+    if unknown := sorted(across.keys() - modalities.values()):
+        found = ', '.join(dict.fromkeys(modalities.values()))
+        raise InputError(f'No file has the modality "{unknown[0]}". They have: {found}.')
+    return Fusion.of(modalities, dict(zip(members, weights, strict=True)), across)
+
+
+def _fitted(members: Mapping[str, Scores], dev_files: Sequence[str | Path]) -> Fusion:
+    if len(dev_files) != len(members):
+        raise InputError(f'--fit has {len(dev_files)} files for {len(members)}. Give one each.')
+    # Files that are named as their members are may come in any order.
+    names = _names(dev_files)
+    files = dict(zip(names if set(names) == set(members) else members, dev_files, strict=True))
+    dev = {name: read_scores(files[name]) for name in members}
+    for name, scores in dev.items():
+        if scores.modality != members[name].modality:
+            raise InputError(
+                f'{files[name]} has {scores.modality} scores, but {name} has '
+                f'{members[name].modality}. Give the dev files in the same order.'
+            )
+    return fit_fusion(dev)
 
 
 def fuse_scores(members: Mapping[str, Scores], fusion: Fusion) -> IsolatedResults:

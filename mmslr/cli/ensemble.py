@@ -5,20 +5,12 @@ Scores are matched by sample id. They are fused within each modality, and then a
 
 import argparse
 import json
-import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mmslr.cli._options import add_import_option, add_trust_option
 from mmslr.cli._runs import add_cfg_options, parse_cfg_options
-from mmslr.safety import InputError, write_json
-from mmslr.safety.atomic import refuse_overwrite
-
-if TYPE_CHECKING:
-    from mmslr.decoding.fusion import Fusion
-    from mmslr.scoring.score_files import Scores
+from mmslr.safety import InputError
 
 _FUSING_FLAGS = ('weights', 'modality_weights', 'fit', 'out', 'answer', 'order', 'json')
 
@@ -103,26 +95,21 @@ def _save(args: argparse.Namespace) -> None:
 
 
 def _fuse(args: argparse.Namespace) -> None:
-    from mmslr.apis.score_fusion import fuse_scores, write_answer
-    from mmslr.scoring.score_files import read_scores
-    from mmslr.structures.lists import read_ids
+    from mmslr.apis import fuse_score_files
 
-    if bool(args.answer) != bool(args.order):
-        raise InputError('--answer and --order go together: the list of ids gives the order.')
-    inputs = [*args.files, *(args.fit or ()), args.order]
-    for output in filter(None, [args.answer, args.out and args.out / 'scores.npz']):
-        refuse_overwrite(output, inputs)
-    members = dict(zip(_names(args.files), map(read_scores, args.files), strict=True))
-    fusion = _fitted(args, members) if args.fit else _given(args, members)
-    results = fuse_scores(members, fusion)
+    results, fusion = fuse_score_files(
+        args.files,
+        weights=args.weights,
+        modality_weights=dict(args.modality_weights or ()),
+        fit=args.fit,
+        out=args.out,
+        answer=args.answer,
+        order=args.order,
+        encoding=args.encoding,
+    )
     if args.answer:
-        order = read_ids(args.order, set(results.scores.ids), 'a tested clip', args.encoding)
-        write_answer(args.answer, results.scores, order)
-        print(f'Wrote {len(order)} answers to {args.answer}', file=sys.stderr)
+        print(f'Wrote {args.answer}', file=sys.stderr)
     weights = {'weights': dict(fusion.weights), 'modality_weights': dict(fusion.modality_weights)}
-    if args.out:
-        results.write(args.out, members=False)
-        write_json(args.out / 'metrics.json', results.metrics())
     if args.json:
         print(json.dumps({**results.metrics(), **weights}, indent=2, ensure_ascii=False))
         return
@@ -130,50 +117,3 @@ def _fuse(args: argparse.Namespace) -> None:
     for title, shares in weights.items():
         listed = ' '.join(f'{name}={share:.3f}' for name, share in shares.items())
         print(f'{title.replace("_", " ")}: {listed}')
-
-
-def _names(files: Sequence[str]) -> list[str]:
-    """What tells the files apart: their paths without the start and the end that all share."""
-    paths = [Path(file).resolve().with_suffix('').parts for file in files]
-    if twice := next((f for f, p in zip(files, paths, strict=True) if paths.count(p) > 1), None):
-        raise InputError(f'{twice} is named twice. Name it once, and use --weights.')
-    if len(paths) == 1:
-        return [paths[0][-1]]
-    start, end = (len(os.path.commonprefix([path[::step] for path in paths])) for step in (1, -1))
-    names = ['/'.join(path[start : len(path) - end]) for path in paths]
-    return names if all(names) else ['/'.join(path[start:]) or path[-1] for path in paths]
-
-
-def _given(args: argparse.Namespace, members: 'dict[str, Scores]') -> 'Fusion':
-    from mmslr.decoding.fusion import Fusion
-
-    weights = args.weights or [1.0] * len(members)
-    if len(weights) != len(members):
-        raise InputError(f'--weights has {len(weights)} for {len(members)} files. Give one each.')
-    modalities = {name: scores.modality for name, scores in members.items()}
-    across = dict(args.modality_weights or ())
-    if unknown := sorted(across.keys() - modalities.values()):
-        found = ', '.join(dict.fromkeys(modalities.values()))
-        raise InputError(f'No file has the modality "{unknown[0]}". They have: {found}.')
-    return Fusion.of(modalities, dict(zip(members, weights, strict=True)), across)
-
-
-def _fitted(args: argparse.Namespace, members: 'dict[str, Scores]') -> 'Fusion':
-    from mmslr.apis.score_fusion import fit_fusion
-    from mmslr.scoring.score_files import read_scores
-
-    if args.weights or args.modality_weights:
-        raise InputError('--fit finds the weights. Leave out --weights and --modality-weights.')
-    if len(args.fit) != len(members):
-        raise InputError(f'--fit has {len(args.fit)} files for {len(members)}. Give one each.')
-    # Files that are named as their members are may come in any order.
-    names = _names(args.fit)
-    files = dict(zip(names if set(names) == set(members) else members, args.fit, strict=True))
-    dev = {name: read_scores(files[name]) for name in members}
-    for name, scores in dev.items():
-        if scores.modality != members[name].modality:
-            raise InputError(
-                f'{files[name]} has {scores.modality} scores, but {name} has '
-                f'{members[name].modality}. Give the dev files in the same order.'
-            )
-    return fit_fusion(dev)

@@ -2,16 +2,14 @@
 
 import argparse
 import re
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mmslr.cli._media import add_worker_options, positive_count
 from mmslr.cli._options import add_manifest_options, positive_number
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_FRAME_SIDE
-
-if TYPE_CHECKING:
-    from mmslr.corpora.release import Release
 
 _CORPORA = {
     'phoenix2014': 'RWTH-PHOENIX-Weather 2014',
@@ -23,6 +21,10 @@ _CORPORA = {
     'elan': 'your own ELAN files, with their videos',
     'manifest': 'your own manifest, to pack it or to leave out its missing clips',
 }
+_CORPUS_OPTIONS = (
+    *('fps', 'protocol', 'test_list', 'classes', 'boxes', 'tier', 'view'),
+    *('sentence_tier', 'pause', 'split_by', 'dev', 'test', 'gloss_map', 'min_count'),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -139,47 +141,25 @@ def _view(text: str) -> tuple[str, str]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmslr.corpora.prepare import Preparation
+    from mmslr.apis import prepare_corpus
 
     quality = {key: vars(args)[key] for key in ('size', 'crf') if vars(args)[key] is not None}
     if quality and not args.pack:
         raise InputError(f'--{next(iter(quality))} applies to packed videos. Add --pack.')
-    if (args.out / 'manifest.csv').resolve() == args.root.resolve():
-        raise InputError(f'{args.root} would be overwritten. Choose another --out.')
     pack = None
     if args.pack:
         from mmslr.corpora.pack import PackOptions
 
         pack = PackOptions(workers=args.workers, time_limit=args.time_limit, **quality)
-    preparation = Preparation(_read(args))
-    print(preparation.describe(), flush=True)
-    print(f'Wrote {preparation.write(args.out, args.if_missing, pack)}')
-
-
-def _read(args: argparse.Namespace) -> 'Release':
-    from mmslr import corpora
-    from mmslr.structures import read_manifest
-    from mmslr.structures.cells import view_name
-
-    root, encoding = args.root, args.encoding
-    match args.corpus:
-        case 'phoenix2014':
-            return corpora.read_phoenix2014(root, encoding)
-        case 'phoenix2014t':
-            return corpora.read_phoenix2014t(root, encoding)
-        case 'csl-daily':
-            return corpora.read_csl_daily(root, encoding)
-        case 'mm-wlauslan':
-            return corpora.read_mm_wlauslan(root, encoding, args.protocol, args.test_list)
-        case 'wlasl':
-            return corpora.read_wlasl(root, encoding, args.classes, args.boxes)
-        case 'autsl':
-            return corpora.read_autsl(root, encoding)
-        case 'manifest':
-            return corpora.Release(root.name, list(read_manifest(root, encoding, args.fps).clips))
-    views = {view_name(name): pattern for name, pattern in args.view}
-    if len(views) < len(args.view):
-        raise InputError('Two --view options have one name. Give each camera its own.')
-    same = ('sentence_tier', 'pause', 'split_by', 'dev', 'test', 'gloss_map', 'min_count')
-    options = corpora.ElanOptions(args.tier, views=views, **{key: vars(args)[key] for key in same})
-    return corpora.read_elan(root, options, encoding)
+    options = {key: value for key, value in vars(args).items() if key in _CORPUS_OPTIONS}
+    manifest = prepare_corpus(
+        args.corpus,
+        args.root,
+        args.out,
+        encoding=args.encoding,
+        if_missing=args.if_missing,
+        pack=pack,
+        report=partial(print, flush=True),
+        **options,
+    )
+    print(f'Wrote {manifest}')

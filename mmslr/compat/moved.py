@@ -1,5 +1,7 @@
 """The import paths of earlier releases, which keep working. New code uses the new ones."""
 
+# ruff: noqa: E501 (a row of the table stays on one line)
+
 import importlib
 import sys
 from collections.abc import Sequence
@@ -12,7 +14,13 @@ from typing import Any
 # Paths start below `mmslr`. A package takes its modules along, unless they have a row of their own.
 # A name that left its module, or changed, is written `module:name`.
 MOVED = {
+    'apis.configs:find_config': 'structures.config_files:find_config',
+    'checkpoints.members': 'models.recognizers.ensemble.members',
+    'checkpoints.stock_pipelines': 'models.recognizers.ensemble.stock_pipelines',
     'corpora.workers': 'safety.guarded_pool',
+    'engine.ensembles': 'models.recognizers.ensemble.building',
+    'models.recognizers.ensemble:fusion_of': 'models.recognizers.ensemble.recognizer:fusion_of',
+    'models.recognizers.ensemble:named_members': 'models.recognizers.ensemble.recognizer:named_members',
     'synthesis.body': 'body',
     'synthesis.child': 'pose.child',
     'synthesis.estimators': 'pose.estimators',

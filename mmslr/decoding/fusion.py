@@ -1,4 +1,4 @@
-"""The ensemble's two stages: within each modality, and then across them."""
+"""The ensemble's two levels: within each modality, and then across them."""
 
 import math
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ class Fusion:
         weights: Mapping[str, float],
         modality_weights: Mapping[str, float] | None = None,
     ) -> 'Fusion':
-        """Check the weights, and scale each stage's to a sum of 1."""
+        """Check the weights, and scale each level's to a sum of 1."""
         present = list(dict.fromkeys(modalities.values()))
         if not modality_weights:
             is_paper = set(present) == set(_PAPER_WEIGHTS)

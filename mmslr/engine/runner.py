@@ -14,12 +14,12 @@ from torch.utils.data import DataLoader
 
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
-from mmslr.engine.ensembles import build_ensemble, is_ensemble
 from mmslr.engine.prerequisites import train_teacher
 from mmslr.engine.recipes import build_dataset, describe_data, fingerprint, resume_file
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.work_dir import WorkDir
+from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
 from mmslr.safety import InputError, write_json, write_text
 from mmslr.structures import DataSpec
 

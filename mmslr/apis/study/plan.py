@@ -8,7 +8,7 @@ from typing import Any
 
 from mmengine.config import Config
 
-from mmslr.apis.configs import find_config, load_config
+from mmslr.apis.configs import load_config
 from mmslr.apis.runs import use_corpus
 from mmslr.apis.study.corpora import generated_spec, provide_corpus
 from mmslr.apis.study.table import require_comparable
@@ -16,6 +16,7 @@ from mmslr.compat.config_bases import shipped_configs
 from mmslr.engine.recipes import build_dataset, fingerprint, ssd_options, teacher_config
 from mmslr.safety import InputError
 from mmslr.structures import FRONT
+from mmslr.structures.config_files import find_config
 
 
 @dataclass(frozen=True)

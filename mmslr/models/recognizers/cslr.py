@@ -118,5 +118,11 @@ class CSLRRecognizer(BaseModel):
         return adapted
 
 
+def is_continuous(model: Config) -> bool:
+    """Whether a model's config builds a ``CSLRRecognizer``."""
+    kind = MODELS.get(model['type']) if isinstance(model['type'], str) else model['type']
+    return isinstance(kind, type) and issubclass(kind, CSLRRecognizer)
+
+
 def _build(config: Config | None, default_type: str, **widths: int) -> Any:
     return MODELS.build({'type': default_type, **widths, **(config or {})})

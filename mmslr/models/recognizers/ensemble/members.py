@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mmengine.config import Config
 from torch import Tensor
 
 from mmslr.checkpoints.format import Checkpoint, parse_checkpoint
 from mmslr.checkpoints.pretrained import fetch_pretrained, without_pretrained
-from mmslr.checkpoints.stock_pipelines import adapt_pipeline
 from mmslr.compat.loading import load_weights_file
+from mmslr.models.recognizers.cslr import is_continuous
+from mmslr.models.recognizers.ensemble.stock_pipelines import adapt_pipeline
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec, Vocabulary
+from mmslr.structures.config_files import read_config
 from mmslr.structures.lists import read_list
 from mmslr.structures.modalities import pipeline_modality
 from mmslr.structures.text import normal_text
@@ -42,6 +43,10 @@ class Member:
         entry = dict(vars(self))
         entry['classes'] = Vocabulary(vocabulary, blank=False).encode(entry.pop('glosses'))
         return entry
+
+
+def is_ensemble(model: Any) -> bool:
+    return isinstance(model, Mapping) and 'members' in model
 
 
 def read_member(
@@ -82,7 +87,8 @@ def _read_files(entry: Mapping[str, Any]) -> tuple[Member, dict[str, Tensor]]:
         model, pipeline = _read_config(str(entry['config']))
         spec = stored.spec if stored else DataSpec(read_labels(Path(entry['labels'])))
         member = _member(model, adapt_pipeline(pipeline, entry.get('modality')), spec, path)
-        if (classes := model['cls_head'].get('num_classes')) not in (None, len(spec.glosses)):
+        classes = model.get('cls_head', {}).get('num_classes')
+        if classes not in (None, len(spec.glosses)):
             raise InputError(
                 f'{entry.get("labels") or path} has {len(spec.glosses)} glosses, and the model has '
                 f'{classes} classes. List one gloss a line, in the order of the classes.'
@@ -99,22 +105,17 @@ def stored_member(checkpoint: Checkpoint) -> Member:
 
 
 def _member(model: Mapping[str, Any], pipeline: Any, spec: DataSpec, where: object) -> Member:
-    if 'cls_head' not in model:
+    if is_ensemble(model) or is_continuous(model):
         raise InputError(f'{where} holds a {model["type"]}, not one classifier of isolated signs.')
     return Member(model, pipeline, spec.glosses, spec.fps, spec.layout, pipeline_modality(pipeline))
 
 
 def _read_config(name: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    config = read_config(name).to_dict()
     try:
-        if '::' in name:
-            config = Config.fromstring(f'_base_ = {name!r}', '.py').to_dict()
-        else:
-            config = Config.fromfile(name).to_dict()
         return without_pretrained(config['model']), config['test_dataloader']['dataset']['pipeline']
-    except (OSError, SyntaxError, ImportError, KeyError, NameError, TypeError) as error:
-        raise InputError(
-            f'{name} does not load as a config with a model and a test_dataloader: {error}'
-        ) from error
+    except (KeyError, TypeError) as error:
+        raise InputError(f'{name} is not a config with a model and a test_dataloader.') from error
 
 
 def read_labels(path: Path) -> tuple[str, ...]:

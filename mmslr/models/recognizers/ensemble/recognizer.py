@@ -12,8 +12,8 @@ from mmengine.model import BaseModel
 from torch import nn
 
 from mmslr.checkpoints import build_model, load_state
-from mmslr.checkpoints.members import Member, read_member, shared_glosses
 from mmslr.decoding.fusion import Fusion, as_probabilities
+from mmslr.models.recognizers.ensemble.members import Member, read_member, shared_glosses
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
 from mmslr.structures.data_sample import SignDataSample
@@ -55,11 +55,11 @@ class VSTEnsembleRecognizer(BaseModel):
             name: sorted(range(len(member.glosses)), key=member.glosses.__getitem__)
             for name, member in self.entries.items()
         }
-        recipes = {
+        pipelines = {
             name: {'pipeline': member.pipeline, 'fps': member.fps, 'layout': member.layout}
             for name, member in self.entries.items()
         }
-        self.pipeline: list[dict[str, Any]] = [{'type': 'MemberInputs', 'members': recipes}]
+        self.pipeline: list[dict[str, Any]] = [{'type': 'MemberInputs', 'members': pipelines}]
         self.eval()
 
     def stored_config(self) -> dict[str, Any]:

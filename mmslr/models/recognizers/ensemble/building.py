@@ -7,12 +7,9 @@ from mmaction.registry import MODELS
 from mmengine.registry import DefaultScope
 
 from mmslr.checkpoints import Checkpoint, load_state
-from mmslr.models.recognizers.ensemble import VSTEnsembleRecognizer, named_members
+from mmslr.models.recognizers.ensemble.members import is_ensemble
+from mmslr.models.recognizers.ensemble.recognizer import VSTEnsembleRecognizer, named_members
 from mmslr.safety import InputError
-
-
-def is_ensemble(model: Any) -> bool:
-    return isinstance(model, Mapping) and 'members' in model
 
 
 def ensemble_config(model: Mapping[str, Any], saved: object = None) -> dict[str, Any]:

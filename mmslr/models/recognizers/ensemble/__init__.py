@@ -1,0 +1,7 @@
+"""Isolated recognizers as the members of one model. ``decoding.fusion`` has the arithmetic."""
+
+from mmslr.models.recognizers.ensemble.building import build_ensemble
+from mmslr.models.recognizers.ensemble.members import is_ensemble
+from mmslr.models.recognizers.ensemble.recognizer import VSTEnsembleRecognizer
+
+__all__ = ['VSTEnsembleRecognizer', 'build_ensemble', 'is_ensemble']
