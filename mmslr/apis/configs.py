@@ -14,6 +14,10 @@ from mmslr.structures.config_files import read_config
 if TYPE_CHECKING:
     from mmengine.config import Config
 
+# Which clips of its own manifests a checkpoint was tested on, such as a teacher's one view. That
+# says nothing of a corpus that the user names, so it is kept out of the datasets until the test.
+STORED_SELECTION = 'stored_selection'
+
 
 def load_config(
     config: 'str | Path | Config', options: Mapping[str, Any] | None = None
@@ -46,11 +50,16 @@ def _testing_config(path: Path) -> dict[str, Any]:
 
     import mmslr.plugin  # noqa: F401
     from mmslr.checkpoints import read_checkpoint
+    from mmslr.engine.wrapped_datasets import manifest_configs
 
     checkpoint = read_checkpoint(path)
     config = Config.fromfile(shipped_configs() / '_base_' / 'runtime.py').to_dict()
     for key in ('model', 'test_dataloader', 'test_evaluator', 'test_cfg'):
         config[key] = checkpoint.part(key)
+    config[STORED_SELECTION] = []
+    for dataset in manifest_configs(config['test_dataloader']['dataset']):
+        chosen = {key: dataset.pop(key) for key in ('views', 'indices') if key in dataset}
+        config[STORED_SELECTION].append({'manifest': dataset.get('manifest'), **chosen})
     return config
 
 

@@ -7,10 +7,10 @@ from mmaction.registry import RUNNERS
 from mmengine.config import Config
 
 import mmslr.plugin  # noqa: F401
-from mmslr.apis.configs import load_config
+from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
 from mmslr.engine.failures import explaining_failures
-from mmslr.engine.recipes import DATALOADERS
+from mmslr.engine.recipes import DATALOADERS, dataset_configs
 from mmslr.models.recognizers.ensemble import is_ensemble
 from mmslr.safety import InputError
 
@@ -22,10 +22,31 @@ def use_corpus(
     fps: float | None = None,
 ) -> None:
     """Do to every dataset of a config what ``--data``, ``--encoding`` and ``--fps`` do."""
-    options = {'manifest': manifest and str(manifest), 'encoding': encoding, 'default_fps': fps}
     for name in DATALOADERS:
-        if cfg.get(name):
-            cfg[name].dataset.update({key: value for key, value in options.items() if value})
+        datasets = dataset_configs(cfg, name)
+        if manifest:
+            for dataset in _open_to_a_corpus(datasets, name):
+                dataset.manifest = str(manifest)
+        for dataset in datasets:
+            if encoding:
+                dataset.encoding = encoding
+            if fps:
+                dataset.default_fps = fps
+    if manifest:
+        cfg.pop(STORED_SELECTION, None)
+
+
+def _open_to_a_corpus(datasets: list[Any], loader: str) -> list[Any]:
+    """Where a wrapper joins several corpora, ``--data`` is the one that it leaves unnamed."""
+    if len({dataset.get('manifest') for dataset in datasets}) <= 1:
+        return datasets
+    unnamed = [dataset for dataset in datasets if not dataset.get('manifest')]
+    if not unnamed:
+        raise InputError(
+            f'The {loader} joins several manifests, and --data names one. Leave out --data, or '
+            'set manifest=None in the dataset that it is meant for.'
+        )
+    return unnamed
 
 
 def train_model(config: str | Path | Config, data: str | Path | None = None) -> Path:
@@ -48,8 +69,7 @@ def evaluate_model(
     """Test a checkpoint and return its metrics. They and the predictions go into ``work_dir``."""
     cfg = load_config(config)
     use_corpus(cfg, data)
-    if split:
-        cfg.test_dataloader.dataset.split = split
+    _choose_clips(cfg, split)
     if checkpoint is None and not is_ensemble(cfg.get('model')):
         raise InputError('Name the CHECKPOINT to test, such as WORK_DIR/best.pth.')
     cfg.load_from, cfg.resume = checkpoint and str(checkpoint), False
@@ -61,6 +81,15 @@ def evaluate_model(
         if cfg.get('one_at_a_time') and is_ensemble(cfg.model):
             return evaluate_in_turn(cfg, _build_runner)
         return _build_runner(cfg).test()
+
+
+def _choose_clips(cfg: Config, split: str | None) -> None:
+    datasets = dataset_configs(cfg, 'test_dataloader')
+    for dataset, stored in zip(datasets, cfg.pop(STORED_SELECTION, ()), strict=False):
+        if stored['manifest'] == dataset.get('manifest'):
+            dataset.update({**stored, **dataset})
+    for dataset in datasets if split else ():
+        dataset.split = split
 
 
 def _build_runner(cfg: Config) -> Any:

@@ -13,6 +13,7 @@ from mmslr.engine.recipes import build_dataset, fingerprint, teacher_config
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.work_dir import WorkDir
+from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.safety import InputError
 
 
@@ -39,9 +40,10 @@ def train_teacher(runner: SavingRunner, hook: SSDHook, resuming: bool) -> Path |
     if {clip.view for clip in dataset.clips} == {hook.anchor}:
         runner.logger.warning(f'Every training clip is {hook.anchor}, so SSD needs no teacher.')
         return None
-    if not dataset.twins_in(hook.anchor):  # type: ignore[attr-defined]
+    parts = dataset_parts(dataset)
+    if not any(part.twins_in(hook.anchor) for part in parts):
         raise InputError(
-            f'{dataset.manifest.path}: no training clip has a twin in the anchor view '
+            f'{parts[0].manifest.path}: no training clip has a twin in the anchor view '
             f'{hook.anchor}. Give the views of one utterance the same `source`, or set the '
             "SSDHook's anchor."
         )

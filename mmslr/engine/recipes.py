@@ -4,16 +4,18 @@ import copy
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mmaction.registry import DATASETS, HOOKS, MODELS
 from mmengine.config import Config
-from mmengine.registry import DefaultScope, Registry
+from mmengine.registry import DefaultScope
 
 from mmslr.checkpoints.stored_config import config_to_json
-from mmslr.datasets import ManifestDataset
+from mmslr.engine.components import builds
 from mmslr.engine.ssd_hook import SSDHook
+from mmslr.engine.wrapped_datasets import WrappedDataset, is_wrapper, manifest_configs
 from mmslr.models.necks import TMENeck
 from mmslr.structures import FRONT, DataSpec
 
@@ -21,16 +23,31 @@ DATALOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 _LEARNING_KEYS = ('model', 'optim_wrapper', 'param_scheduler', 'train_cfg', 'custom_hooks')
 
 
-def build_dataset(config: Mapping[str, Any], spec: DataSpec | None = None) -> ManifestDataset:
+def dataset_configs(cfg: Config, loader: str) -> list[Any]:
+    """The configs of the manifests' datasets that a dataloader reads, if the recipe has it."""
+    return manifest_configs(cfg[loader].dataset) if cfg.get(loader) else []
+
+
+def build_dataset(config: Mapping[str, Any], spec: DataSpec | None = None) -> Any:
+    """A ``ManifestDataset``, or a ``WrappedDataset`` of some."""
     with DefaultScope.overwrite_default_scope('mmaction'):
+        if is_wrapper(config):
+            return WrappedDataset(config, spec or _joint_spec(config))
         return DATASETS.build({**config, 'spec': spec})
+
+
+def _joint_spec(config: Mapping[str, Any]) -> DataSpec:
+    """The glosses of all of a wrapper's manifests, with the first one's rate and layout."""
+    specs = [build_dataset(part).spec for part in manifest_configs(config)]
+    glosses = {gloss for spec in specs for gloss in spec.glosses}
+    return replace(specs[0], glosses=tuple(sorted(glosses)))
 
 
 def describe_data(cfg: Config) -> DataSpec:
     """The facts of the training split. The config's ``fps``, if set, is the model's rate."""
     spec = build_dataset(cfg.train_dataloader.dataset).spec
     corpus_rate = spec.fps and spec.fps / cfg.get('frame_interval', 1)
-    return DataSpec(spec.glosses, cfg.get('fps') or corpus_rate, spec.layout)
+    return replace(spec, fps=cfg.get('fps') or corpus_rate)
 
 
 def resume_file(cfg: Config) -> str | None:
@@ -54,7 +71,8 @@ def fingerprint(cfg: Config) -> str:
     for name in ('train_dataloader', 'val_dataloader'):
         if loader := cfg.get(name):
             sampling = {key: loader.get(key) for key in ('batch_size', 'sampler', 'batch_sampler')}
-            sampling['pipeline'] = loader.dataset.pipeline
+            parts = dataset_configs(cfg, name)
+            sampling['pipeline'] = [step for part in parts for step in part.pipeline]
             data = build_dataset(loader.dataset, spec).fingerprint()
             facts[name] = [data, json.loads(config_to_json(sampling))]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
@@ -64,13 +82,6 @@ def _file_hash(path: str | Path) -> str:
     if not Path(path).is_file():
         return str(path)
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
-
-
-def builds(config: Mapping[str, Any], kind: type, registry: Registry) -> bool:
-    """Whether a component's config names ``kind`` or a subclass of it."""
-    named = config['type']
-    found = registry.get(named) if isinstance(named, str) else named
-    return isinstance(found, type) and issubclass(found, kind)
 
 
 def ssd_options(cfg: Config | Mapping[str, Any]) -> dict[str, Any] | None:
@@ -89,8 +100,8 @@ def teacher_config(student: Config) -> Config:
     necks = [necks] if isinstance(necks, Mapping) else necks
     cfg.model.neck = [neck for neck in necks if not builds(neck, TMENeck, MODELS)]
     for name in DATALOADERS:
-        if cfg.get(name):
-            cfg[name].dataset.views = [options.get('anchor', FRONT)]
+        for dataset in dataset_configs(cfg, name):
+            dataset.views = [options.get('anchor', FRONT)]
     if resume_file(cfg):
         cfg.load_from = None
     cfg.resume = False

@@ -19,6 +19,7 @@ from mmslr.engine.recipes import build_dataset, describe_data, fingerprint, resu
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.work_dir import WorkDir
+from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
 from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
 from mmslr.safety import InputError, write_json, write_text
 from mmslr.structures import DataSpec
@@ -63,7 +64,8 @@ class SignRunner(SavingRunner):
     def _assemble(self, options: dict[str, Any]) -> DataSpec:
         """An ensemble brings its own weights, glosses and test pipeline."""
         ensemble = options['model'] = build_ensemble(options['model'], self._loaded)
-        options['test_dataloader']['dataset']['pipeline'] = ensemble.pipeline
+        for dataset in manifest_configs(options['test_dataloader']['dataset']):
+            dataset['pipeline'] = ensemble.pipeline
         self._loaded = None
         return ensemble.spec
 
@@ -84,7 +86,9 @@ class SignRunner(SavingRunner):
         """Ranks share the sampler's seed, whatever ``diff_rank_seed`` says of their others."""
         if isinstance(dataloader, DataLoader):
             return dataloader
-        options = {**dataloader, 'dataset': build_dataset(dataloader['dataset'], self.spec)}
+        dataset = build_dataset(dataloader['dataset'], self.spec)
+        check_wrapping(dataset, dataloader)
+        options = {**dataloader, 'dataset': dataset}
         if not options.get('num_workers'):
             options['persistent_workers'] = False
         return Runner.build_dataloader(options, self._shared_seed)
@@ -165,6 +169,15 @@ class SignRunner(SavingRunner):
         self.files.update_record(fingerprint=identity, finished=False)
         write_text(self.files.path / 'config.py', self.cfg.pretty_text)
 
+    def _report_selection(self) -> None:
+        for part in dataset_parts(self.test_dataloader.dataset):
+            if len(part) < len(part.split_clips):
+                self.logger.warning(
+                    f'Scoring {len(part)} of the {len(part.split_clips)} clips of the split '
+                    f'"{part.split}" in {part.manifest.path}, since the config sets the test '
+                    f"dataset's {f'views to {part.views}' if part.views else 'indices'}."
+                )
+
     def test(self) -> dict[str, Any]:
         """Score ``load_from``, and write ``metrics.json`` and the predictions."""
         if isinstance(self._loaded, Checkpoint):
@@ -176,6 +189,7 @@ class SignRunner(SavingRunner):
             self.spec = self._loaded.spec
             self._load_whole(self._loaded)
             self._has_loaded = True
+        self._report_selection()
         for metric in self.test_evaluator.metrics:
             if hasattr(metric, 'output_dir'):
                 metric.output_dir = self.files.path

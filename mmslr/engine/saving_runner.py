@@ -6,6 +6,7 @@ from typing import Any
 from mmslr.checkpoints import Checkpoint, load_state, write_checkpoint
 from mmslr.engine.base_runner import PortableRunner
 from mmslr.engine.work_dir import WorkDir
+from mmslr.engine.wrapped_datasets import expose_test_pipeline
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
 
@@ -82,4 +83,6 @@ class SavingRunner(PortableRunner):
             content['param_schedulers'] = [s.state_dict() for s in self.param_schedulers or ()]
         self.call_hook('before_save_checkpoint', checkpoint=content)
         state, meta = content.pop('state_dict'), content.pop('meta')
-        write_checkpoint(path, Checkpoint(state, self.cfg.to_dict(), self.spec, meta, content))
+        config = self.cfg.to_dict()
+        expose_test_pipeline(config)
+        write_checkpoint(path, Checkpoint(state, config, self.spec, meta, content))

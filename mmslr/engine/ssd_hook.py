@@ -13,9 +13,10 @@ from torch import Tensor
 from mmslr.checkpoints import read_checkpoint, restore_model
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.teacher_logits import run_teacher, warp_logits
+from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.models.losses import SSDLoss
 from mmslr.safety import InputError
-from mmslr.structures import BLANK, FRONT, Vocabulary
+from mmslr.structures import BLANK, FRONT, Clip, Vocabulary
 
 
 @HOOKS.register_module()
@@ -64,11 +65,15 @@ class SSDHook(Hook):
         self._classes = self._map_classes(student.vocabulary)
         student.head.losses.append(self.loss)
         self._stride = self.teacher_model.temporal_conv.step_map.stride
+        datasets = dataset_parts(runner.train_dataloader.dataset)
         if self.cache_logits:
-            self._cached = self._teach_once(runner, checkpoint.test_pipeline)
+            _check_ids_differ(runner.train_dataloader.dataset.clips)
+            for dataset in datasets:
+                self._cached |= self._teach_once(runner, dataset, checkpoint.test_pipeline)
             self.teacher_model = None
         else:
-            runner.train_dataloader.dataset.bring_twins(self.anchor, checkpoint.test_pipeline)
+            for dataset in datasets:
+                dataset.bring_twins(self.anchor, checkpoint.test_pipeline)
         if self.init_student and runner.iter == 0:
             runner.start_from(checkpoint)
 
@@ -83,9 +88,10 @@ class SSDHook(Hook):
             )
         return [BLANK, *known.encode(vocabulary.glosses)]
 
-    def _teach_once(self, runner: SavingRunner, steps: list[dict[str, Any]]) -> dict[str, Tensor]:
+    def _teach_once(
+        self, runner: SavingRunner, dataset: Any, steps: list[dict[str, Any]]
+    ) -> dict[str, Tensor]:
         """By each side clip's id, the logits of its whole twin. The ranks share the work."""
-        dataset = runner.train_dataloader.dataset
         pipeline = Compose([TRANSFORMS.build(step) for step in steps])
         twins = dataset.twins_in(self.anchor)
         distinct = list({twin.id: twin for twin in twins.values()}.values())
@@ -113,3 +119,13 @@ class SSDHook(Hook):
         with runner.autocast():
             for sample, logits in zip(samples, run_teacher(self.teacher_model, twins), strict=True):
                 sample.teacher_logits = logits[:, self._classes]
+
+
+def _check_ids_differ(clips: list[Clip]) -> None:
+    by_id: dict[str, Clip] = {}
+    for clip in clips:
+        if by_id.setdefault(clip.id, clip) != clip:
+            raise InputError(
+                f'Two training manifests have a clip "{clip.id}", and cached logits go by id. '
+                "Rename one, or set the SSDHook's cache_logits=False."
+            )
