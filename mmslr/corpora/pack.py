@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
 from mmslr.corpora.probing import open_watched
-from mmslr.media import read_keypoints, write_video
-from mmslr.safety import InputError, atomic_path
+from mmslr.media import read_keypoints, write_keypoints, write_video
+from mmslr.safety import InputError
 from mmslr.safety.guarded_pool import Watchdog, run_guarded
 from mmslr.safety.names import file_name
-from mmslr.structures import Clip
+from mmslr.structures import Clip, Timeline
 
 
 @dataclass(frozen=True)
@@ -58,13 +57,15 @@ def _pack(clip: Clip, watchdog: Watchdog, folder: Path, options: PackOptions) ->
         return packed
     # The row loses its span, so its keypoints must be cut too.
     keypoints = read_keypoints(clip.pose, clip.layout, clip.fps)
-    fps = keypoints.timeline.fps
+    fps, layout = keypoints.timeline.fps, keypoints.layout
+    indices = keypoints.timeline.select(clip.start, clip.end, fps)
+    points = keypoints.points[indices]
+    if keypoints.joints:  # An array cannot keep the names of its points.
+        layout = keypoints.model_layout
+        points, _ = keypoints.read(indices, layout)
     pose = _target(clip, clip.pose, folder / 'pose', '.npy')
-    with atomic_path(pose) as partial_file:
-        np.save(
-            partial_file, keypoints.points[keypoints.timeline.select(clip.start, clip.end, fps)]
-        )
-    return replace(packed, pose=pose, layout=clip.layout or str(keypoints.layout), fps=fps)
+    write_keypoints(pose, points, layout, Timeline.regular(len(points), fps))
+    return replace(packed, pose=pose, layout=str(layout), fps=fps)
 
 
 def _pack_video(

@@ -1,9 +1,6 @@
 """A folder of pictures as a video."""
 
-import os
-import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -11,50 +8,34 @@ from PIL import Image, ImageOps
 
 from mmslr.media.depth import depth_picture
 from mmslr.media.frames import FrameSource
+from mmslr.media.series import Series, find_series, list_files
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_FRAME_SIDE, MAX_VIDEO_FRAMES, check_limit
+from mmslr.safety.limits import MAX_FRAME_SIDE, check_limit
 from mmslr.structures import Timeline
 
 _SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.webp', '.tif', '.tiff')
 _FORMATS = ('PNG', 'JPEG', 'BMP', 'WEBP', 'TIFF')
 
 
-def _natural_order(name: str) -> list[str | int]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r'(\d+)', name))]
-
-
 class FolderFrames(FrameSource):
-    """The pictures of a folder in natural order, so that 2.png comes before 10.png."""
+    """The numbered pictures of a folder in order, so that 2.png comes before 10.png.
 
-    def __init__(self, path: Path, fps: float | None) -> None:
+    Args:
+        fps: Their rate, if it is known.
+        any_names: Take every picture, for a collection that is not one clip.
+    """
+
+    def __init__(self, path: Path, fps: float | None, any_names: bool = False) -> None:
         self.path = path
-        try:
-            names = [n for n in os.listdir(path) if n.lower().endswith(_SUFFIXES) and n[0] != '.']
-        except OSError as error:
-            raise InputError(f'{path}: cannot list the folder ({error.strerror}).') from error
-        if not names:
+        files = list_files(path, _SUFFIXES)
+        if not files:
             raise InputError(f'{path}: the folder holds no pictures. Name the folder of frames.')
-        check_limit(len(names), MAX_VIDEO_FRAMES, 'frames', path)
-        self.names = sorted(names, key=_natural_order)
-        self.timeline = Timeline.regular(len(names), fps)
+        self.series = Series(files, []) if any_names else find_series(path, files)
+        self.names = self.series.names
+        self.timeline = Timeline.regular(len(self.names), fps)
 
     def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         return (_read_picture(self.path / self.names[index]) for index in indices)
-
-    def first_gap(self) -> tuple[str, str] | None:
-        """The first neighbours whose numbers leave room for a picture between them."""
-        steps = [_step(*pair) for pair in pairwise(map(_natural_order, self.names))]
-        usual = min(filter(None, steps), default=0)
-        pairs = zip(pairwise(self.names), steps, strict=True)
-        return next((pair for pair, step in pairs if step >= 2 * usual > 0), None)
-
-
-def _step(first: Sequence[str | int], second: Sequence[str | int]) -> int:
-    """0 unless the two names differ in just one number."""
-    match [(a, b) for a, b in zip_longest(first, second) if a != b]:
-        case [(int(earlier), int(later))]:
-            return later - earlier
-    return 0
 
 
 def _read_picture(path: Path) -> np.ndarray:

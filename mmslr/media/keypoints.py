@@ -1,63 +1,114 @@
-"""Keypoint files."""
+"""Keypoints from a file, a folder or an array. T is frames, K points and C channels."""
 
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
+from mmslr.media.array_files import Note, open_array
+from mmslr.media.keypoint_folders import read_keypoint_folder
+from mmslr.media.keypoint_shapes import evident_layout, shape_points
 from mmslr.media.pose_files import read_pose_file
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_VIDEO_FRAMES, check_limit
 from mmslr.structures import Layout, Timeline
+from mmslr.structures.adapting import adapt_keypoints
+from mmslr.structures.joints import WHOLEBODY_JOINTS, Joints, known_joints
+from mmslr.structures.skeletons import has_skeleton
+
+# A WebM counts milliseconds, and pose-format has taken that for the frame rate.
+_CLOCK_RATE = 1000
+_BLOCK_FRAMES = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Keypoints:
-    """T×K×C points, with a layout that states K."""
+    """T×K×C points as they were saved, with a layout that states K.
+
+    ``joints`` says what the points are where the layout cannot, as a ``.pose`` file's names do.
+    """
 
     points: np.ndarray
     layout: Layout
     timeline: Timeline
+    joints: Joints | None = None
+
+    @property
+    def model_layout(self) -> Layout:
+        """What a model trained on these reads. OpenPose and Holistic become COCO-WholeBody."""
+        if has_skeleton(self.layout) or not (self.joints or known_joints(self.layout)):
+            return self.layout
+        return Layout('wholebody', WHOLEBODY_JOINTS, self.layout.channels)
+
+    def read(self, indices: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+        """Some frames adapted to ``layout``, and T×K flags for the points that were found."""
+        return adapt_keypoints(self.points[indices], self.layout, layout, self.joints)
+
+    def shows_anyone(self, indices: np.ndarray, layout: Layout) -> np.ndarray:
+        """For each of some frames, whether any point of ``layout`` was found."""
+        blocks = np.split(indices, range(_BLOCK_FRAMES, len(indices), _BLOCK_FRAMES))
+        return np.concatenate([self.read(block, layout)[1].any(axis=1) for block in blocks])
 
 
-def read_keypoints(path: str | Path, layout: str = '', fps: float | None = None) -> Keypoints:
-    """Read a ``.npy`` array, or a ``.pose`` file, whose own header gives its layout and rate."""
-    if not os.path.isfile(path):
+def read_keypoints(
+    path: str | Path,
+    layout: str = '',
+    fps: float | None = None,
+    *,
+    default_layout: str = '',
+    default_fps: float | None = None,
+) -> Keypoints:
+    """Read a ``.npy`` array, a ``.pose`` file, or a folder with a file for each frame.
+
+    Args:
+        layout: The user's word on what an array holds. Points that have names keep them.
+        fps: The user's word on the rate, which wins over the file's.
+        default_layout, default_fps: For a file that does not say, such as those of the model.
+    """
+    path, joints = Path(path), None
+    if os.path.isdir(path):
+        array, own_layout = read_keypoint_folder(path)
+        layout, note = own_layout or layout, Note()
+    elif not os.path.isfile(path):
         raise InputError(f'{path}: no such keypoint file. Check the path.')
-    if Path(path).suffix.lower() == '.pose':
-        points, named, stated_fps = read_pose_file(Path(path))
-        fps = stated_fps or fps
+    elif path.suffix.lower() == '.pose':
+        array, named, joints, rate = read_pose_file(path)
+        if rate and rate >= _CLOCK_RATE and not fps:
+            raise InputError(
+                f"{path}: the header says {rate:g} frames/s, which is a video's clock and not "
+                'its rate. Fill in the fps column, or pass --fps.'
+            )
+        joints = joints or _stated_joints(named, layout or default_layout)
+        layout, note = str(named), Note(timeline=Timeline.regular(len(array), rate))
     else:
-        points, named = _read_array(path, layout)
-    check_limit(len(points), MAX_VIDEO_FRAMES, 'frames', path)
-    timeline = Timeline.regular(len(points), fps)
-    return Keypoints(points, replace(named, joints=points.shape[1]), timeline)
+        array, note = open_array(path)
 
-
-def _read_array(path: str | Path, layout: str) -> tuple[np.ndarray, Layout]:
+    layout = layout or note.layout or evident_layout(array) or default_layout
     try:
-        points = np.lib.format.open_memmap(path, mode='r')
-    except (OSError, ValueError, TokenError) as error:
-        raise InputError(
-            f'{path}: not a .npy array of numbers ({error}). Save one with numpy.save.'
-        ) from error
-    if points.dtype.kind not in 'fiu':
-        raise InputError(f'{path}: the array holds {points.dtype}. Save it as float32.')
+        keypoints = array_keypoints(array, layout, fps or default_fps)
+    except InputError as error:
+        raise InputError(f'{path}: {error}') from error
+    if note.timeline and note.timeline.fps:
+        keypoints = replace(keypoints, timeline=note.timeline.at_rate(fps))
+    return replace(keypoints, joints=joints) if joints else keypoints
+
+
+def array_keypoints(array: np.ndarray, layout: str, fps: float | None = None) -> Keypoints:
+    """Keypoints in memory: T×K×C, flat rows, or with an axis for the person."""
     if not layout:
         raise InputError(
-            f'{path}: a .npy file needs a layout, since a third channel can be depth or '
-            'confidence. Name one, such as wholebody133:xyc, hands42:xyz or points:xy.'
+            'an array needs a layout, since a third channel can be depth or confidence. Name one, '
+            'such as wholebody133:xyc, hands42:xyz or points:xy.'
         )
-    named = Layout.parse(layout)
-    if (
-        points.ndim != 3
-        or not points.size
-        or points.shape[1:] != (named.joints or points.shape[1], len(named.channels))
-    ):
-        raise InputError(
-            f'{path}: the shape {points.shape} is not frames × {named.joints or "points"} × '
-            f'{len(named.channels)}, as the layout {named} says. Correct the layout.'
-        )
-    return points, named
+    if fps is not None and not 0 < fps < np.inf:
+        raise InputError(f'the frame rate must be a positive number, not {fps}.')
+    check_limit(max(array.shape[:2], default=0), MAX_VIDEO_FRAMES, 'frames', 'the array')
+    points, counted = shape_points(array, Layout.parse(layout))
+    return Keypoints(points, counted, Timeline.regular(len(points), fps))
+
+
+def _stated_joints(named: Layout, stated: str) -> Joints | None:
+    """Points with unknown names are what a layout of their number says."""
+    layout = Layout.parse(stated) if stated and named.family == 'points' else None
+    return known_joints(layout) if layout and layout.joints == named.joints else None

@@ -13,12 +13,20 @@ from mmslr.safety import InputError
 READERS: dict[str, Callable[[Path], FrameSource]] = {'pyav': PyAVFrames, 'decord': DecordFrames}
 
 
-def open_frames(path: str | Path, reader: str = 'pyav', fps: float | None = None) -> FrameSource:
-    """Open a video file with ``reader`` (pyav or decord), or a folder of frames at ``fps``."""
+def open_frames(
+    path: str | Path, reader: str = 'pyav', fps: float | None = None, *, any_names: bool = False
+) -> FrameSource:
+    """Open a video file or a folder of frames.
+
+    Args:
+        reader: ``pyav`` or ``decord``, for a video file.
+        fps: The rate of a folder. A video has times of its own.
+        any_names: Take every picture of a folder, and not only its one numbered series.
+    """
     if reader not in READERS:
         raise InputError(f'"{reader}" is not a video reader. Choose {" or ".join(READERS)}.')
     if os.path.isdir(path):
-        return FolderFrames(Path(path), fps)
+        return FolderFrames(Path(path), fps, any_names)
     if not os.path.isfile(path):
         raise InputError(f'{path}: no such video or folder of frames. Check the path.')
     return READERS[reader](Path(path))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, pairwise
 
+import numpy as np
+
 from mmslr.safety import InputError
 from mmslr.structures.layouts import Layout
 
@@ -80,6 +82,10 @@ _SKELETONS = {
 }
 
 
+def has_skeleton(layout: Layout) -> bool:
+    return (layout.family, layout.joints) in _SKELETONS
+
+
 @cache
 def find_skeleton(layout: Layout) -> Skeleton:
     """Points of any other family are one part, in which every joint is next to every other."""
@@ -89,3 +95,21 @@ def find_skeleton(layout: Layout) -> Skeleton:
         return known
     joints = tuple(range(layout.joints))
     return Skeleton((Part('points', joints, tuple(combinations(joints, 2))),), mirror=None)
+
+
+def hands_to_swap(places: np.ndarray, visible: np.ndarray, wrists: list[int]) -> np.ndarray:
+    """The frames in which two hands, listed in any order, are not left and then right.
+
+    The left hand is the one further right in the picture. A lone hand is whichever it is closer
+    to in the nearest frame with both, and the right one if there is no such frame.
+    """
+    points, seen = places[:, wrists, :2], visible[:, wrists]
+    swap = points[:, 0, 0] < points[:, 1, 0]
+    both = np.flatnonzero(seen.all(axis=1))
+    for frame in np.flatnonzero(seen.sum(axis=1) == 1):
+        slot, side = seen[frame].argmax(), 1
+        if len(both):
+            near = both[np.abs(both - frame).argmin()]
+            side = np.linalg.norm(points[near] - points[frame, slot], axis=1).argmin() ^ swap[near]
+        swap[frame] = slot != side
+    return swap

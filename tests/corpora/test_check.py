@@ -37,6 +37,9 @@ ROWS = {
     'thirteen,60.mp4,A A B,train,,,,0,0.52': [],
     'slow,,A,train,,,,,,,pose.npy,points:xy,1': ['too-long'],
     'slower,,A,train,,,,,,,pose.npy,points:xy,0.0001': ['too-long'],
+    'there,,A,train,,,,,0.8,,leaves.npy,points:xy,25': [],
+    'gone_away,,A,train,,,,0.8,,,leaves.npy,points:xy,25': ['no-signer'],
+    'thumb,thumb,A,train': ['stray-files'],
     'late,60.mp4,A,train,,,,2,3': ['span'],
     'later,60.mp4,A,train,,,,5': ['span'],
     'aside,60.mp4,A,train,,,,,,100 0 9 9': ['box'],
@@ -68,7 +71,10 @@ def test_every_problem_is_listed_at_once_by_row(check, tmp_path):
     for folder, numbers in (('holes', (8, 9, 11)), ('fifths', (5, 10, 15))):
         for number in numbers:
             Image.new('RGB', (2, 2)).save(put(tmp_path / folder / f'cam1_fn{number}-0.png'))
-    np.save(tmp_path / 'pose.npy', np.zeros((10, 3, 2)))
+    np.save(tmp_path / 'pose.npy', np.ones((10, 3, 2)))
+    np.save(tmp_path / 'leaves.npy', np.ones((40, 3, 2)) * (np.arange(40) < 20)[:, None, None])
+    for name in ('1.png', '2.png', '3.png', 'thumbnail.jpg'):
+        Image.new('RGB', (2, 2)).save(put(tmp_path / 'thumb' / name))
 
     findings = json.loads(check(ROWS, '--json', '--workers', '2', status=2))
     found = {text: [] for text in ROWS}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mmslr.corpora.checking.footage import Footage
 from mmslr.corpora.checking.problems import CheckOptions, Problem, error, warning
+from mmslr.corpora.release import some
 from mmslr.safety.limits import MAX_CLIP_FRAMES
 from mmslr.structures import FRONT, StepMap
 
@@ -17,7 +18,8 @@ def check_shapes(
         yield from _length(item, fps, options)
         yield from _modalities(item)
         yield from _box(item)
-        yield from _gaps(item)
+        yield from _folders(item)
+        yield from _nobody(item)
     yield from _twins(footage)
     yield from _layouts(footage)
 
@@ -74,11 +76,27 @@ def _box(item: Footage) -> Iterator[Problem]:
                 )
 
 
-def _gaps(item: Footage) -> Iterator[Problem]:
+def _folders(item: Footage) -> Iterator[Problem]:
     for column, probe in item.probes.items():
         if probe.gap:
             message = f'its {column} skips from {" to ".join(probe.gap)}. Unpack or copy it again.'
             yield warning(item.clip, 'missing-frames', message)
+        if probe.strays:
+            yield warning(
+                item.clip,
+                'stray-files',
+                f'its {column} leaves out {some(probe.strays)}, named unlike the frames. Rename '
+                'any that is a frame, and remove the rest.',
+            )
+
+
+def _nobody(item: Footage) -> Iterator[Problem]:
+    clip, probe = item.clip, item.probes.get('pose')
+    if probe is None or probe.shows_anyone is None:
+        return
+    if not probe.shows_anyone[probe.timeline.select(clip.start, clip.end)].any():
+        message = 'nobody was found: every keypoint is missing. Find them again, or remove the row.'
+        yield error(clip, 'no-signer', message)
 
 
 def _twins(footage: Sequence[Footage]) -> Iterator[Problem]:

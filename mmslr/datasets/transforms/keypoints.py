@@ -6,34 +6,38 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
-from mmslr.datasets.transforms.normalization import hands_to_swap, normalize_parts
+from mmslr.datasets.transforms.normalization import normalize_parts, normalize_points
 from mmslr.safety import InputError
-from mmslr.structures.skeletons import WRIST, find_skeleton
+from mmslr.structures import Layout
+from mmslr.structures.skeletons import WRIST, find_skeleton, hands_to_swap
 
 
 @TRANSFORMS.register_module()
 class LoadKeypoints(BaseTransform):
-    """Needs ``media`` and ``frame_inds``. Adds T×K×C ``keypoint``, ``layout`` and T×K ``visible``.
+    """Reads the chosen frames of keypoints, and adapts them to the layout of the model.
 
-    A skeleton's joint is missing if it is all zeros, is not finite, or has a confidence of 0 or
-    less, and is all zeros from here on. Among mere ``points``, zero is a place like any other.
+    A point is missing if it is all zeros, is not finite, or has a confidence of 0 or less, and is
+    all zeros from here on. A clip in which every point is missing is refused.
+
+    Needs ``media`` and ``frame_inds``. Takes ``model_layout``, and ``clip`` for its span.
+
+    Adds T×K×C ``keypoint``, T×K ``visible`` and ``layout``. Removes ``media``.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        media = results.pop('media')
-        layout = media.layout
-        if results.get('model_layout') not in (None, str(layout)):
-            raise InputError(
-                f'the keypoints are {layout}, but the model reads {results["model_layout"]}.'
-            )
-        points = np.array(media.points[results['frame_inds']], np.float32)
-        visible: Any = np.ones(points.shape[:2], bool)
-        if find_skeleton(layout).mirror:
-            visible = np.isfinite(points).all(axis=2) & points[..., : layout.dimensions].any(axis=2)
-            if layout.has_confidence:
-                visible &= points[..., -1] > 0
-            points[~visible] = 0
-        results.update(keypoint=np.nan_to_num(points), layout=layout, visible=visible)
+        media, clip = results.pop('media'), results.get('clip')
+        named = results.get('model_layout')
+        layout = Layout.parse(named) if named else media.model_layout
+        points, visible = media.read(results['frame_inds'], layout)
+        # A few sampled frames can miss a signer whom the rest of the span shows.
+        if clip and not visible.any():
+            span = media.timeline.select(clip.start, clip.end)
+            if not media.shows_anyone(span, layout).any():
+                raise InputError(
+                    f'nobody was found in this clip: every point of {layout} is missing. Find '
+                    'its keypoints again, or leave it out. `mmslr check` lists all such rows.'
+                )
+        results.update(keypoint=points, layout=layout, visible=visible)
         return results
 
 
@@ -53,8 +57,8 @@ class NormalizeKeypoints(BaseTransform):
         points, visible, layout = results['keypoint'], results['visible'], results['layout']
         places, skeleton = points[..., : layout.dimensions], find_skeleton(layout)
         if skeleton.mirror is None:
-            places -= places.mean(axis=1, keepdims=True)
-            places /= np.linalg.norm(places, axis=2).max() + 1e-6
+            normalize_points(places, visible)
+            points[~visible] = 0
             return results
         if not skeleton.joints_of('body'):
             wrists = [hand[WRIST] for hand in skeleton.joints_of('hand')]

@@ -25,6 +25,19 @@ def normalize_parts(places: np.ndarray, visible: np.ndarray, skeleton: Skeleton)
         places[:, local] = (original[:, local] - original[:, [wrist]]) / (2 * palm or 1)
 
 
+def normalize_points(places: np.ndarray, visible: np.ndarray) -> None:
+    """For the centre, a lost point stays where it was last seen, so that no other point jumps."""
+    if not visible.any():
+        return
+    held = places
+    if not visible.all():
+        frames = np.arange(len(places))[:, None]
+        last_seen = np.maximum.accumulate(np.where(visible, frames, visible.argmax(axis=0)))
+        held = np.take_along_axis(places, last_seen[..., None], axis=0)[:, visible.any(axis=0)]
+    places -= held.mean(axis=1, keepdims=True)
+    places /= np.linalg.norm(places, axis=2)[visible].max() + 1e-6
+
+
 def _normalize_body(places: np.ndarray, visible: np.ndarray) -> None:
     # From the side the shoulders overlap, and half an upper arm stands in for their width.
     width = max(
@@ -52,21 +65,3 @@ def _mean_length(
     """Zero if no frame shows both ends of any of these bones."""
     bones = (places[:, starts, :2] - places[:, ends, :2])[visible[:, starts] & visible[:, ends]]
     return float(np.linalg.norm(bones, axis=1).mean()) if len(bones) else 0.0
-
-
-def hands_to_swap(places: np.ndarray, visible: np.ndarray, wrists: list[int]) -> np.ndarray:
-    """The frames in which two hands, listed in any order, are not left and then right.
-
-    The left hand is the one further right in the picture. A lone hand is whichever it is closer
-    to in the nearest frame with both, and the right one if there is no such frame.
-    """
-    points, seen = places[:, wrists, :2], visible[:, wrists]
-    swap = points[:, 0, 0] < points[:, 1, 0]
-    both = np.flatnonzero(seen.all(axis=1))
-    for frame in np.flatnonzero(seen.sum(axis=1) == 1):
-        slot, side = seen[frame].argmax(), 1
-        if len(both):
-            near = both[np.abs(both - frame).argmin()]
-            side = np.linalg.norm(points[near] - points[frame, slot], axis=1).argmin() ^ swap[near]
-        swap[frame] = slot != side
-    return swap

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mmslr.body.landmarks import POINTS, Landmarks
+from mmslr.media import write_keypoints
 from mmslr.media.footage import Footage
 from mmslr.pose.components import Component
-from mmslr.safety import atomic_path
 from mmslr.structures import Clip
 from mmslr.synthesis.batch.jobs import Job, Result
 from mmslr.synthesis.batch.receipts import Receipt
@@ -30,6 +30,10 @@ class PoseJob(Job):
 
     spans: Sequence[Clip]
     three_d: bool
+
+    @property
+    def layout(self) -> str:
+        return f'wholebody{POINTS}:{"xyzc" if self.three_d else "xyc"}'
 
     @property
     def receipt(self) -> Receipt:
@@ -61,19 +65,17 @@ class PoseJob(Job):
             points[footage.indices] = values
             box = landmarks.signing_box(footage.size)
             boxes.append(box and [*(box[:2] + footage.origin).tolist(), *box[2:]])
-        with atomic_path(self.folder / _FILE) as partial:
-            np.save(partial, points)
+        write_keypoints(self.folder / _FILE, points, self.layout, whole.timeline)
         return {'fps': whole.timeline.fps, 'boxes': boxes}
 
     def rows(self, result: Result) -> list[Clip]:
         if 'error' in result:
             return []
-        layout = f'wholebody{POINTS}:{"xyzc" if self.three_d else "xyc"}'
         return [
             replace(
                 span,
                 pose=self.folder / _FILE,
-                layout=layout,
+                layout=self.layout,
                 fps=result['fps'],
                 box=span.box or (tuple(box) if box else None),
             )

@@ -1,0 +1,129 @@
+"""Keypoints of one layout as those of another. T is frames, K points and C channels."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+
+from mmslr.safety import InputError
+from mmslr.structures.joints import LEFT_HAND, RIGHT_HAND, WRISTS, Joints, known_joints
+from mmslr.structures.layouts import Layout
+from mmslr.structures.skeletons import SHOULDERS, hands_to_swap
+
+_PARTS = {'body': SHOULDERS, 'hands': LEFT_HAND[1:] + RIGHT_HAND[1:]}
+
+
+def find_visible(points: np.ndarray, layout: Layout) -> np.ndarray:
+    """T×K. A point is missing if it is not finite, has no confidence, or lies at zero."""
+    places = points[..., : layout.dimensions]
+    visible = np.isfinite(points).all(axis=2)
+    if layout.has_confidence:
+        visible &= points[..., -1] > 0
+    placed = np.asarray(places.any(axis=2))
+    if known_joints(layout) is None:
+        # Mere points may be centred on one of them, which is then at zero without being lost.
+        always_zero = ~placed.any(axis=0)
+        is_centred = always_zero.sum() == 1 and (places[..., :2] < 0).any()
+        placed |= layout.has_confidence or always_zero & is_centred
+    return visible & placed
+
+
+def adapt_keypoints(
+    points: np.ndarray, source: Layout, target: Layout, joints: Joints | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """New T×K×C float32 points in the ``target`` layout, and T×K flags for those that were found.
+
+    A point that is missing, or that the source does not have, is all zeros. A source with no
+    confidence gets one of 1.
+
+    Args:
+        points: T×K×C, in the ``source`` layout.
+        joints: What the source's points are, where its layout does not say.
+    """
+    points = np.array(points, np.float32)
+    visible = find_visible(points, source)
+    points[~visible] = 0
+    if (source.family, source.joints) != (target.family, target.joints):
+        points, visible = _adapt_joints(points, visible, source, target, joints)
+    if source.channels != target.channels:
+        points = _adapt_channels(points, visible, source, target)
+    return points, visible
+
+
+def join_hands_to_arms(points: np.ndarray, visible: np.ndarray) -> None:
+    """Give the z of T×133×C points one origin: Holistic measures each hand's from its wrist."""
+    for arm, wrist in WRISTS:
+        hand = slice(wrist, wrist + len(LEFT_HAND))
+        shift = points[:, arm, 2] - points[:, wrist, 2]
+        points[:, hand, 2] += shift[:, None] * visible[:, hand]
+
+
+def _adapt_joints(
+    points: np.ndarray, visible: np.ndarray, source: Layout, target: Layout, joints: Joints | None
+) -> tuple[np.ndarray, np.ndarray]:
+    have, wanted = joints or known_joints(source), known_joints(target)
+    if have is None or wanted is None or not set(have) & set(wanted) - {None}:
+        raise InputError(
+            f'the keypoints are {source}, but the model reads {target}, and the two share no '
+            'joint that mmslr knows. Name their layout, or train a model on such keypoints.'
+        )
+    for name, part in _PARTS.items():
+        if set(part) <= set(wanted) and set(part).isdisjoint(have):
+            _warn_of_lack(name, source, target)
+    if source.family == 'hands':
+        _put_left_hand_first(points, visible)
+    if source.family == 'holistic':
+        _refuse_kaggle_order(visible, source)
+
+    columns, present = _columns(have, wanted)
+    points, visible = points[:, columns] * present[:, None], visible[:, columns] & present
+    is_mediapipe = source.family in ('holistic', 'kaggle')
+    if is_mediapipe and source.dimensions == 3 and target.family == 'wholebody':
+        join_hands_to_arms(points, visible)
+    return points, visible
+
+
+@cache
+def _columns(have: Joints, wanted: Joints) -> tuple[np.ndarray, np.ndarray]:
+    """Where each wanted joint is in the source, and whether it is there at all."""
+    column_of = {joint: column for column, joint in enumerate(have) if joint is not None}
+    for arm, hand in WRISTS:
+        if hand in column_of:
+            column_of.setdefault(arm, column_of[hand])
+        elif arm in column_of and hand + 1 in column_of:
+            column_of[hand] = column_of[arm]
+    columns = np.array([-1 if joint is None else column_of.get(joint, -1) for joint in wanted])
+    return columns, columns >= 0
+
+
+def _adapt_channels(
+    points: np.ndarray, visible: np.ndarray, source: Layout, target: Layout
+) -> np.ndarray:
+    if target.dimensions > source.dimensions:
+        _warn_of_lack('z', source, target)
+    channels = {'z': np.zeros(visible.shape), 'c': visible}
+    channels |= {name: points[..., index] for index, name in enumerate(source.channels)}
+    return np.stack([channels[name] for name in target.channels], axis=2, dtype=np.float32)
+
+
+def _put_left_hand_first(points: np.ndarray, visible: np.ndarray) -> None:
+    swap = hands_to_swap(points, visible, [0, len(LEFT_HAND)])
+    for array in (points, visible):
+        array[swap] = np.roll(array[swap], len(LEFT_HAND), axis=1)
+
+
+def _refuse_kaggle_order(visible: np.ndarray, source: Layout) -> None:
+    """Holistic finds a face whole or not at all, so a hand-sized hole in it is a lost hand."""
+    if source.joints == 543 and np.any(visible[:, 467] & ~visible[:, 468:489].any(axis=1)):
+        raise InputError(
+            f'the keypoints are called {source}, but are in the order face, left hand, body, '
+            f'right hand. Name the layout kaggle543:{source.channels}.'
+        )
+
+
+def _warn_of_lack(what: str, source: Layout, target: Layout) -> None:
+    warnings.warn(
+        f'{source} keypoints have no {what}, which a model of {target} was trained with. It is '
+        'left at zero, so expect more errors.',
+        stacklevel=1,
+    )
