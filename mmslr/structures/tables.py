@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from mmslr.safety import InputError, atomic_path
+from mmslr.structures.delimited import DelimitedText
 from mmslr.structures.text import normal_text, read_lines, trim
 from mmslr.structures.workbooks import DateCell, read_sheets
 
@@ -41,10 +42,7 @@ class Table:
         """Each row's number and cells. A faulty row is an error, or an entry in ``problems``."""
         for number, record in self.records:
             cells = [_unguard(trim(cell)) for cell in record]
-            # Joining two files leaves the second one's header among the rows.
-            if not any(cells) or (
-                cells[0].lower() == self.header[0] and _header(cells) == self.header
-            ):
+            if not any(cells) or self._is_header(number, cells):
                 continue
             if fault := self._fault(record, cells):
                 if problems is None:
@@ -53,6 +51,18 @@ class Table:
                 continue
             cells += [''] * (len(self.header) - len(cells))
             yield number, {n: cell for n, cell in zip(self.header, cells, strict=False) if n}
+
+    def _is_header(self, number: int, cells: Sequence[str]) -> bool:
+        """Joining two files leaves the second one's header among the rows."""
+        if cells[0].lower() not in self.header:
+            return False
+        names = _header(cells)
+        if names != self.header and len(self.required) > 1 and set(self.required) <= set(names):
+            raise InputError(
+                f'{self.path}, row {number}: a second header names other columns than the first. '
+                'Give both parts the same columns, in the same order.'
+            )
+        return names == self.header
 
     def _fault(self, record: Sequence[str], cells: Sequence[str]) -> str | None:
         if any(cells[len(self.header) :]):
@@ -89,8 +99,12 @@ def write_table(
     """CSV. A cell that a spreadsheet would compute gains a ``'``, which reading removes."""
     with atomic_path(path) as partial, partial.open('w', encoding=encoding, newline='') as file:
         writer = csv.writer(file, lineterminator='\n')
+        # Quotes around every cell tell a cell of several lines from a stray quotation mark.
+        quoting_writer = csv.writer(file, lineterminator='\n', quoting=csv.QUOTE_ALL)
         writer.writerow(map(_guard, header))
-        writer.writerows(map(_guard, row) for row in rows)
+        for row in rows:
+            cells = list(map(_guard, row))
+            (quoting_writer if '\n' in ''.join(cells) else writer).writerow(cells)
 
 
 def _guard(cell: str) -> str:
@@ -126,18 +140,5 @@ def _candidate_headers(
             cells = csv.reader(
                 [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
             )
-            yield _header(next(cells)), _records(path, lines, delimiter, number)
-
-
-def _records(
-    path: Path, lines: Iterable[str], delimiter: str, number: int
-) -> Iterator[tuple[int, Sequence[str]]]:
-    try:
-        for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
-            number += 1
-            yield number, record
-    except csv.Error as error:
-        raise InputError(
-            f'{path}, row {number + 1}: a quotation mark is out of place, or a cell is too long '
-            f'({error}). Write a cell such as "well" YES as """well"" YES".'
-        ) from error
+            header = _header(next(cells))
+            yield header, DelimitedText(path, lines, delimiter, line, len(header)).records(number)

@@ -2,8 +2,6 @@
 
 import re
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import date
@@ -12,6 +10,7 @@ from typing import Any
 
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_MANIFEST_ROWS, MAX_TEXT_BYTES, check_limit
+from mmslr.structures.archives import ARCHIVE_ERRORS, open_archive
 
 
 class DateCell(str):
@@ -23,9 +22,12 @@ def read_sheets(path: Path) -> list[list[list[str]]]:
     import openpyxl  # Slow to import, and few manifests need it.
 
     try:
-        with zipfile.ZipFile(path) as archive:
+        with open_archive(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-        check_limit(unpacked, MAX_TEXT_BYTES, 'bytes', path)
+            check_limit(unpacked, MAX_TEXT_BYTES, 'bytes', path)
+            # openpyxl passes over a sheet, or the formats of numbers, that it cannot find.
+            if (damaged := archive.testzip()) is not None:
+                raise ValueError(f'{damaged} is damaged')
         with (
             warnings.catch_warnings(),
             closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as results,
@@ -39,10 +41,7 @@ def read_sheets(path: Path) -> list[list[list[str]]]:
             ]
     except InputError:
         raise
-    except (
-        OSError, LookupError, ValueError, TypeError, SyntaxError, EOFError, RuntimeError,
-        zipfile.BadZipFile, zlib.error,
-    ) as error:  # fmt: skip
+    except (*ARCHIVE_ERRORS, LookupError, TypeError, SyntaxError) as error:
         raise InputError(
             f'{path}: not a readable .xlsx workbook. Save it again, as .xlsx or as CSV UTF-8.'
         ) from error
@@ -52,9 +51,34 @@ def _rows(path: Path, results: Any, formulas: Any) -> Iterator[list[str]]:
     # Some programs state a wrong extent for the sheet, which would drop rows in silence.
     results.reset_dimensions()
     formulas.reset_dimensions()
+    merged = _merged_cells(results)
+    # By column: the text of the latest merged cell, and the last row that it covers.
+    covering: dict[int, tuple[str, int]] = {}
     for number, rows in enumerate(zip(results.rows, formulas.rows, strict=True), 1):
         check_limit(number, MAX_MANIFEST_ROWS, 'rows', path)
-        yield [_text(*cells) for cells in zip(*rows, strict=True)]
+        texts = [_text(*cells) for cells in zip(*rows, strict=True)]
+        for column, last_row in merged.get(number, ()):
+            if column < len(texts):
+                covering[column] = texts[column], last_row
+        for column, (text, last_row) in covering.items() if any(texts) else ():
+            if number <= last_row:
+                texts += [''] * (column + 1 - len(texts))
+                texts[column] = text
+        yield texts
+
+
+def _merged_cells(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By first row: the column, from 0, and last row. Only the first row stores what all show."""
+    from openpyxl.utils import range_boundaries
+
+    # openpyxl lists them only for a sheet that it loads whole, as objects in memory.
+    with sheet._get_source() as source:
+        ranges = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read())
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for cells in ranges:
+        column, first_row, _, last_row = range_boundaries(cells.decode())
+        merged.setdefault(first_row, []).append((column - 1, last_row))
+    return merged
 
 
 def _text(result: Any, formula: Any) -> str:

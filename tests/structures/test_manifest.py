@@ -93,6 +93,22 @@ def test_a_workbook_gives_the_text_that_it_shows(tmp_path):
         read_manifest(tmp_path / 'a.xlsx')
 
 
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (
+        ['id', 'video', 'gloss'],
+        ['a', 'a', 'A B'],
+        ['b', 'b'],
+        [],
+        ['c', 'c'],
+        ['d', 'd'],
+    ):
+        workbook.active.append(row)
+    workbook.active.merge_cells('C2:C5')
+    workbook.save(tmp_path / 'a.xlsx')
+    assert [clip.gloss for clip in read_manifest(tmp_path / 'a.xlsx').clips] == ['A B'] * 3 + ['']
+
+
 @pytest.mark.parametrize('encoding', ['utf-16', 'utf-16-le', 'gb18030'])
 def test_another_encoding_must_be_named(tmp_path, encoding):
     with pytest.raises(InputError, match='not UTF-8.*--encoding'):
@@ -111,6 +127,7 @@ def test_a_path_finds_its_file_however_the_accents_are_stored(tmp_path):
     ('text', 'message'),
     [
         ('id,video,label\na,a.mp4,A', '"gloss" is missing .found: id, video, label'),
+        ('id,video,gloss\na,a,A\nid,gloss,video\nb,B,b', 'row 3: a second header'),
         ('id,gloss\na,A', '"video" is missing'),
         ('id,video,gloss\na,a.mp4,A\na,b.mp4,B', 'row 3: duplicate id "a", also in row 2'),
         ('id,video,gloss,end\na,a.mp4,A,1,5', 'row 2: the row has more cells'),
