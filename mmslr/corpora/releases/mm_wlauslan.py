@@ -12,7 +12,7 @@ from mmslr.corpora.releases.labels import read_json
 from mmslr.corpora.releases.modalities import keep_downloaded
 from mmslr.safety import InputError
 from mmslr.structures import FRONT, Clip
-from mmslr.structures.lists import read_list
+from mmslr.structures.lists import read_ids
 from mmslr.structures.text import normal_text
 
 _CAMERAS = {'kf': 'Kinect_F', 'kl': 'Kinect_L', 'kr': 'Kinect_R', 'rf': 'RealSense_F'}
@@ -141,9 +141,14 @@ def _subset(name: str) -> str | None:
     return match and ('Train' if match[1] else 'Valid' if match[2] else match[3].upper())
 
 
+class _TestIds:
+    """Any well-formed id is known, since its video may still be missing."""
+
+    def __contains__(self, name: object) -> bool:
+        return bool(_TEST_ID.fullmatch(str(name)))
+
+
 def _read_test_list(path: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
-    for number, line in read_list(path, encoding):
-        if match := _TEST_ID.match(line):
-            yield match[1], match[2]
-        elif (number, line.lower()) != (1, 'id'):
-            raise InputError(f'{path}, line {number}: not a test id. Write one such as 01234_kl.')
+    for test_id in read_ids(path, _TestIds(), 'a test clip, such as 01234_kl', encoding):
+        name, camera = test_id.split('_')
+        yield name, camera
