@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from mmslr.safety import InputError, atomic_path, check_outputs, replacing, require_extra
-from mmslr.safety.limits import MAX_TEXT_BYTES, check_limit
+from mmslr.structures.eaf import read_eaf
 from mmslr.structures.text import normal_text
 from mmslr.structures.timed_gloss import TimedGloss
 
@@ -34,13 +34,13 @@ class ElanFile:
     ) -> None:
         self.path, self.tier = path, tier
         self._elan = require_extra('pympi.Elan', 'annotation')
-        self._root = _read(into) if into else self._elan.to_adocument(self._blank())
+        self._root = read_eaf(into) if into else self._elan.to_adocument(self._blank())
         self._header, self._slots = (self._part(tag, into) for tag in ('HEADER', 'TIME_ORDER'))
         if not tier.strip() or any(old.get('TIER_ID') == tier for old in self._root.iter('TIER')):
             raise InputError(
                 f'{into or path}: the tier "{tier}" is taken. Name another with --tier.'
             )
-        if path.is_file() and _would_lose_work(_read(path), self._root):
+        if path.is_file() and _would_lose_work(read_eaf(path), self._root):
             raise InputError(
                 f'{path} holds annotations that would be lost. Name another file, and add to a '
                 'copy of this one with --into.'
@@ -139,18 +139,6 @@ class ElanFile:
     def _relative_url(self, target: Path) -> str:
         url = Path(os.path.relpath(target, self.path.parent)).as_posix()
         return url if url.startswith('../') else f'./{url}'
-
-
-def _read(path: Path) -> Element:
-    check_limit(path.stat().st_size if path.is_file() else 0, MAX_TEXT_BYTES, 'bytes', path)
-    try:
-        return ElementTree.parse(path).getroot()
-    except OSError as error:
-        raise InputError(f'{path}: cannot read the file ({error.strerror}).') from error
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(
-            f'{path}: not an ELAN file ({error}). Open it in ELAN and save it again.'
-        ) from error
 
 
 def _would_lose_work(old: Element, new: Element) -> bool:

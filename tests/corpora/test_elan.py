@@ -201,7 +201,7 @@ def test_mistakes_name_their_remedy(prepare, tmp_path, flags, message):
 
 def test_a_broken_file_is_named(prepare, tmp_path):
     prepare('elan', put(tmp_path / 'a.eaf', '<ANNOTATION_DOC'), *HANDS, status=2)
-    assert 'a.eaf: not a readable ELAN file' in prepare.output
+    assert 'a.eaf: not an ELAN file' in prepare.output
 
 
 def test_two_signers_on_one_camera_are_reported(prepare, tmp_path):
@@ -271,3 +271,61 @@ def test_a_dead_link_and_a_name_that_is_not_utf8_are_named(prepare, tmp_path):
     path.symlink_to('gone.eaf')
     prepare('elan', path.parent, '--tier', 'RH', status=2)
     assert 'a.eaf: cannot read the file' in prepare.output
+
+
+def test_two_handed_signs_may_have_a_tier_of_their_own(prepare, tmp_path):
+    tiers = {
+        'both': [(0, 400, 'SNOW'), (1500, 1900, 'COLD')],
+        'right': [(500, 900, 'TOMORROW'), (1500, 1900, 'COLD')],
+        'left': [(1000, 1400, 'THERE'), (1520, 1950, 'COLD')],
+    }
+    clips = prepare('elan', write_eaf(tmp_path / 'a.eaf', tiers), '--tier', *tiers)
+    assert sentences(clips) == [(0, 1.95, 'SNOW TOMORROW THERE COLD')]
+
+
+def _tier(name, annotation, attributes):
+    value = '<ANNOTATION_VALUE>C</ANNOTATION_VALUE>'
+    element = f'<{annotation} ANNOTATION_ID="odd" {attributes}>{value}</{annotation}>'
+    return f'<TIER TIER_ID="{name}"><ANNOTATION>{element}</ANNOTATION></TIER>'
+
+
+SLOTS = 'ALIGNABLE_ANNOTATION', 'TIME_SLOT_REF1="x" TIME_SLOT_REF2="y"'
+
+
+@pytest.mark.parametrize(
+    ('slots', 'addition', 'gloss'),
+    [
+        ('', '<CONTROLLED_VOCABULARY><DESCRIPTION/></CONTROLLED_VOCABULARY><LOCALE/>', 'A B'),
+        ('', _tier('Notes', *SLOTS), 'A B'),
+        ('x y', _tier('RH2', *SLOTS), 'A B'),
+        ('x=200 y=soon', _tier('RH2', *SLOTS), 'A B'),
+        ('x=200 x=250 y=300', _tier('RH2', *SLOTS), 'A B'),
+        ('', _tier('RH2', 'REF_ANNOTATION', 'ANNOTATION_REF="gone"'), 'A B'),
+        ('', _tier('RH2', 'REF_ANNOTATION', 'ANNOTATION_REF="odd"'), 'A B'),
+        ('x=200.0 y=300.4', _tier('RH2', *SLOTS), 'A B C'),
+        ('x=200 y=300', _tier('RH', *SLOTS), 'A B C'),
+    ],
+)
+def test_one_oddity_does_not_block_the_rest(prepare, tmp_path, slots, addition, gloss):
+    path = write_eaf(tmp_path / 'a.eaf', {'RH': [(0, 100, 'A'), (100, 200, 'B')]})
+    slots = ''.join(
+        f'<TIME_SLOT TIME_SLOT_ID="{name}"' + f' TIME_VALUE="{time}"' * bool(time) + '/>'
+        for name, _, time in (slot.partition('=') for slot in slots.split())
+    )
+    put(path, path.read_text().replace('</TIME_ORDER>', f'{slots}</TIME_ORDER>{addition}'))
+    [clip] = prepare('elan', path, '--tier', 'RH*').values()
+    assert clip.gloss == gloss
+    is_lost = 'RH2' in addition and 'C' not in gloss
+    assert ('left out of RH2, with no time: "C"' in prepare.output) == is_lost
+
+
+def test_sentences_may_start_together_or_have_no_length(prepare, tmp_path):
+    tiers = {
+        'RH': [(0, 100, 'A'), (500, 900, 'B'), (2000, 2200, 'C')],
+        'Text': [(0, 100, 'short'), (0, 900, 'long'), (2100, 2101, 'none')],
+    }
+    path = write_eaf(tmp_path / 'a.eaf', tiers)
+    put(path, path.read_text().replace('"2101"', '"2100"'))
+    clips = prepare('elan', path, '--tier', 'RH', '--sentence-tier', 'Text')
+    assert sentences(clips) == [(0, 0.1, 'A'), (0, 0.9, 'B')]
+    assert '"C" at 2.000 s: left out' in prepare.output

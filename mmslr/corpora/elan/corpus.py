@@ -89,12 +89,15 @@ class _Cutter:
             utterances = self._utterances(document, signer, signs)
             links = self._links(document, signer)
             videos = {view: self.videos.locate(document, link) for view, link in links.items()}
+            starts = Counter(utterance.start for utterance in utterances)
             for start, end, signs, text in utterances:
                 gloss = ' '.join(sign.text for sign in signs if sign.text)
-                source = '_'.join(filter(None, (recording, signer, f'{start:08d}')))
+                moment = f'{start:08d}' + f'-{end:08d}' * (starts[start] > 1)
+                source = '_'.join(filter(None, (recording, signer, moment)))
                 for view, link in links.items():
                     if start + link.origin < 0:
-                        self._note(document, f'it begins before the {view} video', signs[0])
+                        first = next(sign for sign in signs if sign.text)
+                        self._note(document, f'it begins before the {view} video', first)
                         continue
                     yield Clip(
                         f'{source}_{view}',
@@ -109,12 +112,7 @@ class _Cutter:
                     )
 
     def _hands_by_signer(self, document: Document) -> dict[str, list[Tier]]:
-        hands = list({
-            tier.name: tier
-            for pattern in self.options.tiers
-            for tier in document.tiers
-            if matches(tier.name, pattern) and tier.annotations
-        }.values())  # fmt: skip
+        hands = self._tiers(document, self.options.tiers)
         if not hands:
             self._note(document, 'left out, as it has no annotated gloss tier')
         # With one signer, it is enough that one of the tiers names them.
@@ -122,13 +120,31 @@ class _Cutter:
         by_signer: dict[str, list[Tier]] = {}
         for tier in hands:
             by_signer.setdefault(min(named) if len(named) == 1 else tier.signer, []).append(tier)
+        # A third tier is for two-handed signs. A pattern that finds one has more likely strayed.
+        most_tiers = 3 if len(self.options.tiers) > 2 else 2
         for signer, tiers in by_signer.items():
-            if len(tiers) > 2 or (named and not signer):
+            if len(tiers) > most_tiers or (named and not signer):
                 raise InputError(
                     f'{document.path}: the tiers {some(tier.name for tier in tiers)} are not one '
-                    "signer's hands. Set each tier's participant in ELAN, or narrow --tier."
+                    "signer's hands. Set each tier's participant in ELAN, or narrow --tier. If "
+                    'one of three is for both hands, name each of them.'
                 )
         return by_signer
+
+    def _tiers(self, document: Document, patterns: Sequence[str]) -> list[Tier]:
+        """The annotated tiers that match, in the order of the patterns."""
+        places = dict.fromkeys(
+            place
+            for pattern in patterns
+            for place, tier in enumerate(document.tiers)
+            if matches(tier.name, pattern)
+        )
+        tiers = [document.tiers[place] for place in places]
+        for tier in tiers:
+            if tier.untimed:
+                texts = some(f'"{text}"' for text in tier.untimed)
+                self._note(document, f'left out of {tier.name}, with no time: {texts}')
+        return [tier for tier in tiers if tier.annotations]
 
     def _signs(self, document: Document, tier: Tier) -> Iterator[Annotation]:
         for sign in tier.annotations:
@@ -157,7 +173,7 @@ class _Cutter:
     ) -> list[Utterance]:
         if not (pattern := self.options.sentence_tier):
             return list(filter(_has_gloss, cut_at_pauses(signs, 1000 * self.options.pause)))
-        tiers = [t for t in document.tiers if matches(t.name, pattern) and t.annotations]
+        tiers = self._tiers(document, [pattern])
         tiers = [t for t in tiers if t.signer == signer] or [
             t for t in tiers if not (t.signer and signer)
         ]
@@ -169,7 +185,8 @@ class _Cutter:
         if not tiers:
             self._note(document, f'{signer or "the signer"} is left out, with no sentence tier')
             return []
-        utterances, outside = cut_at_sentences(signs, tiers[0].annotations)
+        sentences = [sentence for sentence in tiers[0].annotations if sentence.end > sentence.start]
+        utterances, outside = cut_at_sentences(signs, sentences)
         for sign in outside:
             self._note(document, 'left out, as it lies in no sentence', sign)
         for start, end, members, _ in utterances:
@@ -192,7 +209,9 @@ class _Cutter:
             self.links_found[view] += link is not None
             if not link:
                 self._note(document, f'it links no video for the view {view}')
-        return {view: link for view, link in links.items() if link}
+            elif not link.has_origin:
+                self._note(document, f'the view {view} is left out, as its offset is no number')
+        return {view: link for view, link in links.items() if link and link.has_origin}
 
     def _note(self, document: Document, text: str, sign: Annotation | None = None) -> None:
         if sign and not sign.text:

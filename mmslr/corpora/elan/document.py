@@ -1,15 +1,23 @@
-"""One ``.eaf`` file: its tiers, with a time for every annotation, and its linked videos."""
+"""One ``.eaf`` file: its tiers, with a time for every annotation, and its linked videos.
 
-from collections.abc import Iterator
+Only these parts are looked at, so an oddity in a vocabulary or in an unused tier does no harm.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
-from mmslr.compat.eaf import open_eaf
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_TEXT_BYTES, check_limit
+from mmslr.structures.eaf import read_eaf
 from mmslr.structures.text import normal_text
+
+_MILLISECONDS = re.compile(r'\s*[+-]?\d{1,15}(\.\d*)?\s*')
+# Tiers are a few levels deep. Past this, annotations refer to each other in a circle.
+_MAX_DEPTH = 50
 
 
 class Annotation(NamedTuple):
@@ -21,17 +29,21 @@ class Annotation(NamedTuple):
 
 
 class Tier(NamedTuple):
+    """``untimed`` holds the text of each annotation whose time the file does not give."""
+
     name: str
     signer: str
     annotations: list[Annotation]
+    untimed: Sequence[str] = ()
 
 
 class Link(NamedTuple):
-    """A linked video. The annotations' time 0 lies ``origin`` milliseconds into it."""
+    """A linked video. The annotations' time 0 lies ``origin`` milliseconds into it, if known."""
 
     url: str
     relative_url: str
     origin: int
+    has_origin: bool = True
 
 
 @dataclass(frozen=True)
@@ -42,71 +54,111 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    try:
-        check_limit(path.stat().st_size, MAX_TEXT_BYTES, 'bytes', path)
-        eaf = open_eaf(path)
-        return Document(path, list(_tiers(eaf)), list(_videos(eaf)))
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f'{path}: cannot read the file ({error.strerror}).') from error
-    # pympi raises a bare Exception for broken XML, and KeyError or others for odd content.
-    except Exception as error:
-        raise InputError(
-            f'{path}: not a readable ELAN file ({error!r}). Open it in ELAN and save it again.'
-        ) from error
+    root = read_eaf(path)
+    for header in root.findall('HEADER'):
+        if (units := header.get('TIME_UNITS', 'milliseconds')) != 'milliseconds':
+            raise InputError(f'{path}: its times are in {units}. Convert them to milliseconds.')
+    return Document(path, list(_tiers(root)), list(_videos(root)))
 
 
-def _videos(eaf: Any) -> Iterator[Link]:
-    for media in eaf.media_descriptors:
+def _videos(root: Element) -> Iterator[Link]:
+    for media in root.findall('HEADER/MEDIA_DESCRIPTOR'):
         url, relative = media.get('MEDIA_URL', ''), media.get('RELATIVE_MEDIA_URL', '')
         if not media.get('MIME_TYPE', '').startswith('audio'):
-            yield Link(url or relative, relative, int(media.get('TIME_ORIGIN', 0)))
+            origin = _milliseconds(media.get('TIME_ORIGIN') or '0')
+            yield Link(url or relative, relative, origin or 0, origin is not None)
 
 
-def _tiers(eaf: Any) -> Iterator[Tier]:
-    """pympi gives no time to the parts of a subdivided annotation. They share its span evenly."""
-    slots = dict(eaf.timeslots)
-    aligned: dict[str, tuple] = {}
-    places: dict[str, tuple[str, int, int]] = {}
-    for own, referring, _, _ in eaf.tiers.values():
-        _fill_slots(slots, {first: last for first, last, _, _ in own.values()})
-        aligned |= own
-        places |= _places_in_parent(referring)
+def _tiers(root: Element) -> Iterator[Tier]:
+    clock = _Clock(root)
+    for tier in root.findall('TIER'):
+        annotations, untimed = [], []
+        for element in tier.findall('ANNOTATION/*'):
+            text = normal_text(''.join(element.itertext()))
+            if span := clock.span(element):
+                annotations.append(Annotation(*span, text))
+            else:
+                untimed.append(text)
+        name, signer = (normal_text(tier.get(key, '')) for key in ('TIER_ID', 'PARTICIPANT'))
+        yield Tier(name, signer, sorted(annotations), untimed)
 
-    @cache
-    def span(name: str) -> tuple[int, int]:
-        if name in aligned:
-            return int(slots[aligned[name][0]]), int(slots[aligned[name][1]])
-        parent, place, count = places[name]
-        start, end = span(parent)
+
+class _Clock:
+    """The times of annotations. The parts of a subdivided one share its span evenly."""
+
+    def __init__(self, root: Element) -> None:
+        slots = _by_id(root.findall('TIME_ORDER/TIME_SLOT'), 'TIME_SLOT_ID')
+        self._times = {
+            name: time
+            for name, slot in slots.items()
+            if (time := _milliseconds(slot.get('TIME_VALUE', ''))) is not None
+        }
+        self._unaligned = {name for name, slot in slots.items() if 'TIME_VALUE' not in slot.attrib}
+        self._annotations = _by_id(root.findall('TIER/ANNOTATION/*'), 'ANNOTATION_ID')
+        self._places: dict[Element, tuple[int, int]] = {}
+        for tier in _parents_first(root.findall('TIER')):
+            self._fill_slots(tier.findall('ANNOTATION/ALIGNABLE_ANNOTATION'))
+            self._places |= _places_in_parent(tier.findall('ANNOTATION/REF_ANNOTATION'))
+
+    def span(self, annotation: Element | None, depth: int = 0) -> tuple[int, int] | None:
+        if annotation is None or depth > _MAX_DEPTH:
+            return None
+        if annotation not in self._places:
+            start, end = map(self._times.get, _slots(annotation))
+            return None if start is None or end is None else (start, end)
+        parent = self._annotations.get(annotation.get('ANNOTATION_REF', ''))
+        if not (whole := self.span(parent, depth + 1)):
+            return None
+        (start, end), (place, count) = whole, self._places[annotation]
         return start + (end - start) * place // count, start + (end - start) * (place + 1) // count
 
-    for tier, (own, referring, attributes, _) in eaf.tiers.items():
-        texts = {n: fields[2] for n, fields in own.items()}
-        texts |= {n: fields[1] for n, fields in referring.items()}
-        annotations = sorted(Annotation(*span(n), normal_text(text)) for n, text in texts.items())
-        yield Tier(normal_text(tier), normal_text(attributes.get('PARTICIPANT', '')), annotations)
+    def _fill_slots(self, annotations: list[Element]) -> None:
+        times, following = self._times, dict(map(_slots, annotations))
+        for first in [slot for slot in following if slot in times]:
+            chain = [following[first]]
+            while chain[-1] in self._unaligned and chain[-1] not in times:
+                chain.append(following.pop(chain[-1], ''))
+            if chain[-1] in times:
+                start, end = times[first], times[chain[-1]]
+                for place, slot in enumerate(chain, 1):
+                    times[slot] = start + (end - start) * place // len(chain)
 
 
-def _fill_slots(slots: dict[str, Any], following: dict[str, str]) -> None:
-    for first in [slot for slot in following if slots[slot] is not None]:
-        chain = [following[first]]
-        while slots[chain[-1]] is None and chain[-1] in following and len(chain) <= len(following):
-            chain.append(following[chain[-1]])
-        if (end := slots[chain[-1]]) is not None:
-            for place, slot in enumerate(chain, 1):
-                slots[slot] = slots[first] + (end - slots[first]) * place // len(chain)
+def _milliseconds(text: str) -> int | None:
+    return round(float(text)) if _MILLISECONDS.fullmatch(text) else None
 
 
-def _places_in_parent(referring: dict[str, tuple]) -> dict[str, tuple[str, int, int]]:
-    """Each annotation's parent, its place among the parent's parts, and their number."""
-    following = {previous: name for name, (_, _, previous, _) in referring.items() if previous}
-    places: dict[str, tuple[str, int, int]] = {}
-    for name, (parent, _, previous, _) in referring.items():
-        if not previous:
-            chain = [name]
-            while chain[-1] in following:
-                chain.append(following.pop(chain[-1]))
-            places |= {part: (parent, place, len(chain)) for place, part in enumerate(chain)}
+def _slots(annotation: Element) -> tuple[str, str]:
+    return annotation.get('TIME_SLOT_REF1', ''), annotation.get('TIME_SLOT_REF2', '')
+
+
+def _by_id(elements: list[Element], key: str) -> dict[str, Element]:
+    """An id that different elements share names none of them."""
+    distinct = {(e.get(key, ''), *sorted(e.attrib.items())): e for e in elements}.values()
+    counts = Counter(element.get(key) for element in distinct)
+    return {name: e for e in distinct if (name := e.get(key)) and counts[name] == 1}
+
+
+def _parents_first(tiers: list[Element]) -> list[Element]:
+    parents = {tier.get('TIER_ID'): tier.get('PARENT_REF') for tier in tiers}
+
+    def depth(tier: Element) -> int:
+        name, levels = tier.get('PARENT_REF'), 0
+        while name and levels < _MAX_DEPTH:
+            name, levels = parents.get(name), levels + 1
+        return levels
+
+    return sorted(tiers, key=depth)
+
+
+def _places_in_parent(annotations: list[Element]) -> dict[Element, tuple[int, int]]:
+    """Each annotation's place among its parent's parts, and their number."""
+    following = {annotation.get('PREVIOUS_ANNOTATION'): annotation for annotation in annotations}
+    places: dict[Element, tuple[int, int]] = {}
+    for annotation in annotations:
+        if not annotation.get('PREVIOUS_ANNOTATION'):
+            chain = [annotation]
+            while (name := chain[-1].get('ANNOTATION_ID')) and name in following:
+                chain.append(following.pop(name))
+            places |= {part: (place, len(chain)) for place, part in enumerate(chain)}
     return places

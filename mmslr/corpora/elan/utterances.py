@@ -16,17 +16,18 @@ class Utterance(NamedTuple):
 
 
 def merge_hands(hands: Sequence[Sequence[Annotation]]) -> list[Annotation]:
-    """Signs by onset. One gloss on both hands, for half of the shorter or more, is one sign."""
+    """Signs by onset. One gloss on several tiers, for half of the shorter or more, is one sign."""
     signs: list[Annotation] = []
-    # By gloss: the hand and the place of the latest sign that has no partner yet.
-    unpaired: dict[str, tuple[int, int]] = {}
+    # By gloss: the place of its latest sign, and the tiers that this sign was found on.
+    latest: dict[str, tuple[int, set[int]]] = {}
     onsets = sorted((sign.start, hand, sign) for hand, tier in enumerate(hands) for sign in tier)
     for _, hand, sign in onsets:
-        other_hand, place = unpaired.pop(sign.text, (hand, 0))
-        if other_hand != hand and _are_simultaneous(signs[place], sign):
+        place, found_on = latest.get(sign.text, (0, {hand}))
+        if hand not in found_on and _are_simultaneous(signs[place], sign):
             signs[place] = signs[place]._replace(end=max(signs[place].end, sign.end))
+            found_on.add(hand)
         else:
-            unpaired[sign.text] = hand, len(signs)
+            latest[sign.text] = len(signs), {hand}
             signs.append(sign)
     return signs
 
