@@ -1,7 +1,7 @@
 """Compute the word error rate of a file of hypotheses.
 
-Each file may be STM, CTM, a manifest, a test run's predictions.json, or text with
-`id gloss gloss ...` on each line.
+Each file may be STM, CTM, trn, a manifest, a test run's predictions.json, or text with a sentence
+on each line, with or without an id before it.
 """
 
 import argparse
@@ -27,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--split', metavar='NAME', help="the manifest's split (default: that of the hypotheses)"
     )
+    parser.add_argument(
+        '--ids',
+        action=argparse.BooleanOptionalAction,
+        help='whether each line of plain text starts with an id (default: as the text shows)',
+    )
     parser.add_argument('--encoding', help='text encoding of the files (default: UTF-8)')
     parser.add_argument('--json', action='store_true', help='print the result as JSON')
 
@@ -37,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
 
     protocol = wer_results.choose_protocol(args.protocol, args.hypothesis)
     paths = [args.hypothesis, *([args.against] if args.against else [])]
-    systems = pair_files(args.reference, paths, args.split, args.encoding)
+    systems = pair_files(args.reference, paths, args.split, args.encoding, args.ids)
     for path, system in zip(paths, systems, strict=True):
         if system.missing:
             print(f'{path}: {wer_results.describe_missing(system)}', file=sys.stderr)

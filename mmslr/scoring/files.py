@@ -1,4 +1,4 @@
-"""Sentences from any file that holds them: STM, CTM, a table, a test run, or plain text."""
+"""Sentences from any file that holds them: STM, CTM, trn, a table, a test run, or plain text."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -6,7 +6,8 @@ from pathlib import Path
 
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_SENTENCE_GLOSSES, check_limit
-from mmslr.scoring.nist import Line, is_ctm_line, is_stm_line, nist_name, parse_ctm, parse_stm
+from mmslr.scoring import nist
+from mmslr.scoring.plain_text import most, refuse_other_formats
 from mmslr.scoring.predictions import read_predictions
 from mmslr.scoring.transcript import Transcript
 from mmslr.structures import Clip
@@ -15,6 +16,7 @@ from mmslr.structures.tables import WORKBOOK_SUFFIXES, MissingColumnError, Table
 from mmslr.structures.text import normal_text, read_lines
 
 _TABLE_SUFFIXES = ('.csv', '.xls', '.ods', *WORKBOOK_SUFFIXES)
+_NIST_SUFFIXES = ('.stm', '.ctm', '.trn')
 
 
 def is_test_run(path: Path) -> bool:
@@ -27,38 +29,85 @@ def read_transcripts(path: Path, encoding: str | None = None) -> dict[str, Trans
     Only a test run has two sides. Any other file's glosses stand as both the reference and the
     hypothesis. A table's ``split`` is in ``extra``.
     """
-    transcripts: dict[str, Transcript] = {}
-    for number, transcript in _numbered_transcripts(path, encoding):
-        where = f'{path}, line {number}'
-        check_limit(len(transcript.hypothesis), MAX_SENTENCE_GLOSSES, 'glosses', where)
-        if transcripts.setdefault(nist_name(transcript.id), transcript) is not transcript:
-            raise InputError(f'{where}: duplicate id "{transcript.id}". Give each id one sentence.')
-    return transcripts
+    return SentenceFile(path, encoding).transcripts()
 
 
-def _numbered_transcripts(path: Path, encoding: str | None) -> Iterable[tuple[int, Transcript]]:
-    if is_test_run(path):
-        return enumerate(read_predictions(path)[0], 1)
-    suffix = path.suffix.lower()
-    if suffix in ('.stm', '.ctm'):
-        return (parse_stm if suffix == '.stm' else parse_ctm)(path, _lines(path, encoding))
-    with suppress(*(() if suffix in _TABLE_SUFFIXES else (MissingColumnError,))):
-        return _parse_table(read_table(path, ('id', 'gloss'), encoding))
-    lines = list(_lines(path, encoding))
-    # Under another suffix, NIST's times would pass for glosses. Numbers as glosses are whole.
-    if any('.' in ''.join(fields[2:5]) for _, fields in lines):
-        for is_its_line, parse in ((is_ctm_line, parse_ctm), (is_stm_line, parse_stm)):
-            # Most lines decide, so that a damaged one is reported.
-            if 2 * sum(is_its_line(fields) for _, fields in lines) > len(lines):
-                return parse(path, lines)
-    return ((n, Transcript(name, tuple(glosses), tuple(glosses))) for n, (name, *glosses) in lines)
+class SentenceFile:
+    """``kind`` is run, table, stm, ctm, trn or text. The last four have ``lines``."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path = path
+        self.lines: list[nist.Line] = []
+        self.line_count = 0
+        self._rows: Iterable[tuple[int, Transcript]] = ()
+        self.kind = self._read(encoding)
+
+    def segments(self) -> nist.Segments:
+        return nist.find_segments(self.path, self.lines) if self.kind == 'stm' else {}
+
+    def transcripts(self, segments: nist.Segments | None = None) -> dict[str, Transcript]:
+        """It can be called once. A CTM file's glosses are shared out among ``segments``."""
+        transcripts: dict[str, Transcript] = {}
+        for number, transcript in self._numbered_transcripts(segments):
+            where = f'{self.path}, line {number}'
+            check_limit(len(transcript.hypothesis), MAX_SENTENCE_GLOSSES, 'glosses', where)
+            if transcripts.setdefault(nist.nist_name(transcript.id), transcript) is not transcript:
+                raise InputError(
+                    f'{where}: duplicate id "{transcript.id}". Give each id one sentence.'
+                    + ' If no file has ids, pass --no-ids.' * (self.kind == 'text')
+                )
+        return transcripts
+
+    def _read(self, encoding: str | None) -> str:
+        path, suffix = self.path, self.path.suffix.lower()
+        if is_test_run(path):
+            self._rows = enumerate(read_predictions(path)[0], 1)
+            return 'run'
+        if suffix not in _NIST_SUFFIXES:
+            with suppress(*(() if suffix in _TABLE_SUFFIXES else (MissingColumnError,))):
+                self._rows = _parse_table(read_table(path, ('id', 'gloss'), encoding))
+                return 'table'
+        raw_lines = list(read_lines(path, encoding))
+        self.lines, self.line_count = list(_without_comments(raw_lines)), len(raw_lines)
+        kind = suffix[1:] if suffix in _NIST_SUFFIXES else _kind_of([f for _, f in self.lines])
+        if kind == 'text':
+            refuse_other_formats(path, self.lines, raw_lines)
+        return kind
+
+    def _numbered_transcripts(
+        self, segments: nist.Segments | None
+    ) -> Iterable[tuple[int, Transcript]]:
+        match self.kind:
+            case 'stm':
+                return nist.parse_stm(self.path, self.lines)
+            case 'ctm':
+                return nist.parse_ctm(self.path, self.lines, segments)
+            case 'trn':
+                return nist.parse_trn(self.path, self.lines)
+            case 'text':
+                return (
+                    (number, Transcript(name, tuple(glosses), tuple(glosses)))
+                    for number, (name, *glosses) in self.lines
+                )
+        return self._rows
 
 
-def _lines(path: Path, encoding: str | None) -> Iterator[Line]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
+def _without_comments(raw_lines: Iterable[str]) -> Iterator[nist.Line]:
+    for number, line in enumerate(raw_lines, 1):
         fields = normal_text(line).split()
-        if fields and not fields[0].startswith(';;'):
+        if fields and not fields[0].startswith(';;') and fields[0] != '#':
             yield number, fields
+
+
+def _kind_of(lines: list[list[str]]) -> str:
+    """Under another suffix, NIST's times and ids would pass for glosses."""
+    # Numbers as glosses are whole.
+    if any(mark in ''.join(fields[2:5]) for fields in lines for mark in '.,'):
+        if most(lines, nist.is_ctm_line):
+            return 'ctm'
+        if most(lines, nist.is_stm_line):
+            return 'stm'
+    return 'trn' if most(lines, nist.is_trn_line) else 'text'
 
 
 def _parse_table(table: Table) -> Iterator[tuple[int, Transcript]]:

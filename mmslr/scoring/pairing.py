@@ -1,12 +1,14 @@
-"""A file of hypotheses, matched by id with a file of references."""
+"""A file of hypotheses, matched by id or by line with a file of references."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from mmslr.safety import InputError
-from mmslr.scoring.files import read_transcripts
+from mmslr.scoring.files import SentenceFile
+from mmslr.scoring.plain_text import look_like_ids, starts_with_ids
 from mmslr.scoring.transcript import Transcript
 from mmslr.structures import FRONT
 from mmslr.structures.cells import split_name
@@ -24,12 +26,81 @@ def pair_files(
     hypotheses: Sequence[Path],
     split: str | None = None,
     encoding: str | None = None,
+    ids: bool | None = None,
 ) -> list[System]:
-    """Without ``split``, a manifest's split is the one that the first hypotheses belong to."""
-    references = read_transcripts(reference, encoding)
-    outputs = [read_transcripts(path, encoding) for path in hypotheses]
+    """Without ``split``, a manifest's split is the one that the first hypotheses belong to.
+
+    ``ids`` says whether the lines of plain text start with an id. By default, the text shows it.
+    """
+    files = [SentenceFile(path, encoding) for path in (reference, *hypotheses)]
+    if ids is None:
+        ids = _have_ids(files)
+    if ids:
+        return _pair_by_id(files, split)
+    if split:
+        raise InputError(f'{reference}: text with no ids has no splits. Leave out --split.')
+    return [_pair_by_line(files[0], file) for file in files[1:]]
+
+
+def _have_ids(files: Sequence[SentenceFile]) -> bool:
+    reference, *others = files
+    if any(file.kind != 'text' for file in files):
+        return True
+    # The same first words in another order are no coincidence.
+    ours, theirs = ([fields[0] for _, fields in file.lines] for file in files[:2])
+    reordered = ours != theirs and sorted(set(ours)) == sorted(ours) == sorted(theirs)
+    if reordered or starts_with_ids(reference.path, reference.lines):
+        return True
+    for file in others:
+        if look_like_ids(file.lines):
+            raise InputError(
+                f'{file.path} seems to have ids, and {reference.path} none. Give both ids, or '
+                'pass --no-ids if these are glosses.'
+            )
+    print(
+        f'{reference.path} has no ids, so lines are matched by their order. If '
+        f'"{ours[0]}" is an id, pass --ids.',
+        file=sys.stderr,
+    )
+    return False
+
+
+def _pair_by_line(reference: SentenceFile, output: SentenceFile) -> System:
+    """An empty line is an empty hypothesis."""
+    for file in (reference, output):
+        if file.kind != 'text':
+            raise InputError(f'{file.path} has ids. Leave out --no-ids.')
+    references, hypotheses = dict(reference.lines), dict(output.lines)
+    if not references:
+        raise InputError(f'{reference.path}: there are no reference glosses, so there is no WER.')
+    remedy = 'With no ids, each hypothesis must be on the line of its reference.'
+    if output.line_count < max(references):
+        raise InputError(
+            f'{output.path} has {output.line_count} lines, and {reference.path} has '
+            f'{max(references)}. {remedy}'
+        )
+    if strays := hypotheses.keys() - references.keys():
+        raise InputError(
+            f'{output.path}, line {min(strays)}: {reference.path} has no sentence there. {remedy}'
+        )
+    transcripts = [
+        Transcript(f'line {number}', tuple(glosses), tuple(hypotheses.get(number, ())))
+        for number, glosses in references.items()
+    ]
+    return System(transcripts, [])
+
+
+def _pair_by_id(files: Sequence[SentenceFile], split: str | None) -> list[System]:
+    reference, *hypotheses = (file.path for file in files)
+    references, segments = files[0].transcripts(), files[0].segments()
+    outputs = [file.transcripts(segments) for file in files[1:]]
     for path, output in zip(hypotheses, outputs, strict=True):
         if unknown := [t.id for key, t in output.items() if key not in references]:
+            if unknown[0] in segments:
+                raise InputError(
+                    f'{path}: {reference} has several segments of "{unknown[0]}", so its glosses '
+                    'need times. Give the hypotheses as CTM.'
+                )
             raise InputError(
                 f'{path}: the id "{unknown[0]}" is not in {reference} (unknown ids: '
                 f'{len(unknown)}). Name the references of the same split, or correct the ids.'

@@ -1,6 +1,7 @@
 """The files in which a test run keeps what it recognized."""
 
 import json
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from mmslr.structures.text import read_text
 
 _FORMAT = 'mmslr-predictions'
 _VERSION = 1
+# The last entry holds the length and the CRC-32 of the text before it.
+_CHECK = ', "check": '
 
 
 def write_predictions(
@@ -34,7 +37,7 @@ def write_predictions(
     ]
     content = dict(format=_FORMAT, version=_VERSION, protocol=protocol.name, transcripts=rows)
     texts = {
-        folder / 'predictions.json': json.dumps(content, ensure_ascii=False) + '\n',
+        folder / 'predictions.json': _with_check(json.dumps(content, ensure_ascii=False)),
         folder / 'predictions.ctm': format_ctm(transcripts, protocol),
         folder / 'references.stm': format_stm(transcripts),
     }
@@ -56,20 +59,56 @@ def read_predictions(path: str | Path) -> tuple[list[Transcript], Protocol]:
         content = json.loads(text)
         if content['format'] != _FORMAT:
             raise ValueError(content['format'])
-        if content['version'] == _VERSION:
+        if int(content['version']) == _VERSION:
+            _verify(path, text, content.get('check'))
             return list(map(_transcript, content['transcripts'])), PROTOCOLS[content['protocol']]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f'{path}: not the predictions of a continuous model. {remedy}') from error
+    except InputError:
+        raise
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise InputError(
+            f'{path}: not the predictions of a continuous model, or damaged ones. {remedy}'
+        ) from error
     raise InputError(
         f'{path}: the file is of version {content["version"]}, and this mmslr reads version '
         f'{_VERSION}. Upgrade mmslr.'
     )
 
 
+def _with_check(text: str) -> str:
+    body = text.removesuffix('}')
+    return f'{body}{_CHECK}{_check(body)}}}\n'
+
+
+def _check(body: str) -> list[int]:
+    data = body.encode()
+    return [len(data), zlib.crc32(data)]
+
+
+def _verify(path: Path, text: str, written: list[int] | None) -> None:
+    """Damage that leaves valid JSON keeps the length. An edit, which is allowed, seldom does."""
+    length, checksum = _check(text.rpartition(_CHECK)[0])
+    if written and length == written[0] and checksum != written[1]:
+        raise InputError(
+            f'{path}: the file is damaged. Run `mmslr test` again, or, if you edited it, delete '
+            'its entry "check".'
+        )
+
+
+def _glosses(sentence: str | list[str]) -> tuple[str, ...]:
+    return tuple((sentence if isinstance(sentence, str) else ' '.join(sentence)).split())
+
+
 def _transcript(row: dict[str, Any]) -> Transcript:
     return Transcript(
-        reference=tuple(' '.join(row['reference']).split()),
-        hypothesis=tuple(' '.join(row['hypothesis']).split()),
+        reference=_glosses(row['reference']),
+        hypothesis=_glosses(row['hypothesis']),
         extra={key: str(value) for key, value in row['extra'].items()},
         **{key: str(row[key]) for key in ('id', 'view', 'source', 'signer')},
     )

@@ -1,8 +1,6 @@
 """A model's probabilities for a split, with the ids and glosses that they belong to."""
 
-import zipfile
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
@@ -10,6 +8,7 @@ from tokenize import TokenError
 import numpy as np
 
 from mmslr.safety import InputError, atomic_path, replacing
+from mmslr.structures.archives import ARCHIVE_ERRORS, open_archive
 
 _FORMAT_VERSION = 1
 _GROUP = 'group_'
@@ -68,8 +67,7 @@ def read_scores(path: str | Path) -> Scores:
     if not Path(path).is_file():
         raise InputError(f'{path}: no such score file. A test writes scores.npz in its work-dir.')
     try:
-        with open(path, 'rb') as raw, np.lib.npyio.NpzFile(raw, allow_pickle=False) as file:
-            arrays = {key: np.asarray(value) for key, value in file.items()}
+        arrays = dict(_read_arrays(path))
         version = int(arrays['format_version'])
         columns = {k: v.astype(str).tolist() for k, v in arrays.items() if v.ndim == 1}
         scores = Scores(
@@ -81,19 +79,27 @@ def read_scores(path: str | Path) -> Scores:
             str(arrays['split']),
             str(arrays['modality']),
         )
-    except (
-        OSError, EOFError, KeyError, TypeError, ValueError, MemoryError, TokenError,
-        zipfile.BadZipFile, zlib.error,
-    ) as error:  # fmt: skip
+    except (*ARCHIVE_ERRORS, KeyError, TypeError, SyntaxError, MemoryError, TokenError) as error:
         raise InputError(
-            f'{path}: not a score file, or a cut-off one. Use the scores.npz that a test writes; '
-            'the pickle of --dump has no glosses to match by.'
+            f'{path}: not a score file, or a damaged or cut-off one. Use the scores.npz that a '
+            'test writes; the pickle of --dump has no glosses to match by.'
         ) from error
     if version > _FORMAT_VERSION:
         raise InputError(f'{path}: its format version is {version}. Upgrade mmslr.')
     if fault := _fault(scores):
         raise InputError(f'{path}: {fault}. Run the test again to write it anew.')
     return scores
+
+
+def _read_arrays(path: str | Path) -> Iterator[tuple[str, np.ndarray]]:
+    with open_archive(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                array = np.lib.format.read_array(member, allow_pickle=False)
+                # With a damaged shape, NumPy stops before the end and so before the checksum.
+                if member.read(1):
+                    raise ValueError(f'{name} is longer than its shape')
+            yield name.removesuffix('.npy'), array
 
 
 def _fault(scores: Scores) -> str | None:

@@ -1,0 +1,103 @@
+"""A sentence a line, with or without an id before it, and what only looks like that."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmslr.safety import InputError
+from mmslr.scoring.nist import Line
+
+# One such line gives a file away.
+_SIGNATURES = {
+    'subtitles': re.compile(r'WEBVTT$|\[Script Info\]|[\d:.,]+ --> '),
+    'XML or HTML': re.compile(r'<\?xml|<!\w|</|<[\w:]+ [\w:]+=|<\w+>.*</\w+>$'),
+    'JSON or program text': re.compile(r'[\[{]$|\{ ?["\']|.*\[ ?["\'{]|.* \[\S+, '),
+    'a Praat TextGrid': re.compile(r'File type = '),
+    'an HTK label file': re.compile(r'#!MLF!#'),
+    'a log of alignments': re.compile(r'(?i)(\S+ )?(ref|hyp|gt|pred) ?[:=] '),
+}
+_LABEL_HEADING = re.compile(
+    r'glosse?s?|(annotation|sentence|label|reference|prediction|transcript(ion)?|target)s?'
+    r'|orth|text|hypothes[ie]s|ref|hyp|pred'
+)
+_DECIMAL_TIME = re.compile(r'[\d:]*\d[.,:]\d+')
+_LINES_EXAMINED = 200
+# So many sentences never all begin with a gloss that is used nowhere else.
+_TELLING_COUNT = 20
+
+
+def most(items: Sequence[Any], test: Callable[[Any], object]) -> bool:
+    """Most lines decide what a file is, so that a damaged one is reported."""
+    return 2 * sum(bool(test(item)) for item in items) > len(items)
+
+
+def refuse_other_formats(path: Path, lines: Sequence[Line], raw_lines: Sequence[str]) -> None:
+    """Scored as glosses, the marks and times of another format would give a plausible WER."""
+    lines = lines[:_LINES_EXAMINED]
+    if kind := lines and _other_format(lines, [raw_lines[number - 1] for number, _ in lines]):
+        raise InputError(
+            f'{path}: this looks like {kind}, which is not scored. Save it as a table with the '
+            'columns id and gloss, as STM, CTM or trn, or with one sentence a line.'
+        )
+
+
+def _other_format(lines: Sequence[Line], raw_lines: Sequence[str]) -> str | None:
+    sentences = [fields for _, fields in lines]
+    for kind, signature in _SIGNATURES.items():
+        if any(signature.match(' '.join(fields)) for fields in sentences):
+            return kind
+    if most(sentences, lambda fields: sum(map(bool, map(_DECIMAL_TIME.fullmatch, fields))) > 1):
+        return 'a list of times'
+    _, *headings = sentences[0]
+    has_header = (
+        not _has_digit(sentences[0][0])
+        and most(sentences[1:], lambda fields: _has_digit(fields[0]))
+        and any(_LABEL_HEADING.fullmatch(word.lower()) for word in headings)
+    )
+    has_separators = most(sentences, lambda fields: re.search('[,;|]', fields[0]) or '|' in fields)
+    if has_header or has_separators or most(raw_lines, _has_columns):
+        return 'a table with no header "id" and "gloss"'
+    return None
+
+
+def _has_columns(line: str) -> bool:
+    """Tabs may part the glosses too, but then no cell is a sentence or a file's name."""
+    _, *cells = filter(None, map(str.strip, line.split('\t')))
+    return len(cells) > 1 and any(re.search(r' |\.\w+$', cell) for cell in cells)
+
+
+def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
+    """Whether the first word of each reference is its id, rather than its first gloss."""
+    firsts = [fields[0] for _, fields in lines]
+    others = [gloss for _, fields in lines for gloss in fields[1:]]
+    if not lines or look_like_ids(lines):
+        return True
+    if not others:
+        return False
+    styles = set(map(_style, set(others)))
+    if not most(firsts, lambda word: _style(word) in styles):
+        return True
+    recur = len(set(firsts)) < len(firsts) or not set(firsts).isdisjoint(others)
+    if not recur and len(lines) >= _TELLING_COUNT:
+        return True
+    # Glosses are written in capitals, or in a script that has no case. Ids seldom are.
+    if recur or not any(map(str.islower, ''.join(firsts))):
+        return False
+    raise InputError(
+        f'{path}: "{firsts[0]}" may be an id or a gloss. Pass --ids if each line starts with its '
+        'id, or --no-ids to match the lines by their order.'
+    )
+
+
+def look_like_ids(lines: Sequence[Line]) -> bool:
+    return most(lines, lambda line: _has_digit(line[1][0]))
+
+
+def _has_digit(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
+def _style(word: str) -> tuple[bool, bool]:
+    """Whether it has capitals, and whether it has small letters."""
+    return word != word.lower(), word != word.upper()
