@@ -23,8 +23,13 @@ from mmslr.visualization.overlay import Overlay
 class GlossVisualizationHook(Hook):
     """Draws every ``interval``-th test clip over its reference and its prediction.
 
-    The arguments are those of MMAction2's ``VisualizationHook``. Videos go to ``out_dir/ID.mp4``;
-    with ``show``, each plays in a window, and stays for ``wait_time`` seconds.
+    Args:
+        enable: Whether anything is drawn.
+        show: Play each video in a window, which needs a display.
+        out_dir: Save each video as ``out_dir/ID.mp4``.
+        interval: Draw one clip in this many.
+        wait_time: Seconds that a video's last frame stays. 0 waits for a key.
+        font: A font file, for glosses in a script that the default fonts lack.
     """
 
     def __init__(
