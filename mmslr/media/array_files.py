@@ -9,7 +9,6 @@ import os
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from tokenize import TokenError
 
@@ -19,6 +18,8 @@ from mmslr.safety import InputError, atomic_path
 from mmslr.structures import Layout, Timeline
 
 _VERSION_KEY, _VERSION = 'mmslr_keypoints', 1
+_LARGE_FILE_BYTES = 1 << 20
+_verified: set[tuple[int, ...]] = set()
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def write_keypoints(
 def open_array(path: Path) -> tuple[np.ndarray, Note]:
     """The array, memory-mapped, and its note. That is empty unless mmslr wrote the file."""
     try:
-        array = np.lib.format.open_memmap(path, mode='r')
+        array = np.lib.format.open_memmap(os.fspath(path), mode='r')
     except (OSError, ValueError, TypeError, SyntaxError, OverflowError, TokenError) as error:
         raise InputError(
             f'{path}: not a whole .npy array of numbers ({error}). Save one with numpy.save, or '
@@ -59,35 +60,40 @@ def open_array(path: Path) -> tuple[np.ndarray, Note]:
     status = os.stat(path)
     if status.st_size == array.offset + array.nbytes:
         return array, _note_in_receipt(path, array, status.st_size)
-    facts = _verified_facts(os.path.abspath(path), status.st_size, status.st_mtime_ns)
+    facts = _read_facts(path, array)
+    # Every span of a long recording opens the same file, which is read through only once.
+    version = status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
+    if version not in _verified:
+        if facts.pop('crc32', None) != _checksum(array, facts):
+            raise _damaged(path)
+        if status.st_size > _LARGE_FILE_BYTES:
+            _verified.add(version)
     timeline = Timeline.regular(len(array), facts['fps'])
     if facts['times']:
         timeline = Timeline(np.array(facts['times']), facts['fps'])
     return array, Note(facts['layout'], timeline)
 
 
-# Every span of a long recording opens the same file, which is read through only once.
-@lru_cache(maxsize=1 << 14)
-def _verified_facts(path: str, size: int, modified: int) -> dict:
-    array = np.lib.format.open_memmap(path, mode='r')
-    with open(path, 'rb') as file:
+def _read_facts(path: Path, array: np.memmap) -> dict:
+    with path.open('rb') as file:
         file.seek(array.offset + array.nbytes)
         # A second array can be huge, and its first byte tells that it is no note.
         note = file.read() if file.peek(1).startswith(b'{') else b''
     try:
         facts = json.loads(note)
         is_later = facts[_VERSION_KEY] > _VERSION
-        is_intact = facts.pop('crc32', None) == _checksum(array, facts)
-    except (ValueError, KeyError, TypeError, RecursionError):
-        is_later = is_intact = False
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise _damaged(path) from error
     if is_later:
         raise InputError(f'{path}: a later version of mmslr wrote these keypoints. Upgrade mmslr.')
-    if not is_intact:
-        raise InputError(
-            f'{path}: the file is damaged, or holds more than one array. Copy or make it again, '
-            'or save all the frames with one call of numpy.save.'
-        )
     return facts
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(
+        f'{path}: the file is damaged, or holds more than one array. Copy or make it again, or '
+        'save all the frames with one call of numpy.save.'
+    )
 
 
 def _checksum(array: np.ndarray, facts: dict) -> int:

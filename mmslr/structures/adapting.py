@@ -1,7 +1,7 @@
 """Keypoints of one layout as those of another. T is frames, K points and C channels."""
 
 import warnings
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -15,15 +15,16 @@ _PARTS = {'body': SHOULDERS, 'hands': LEFT_HAND[1:] + RIGHT_HAND[1:]}
 
 def find_visible(points: np.ndarray, layout: Layout) -> np.ndarray:
     """T×K. A point is missing if it is not finite, has no confidence, or lies at zero."""
-    places = points[..., : layout.dimensions]
-    visible = np.isfinite(points).all(axis=2)
+    # Channel by channel is several times faster than reducing so short an axis.
+    channels = np.moveaxis(points, 2, 0)
+    visible = reduce(np.logical_and, map(np.isfinite, channels))
     if layout.has_confidence:
         visible &= points[..., -1] > 0
-    placed = np.asarray(places.any(axis=2))
+    placed = reduce(np.logical_or, channels[: layout.dimensions])
     if known_joints(layout) is None:
         # Mere points may be centred on one of them, which is then at zero without being lost.
         always_zero = ~placed.any(axis=0)
-        is_centred = always_zero.sum() == 1 and (places[..., :2] < 0).any()
+        is_centred = always_zero.sum() == 1 and (channels[:2] < 0).any()
         placed |= layout.has_confidence or always_zero & is_centred
     return visible & placed
 
