@@ -10,11 +10,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from mmslr.corpora.probing import open_watched
-from mmslr.media import read_keypoints, write_keypoints, write_video
+from mmslr.media import FrameSource, open_frames, read_keypoints, write_keypoints, write_video
 from mmslr.safety import InputError
 from mmslr.safety.guarded_pool import Watchdog, run_guarded
 from mmslr.safety.names import file_name
 from mmslr.structures import Clip, Timeline
+
+_MOST_STRETCH = 4
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ def _pack(clip: Clip, watchdog: Watchdog, folder: Path, options: PackOptions) ->
         for column, path in (('video', clip.video), ('depth', clip.depth))
     )
     packed = replace(clip, video=video, depth=depth, start=None, end=None, box=None)
+    if (pictures := clip.video or clip.depth) and not isinstance(options.size, int):
+        source = open_watched(pictures, 'pyav', clip.fps, watchdog)
+        aspect = _stretched_aspect(clip.pixel_aspect, _cropped_size(source, clip), options.size)
+        packed = replace(packed, pixel_aspect=aspect)
     if not clip.pose:
         return replace(packed, fps=None)
     if not clip.start and clip.end is None:
@@ -72,7 +78,7 @@ def _pack_video(
     clip: Clip, path: Path, folder: Path, options: PackOptions, watchdog: Watchdog
 ) -> Path:
     target = _target(clip, path, folder, '.mp4', options.size, options.crf)
-    if target.exists():
+    if _is_intact(target):
         return target
     source = open_watched(path, 'pyav', clip.fps, watchdog)
     if (fps := source.timeline.fps) is None:
@@ -80,9 +86,34 @@ def _pack_video(
     indices = source.timeline.select(clip.start, clip.end, fps)
     size = options.size
     if isinstance(size, int):
-        size = _shrunk(source.read(indices[:1], clip.box).shape[2:0:-1], size)
+        size = _shrunk(_cropped_size(source, clip), size)
     write_video(target, watchdog.watch(source.stream(indices, clip.box, size)), fps, options.crf)
     return target
+
+
+def _is_intact(video: Path) -> bool:
+    """Opening a video that mmslr wrote compares it with its checksum."""
+    try:
+        open_frames(video)
+    except InputError:
+        return False
+    return True
+
+
+def _cropped_size(source: FrameSource, clip: Clip) -> Sequence[int]:
+    first = source.timeline.select(clip.start, clip.end)[:1]
+    return source.read(first, clip.box).shape[2:0:-1]
+
+
+def _stretched_aspect(
+    aspect: float | None, old_size: Sequence[int], new_size: Sequence[int]
+) -> float | None:
+    """A pixel's width over its height after resizing. None stands for a square one."""
+    width, height = (old / new for old, new in zip(old_size, new_size, strict=True))
+    aspect = round((aspect or 1) * width / height, 4)
+    # A manifest takes no more, and packing for training alone should not fail over it.
+    aspect = min(max(aspect, 1 / _MOST_STRETCH), _MOST_STRETCH)
+    return None if abs(aspect - 1) < 1e-3 else aspect
 
 
 def _shrunk(size: Sequence[int], shorter_side: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Reading one media file through, to learn whether training could."""
 
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +52,9 @@ def probe(file: MediaFile, watchdog: Watchdog, reader: str, quick: bool) -> Prob
     if file.layout is not None:
         return _probe_keypoints(file, watchdog)
     source = open_watched(file.path, reader, file.fps, watchdog)
+    if reader != 'pyav' and not quick and not isinstance(source, FolderFrames):
+        # decord does not tell when it has patched a damaged frame.
+        deque(watchdog.watch(open_frames(file.path).stream()), maxlen=0)
     pictures = source.stream([0, len(source.timeline) - 1] if quick else None)
     sizes = {(picture.shape[1], picture.shape[0]) for picture in watchdog.watch(pictures)}
     if len(sizes) > 1:

@@ -60,6 +60,8 @@ def _hazard(index: VideoIndex) -> str | None:
     a, b, c, d = index.turn
     if (index.codec, container) not in _EXACT_FORMATS:
         return f'{index.codec} video in the {"mp4" if container == "mov" else container} format'
+    if index.is_hdr:
+        return 'the colours of an HDR video'
     if index.has_hidden_frames:
         return 'a video that was trimmed without re-encoding'
     if index.has_open_gops:

@@ -1,7 +1,9 @@
 """A folder of pictures as a video."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -15,6 +17,7 @@ from mmslr.structures import Timeline
 
 _SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.webp', '.tif', '.tiff')
 _FORMATS = ('PNG', 'JPEG', 'BMP', 'WEBP', 'TIFF')
+_PNG_SIGNATURE_BYTES = 8
 
 
 class FolderFrames(FrameSource):
@@ -41,8 +44,10 @@ class FolderFrames(FrameSource):
 def _read_picture(path: Path) -> np.ndarray:
     # Unlike OpenCV, Pillow tells the size before it decodes, and refuses a cut-off JPEG.
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with path.open('rb') as file, Image.open(file, formats=_FORMATS) as image:
             check_limit(max(image.size), MAX_FRAME_SIDE, 'pixels on a side', path)
+            if image.format == 'PNG':
+                _verify_png(file)
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith('I'):
                 return depth_picture(np.asarray(image))
@@ -54,3 +59,14 @@ def _read_picture(path: Path) -> np.ndarray:
         ) from error
     except (OSError, SyntaxError) as error:
         raise InputError(f'{path}: not a readable picture. Replace or remove it.') from error
+
+
+def _verify_png(file: BinaryIO) -> None:
+    """Pillow skips the checksums of the pixels, unless it opens the file a second time."""
+    file.seek(_PNG_SIGNATURE_BYTES)
+    content, place = memoryview(file.read()), 0
+    while place < len(content) and content[place + 4 : place + 8] != b'IEND':
+        end = place + 8 + int.from_bytes(content[place : place + 4], 'big')
+        if zlib.crc32(content[place + 4 : end]).to_bytes(4, 'big') != content[end : end + 4]:
+            raise OSError('wrong checksum')
+        place = end + 4

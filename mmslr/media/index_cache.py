@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +16,10 @@ from mmslr.safety import InputError, atomic_path
 
 # Above this size, reading a file through again in each worker and epoch costs too much.
 _LARGE_FILE_BYTES = 64 << 20
+# A missing, damaged or outdated index is made again. zipfile raises all of these.
+_FAULTS_OF_A_CACHE = (
+    OSError, ValueError, TypeError, KeyError, EOFError, RuntimeError, BadZipFile, zlib.error,
+)  # fmt: skip
 
 
 def cached_index(path: Path) -> VideoIndex:
@@ -29,7 +34,7 @@ def _index(path: Path, size: int, modified: int, inode: int) -> VideoIndex:
     key = hashlib.sha256(repr((__version__, path, size, modified, inode)).encode()).hexdigest()
     cache = Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache')
     stored = cache / 'mmslr' / 'video_indices' / f'{key[:32]}.npz'
-    with suppress(OSError, ValueError, TypeError, KeyError, EOFError, BadZipFile):
+    with suppress(*_FAULTS_OF_A_CACHE):
         return _load(stored)
     index = index_video(path)
     # A home folder that cannot be written only costs time.
@@ -40,5 +45,8 @@ def _index(path: Path, size: int, modified: int, inode: int) -> VideoIndex:
 
 def _load(path: Path) -> VideoIndex:
     with np.load(path, allow_pickle=False) as arrays:
+        # numpy alone would trust an array's header, and stop before its checksum.
+        if arrays.zip.testzip():
+            raise BadZipFile(path)
         fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
     return VideoIndex(turn=tuple(fields.pop('turn').tolist()), **fields)

@@ -10,6 +10,9 @@ import numpy as np
 from av.container import InputContainer
 
 from mmslr.media.containers import open_video
+from mmslr.media.damage import demuxer_errors, has_lost_frames, has_lost_start, is_zeroed_hevc
+from mmslr.media.hdr import is_hdr
+from mmslr.media.seals import has_broken_seal
 from mmslr.media.truncation import is_truncated
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_FRAME_SIDE, MAX_VIDEO_FRAMES, check_limit
@@ -36,42 +39,55 @@ class VideoIndex:
     has_open_gops: bool
     # Frames that are stored but not shown, which cutting without re-encoding leaves behind.
     has_hidden_frames: bool
+    # The seconds for which the sound plays before the first frame.
+    delay: float
+    is_hdr: bool
 
     @property
     def timeline(self) -> Timeline:
-        return Timeline((self.stamps - self.stamps[0]) * self.seconds_per_tick, self.fps)
+        times = (self.stamps - self.stamps[0]) * self.seconds_per_tick
+        return Timeline(self.delay + times, self.fps)
 
 
 def index_video(path: Path) -> VideoIndex:
-    with open_video(path) as (container, stream):
+    if has_broken_seal(path):
+        raise _damaged(path, 'it is not as mmslr wrote it')
+    with demuxer_errors(path) as errors, open_video(path) as (container, stream):
         first, stamps, keyframes, hidden = _scan(path, container, stream)
         rate, tick = float(stream.guessed_rate or 25), float(stream.time_base or 1)
         aspect = stream.sample_aspect_ratio or 1
         reorders = stream.codec_context.has_b_frames
         codec, muxer = stream.codec_context.codec.canonical_name, container.format.name
+        delay = _delay(container, first)
+    if errors:
+        raise _damaged(path, errors[0])
 
     stored = np.array([stamp for stamp in stamps if stamp is not None], np.int64)
     shown = np.sort(stored[stored >= (first.pts or 0)])
     usable = len(stored) == len(stamps) and _is_one_take(stored) and first.pts in shown
     if not usable:
-        shown, tick, keyframes = np.arange(_count_frames(path)), 1 / rate, []
+        shown, tick, keyframes = _mended_microseconds(_decoded_times(path), rate), 1e-6, []
     # AVI numbers its frames in the order of storage, even where they are shown in another.
     numbered_as_stored = reorders and bool(np.all(np.diff(stored) > 0))
     width = max(1, round(first.width * aspect))
     check_limit(max(width, first.height), MAX_FRAME_SIDE, 'pixels on a side', path)
+    fps = _mean_rate(shown * tick, rate)
     return VideoIndex(
         codec=codec,
         container=muxer,
         width=width,
         height=first.height,
         turn=_turn(first),
-        fps=_mean_rate(shown * tick, rate),
+        fps=fps,
         seconds_per_tick=tick,
         stamps=shown,
         keyframes=np.array(sorted(keyframes), np.int64).reshape(-1, 2),
         stamps_name_frames=usable and not numbered_as_stored,
         has_open_gops=_has_open_gops(stored, keyframes),
         has_hidden_frames=hidden or len(shown) < len(stamps),
+        # Most files have a few milliseconds, which come of how their sound is coded.
+        delay=delay if delay > 0.5 / fps else 0.0,
+        is_hdr=is_hdr(first),
     )
 
 
@@ -92,10 +108,11 @@ def _scan(
     stamps: list[int | None] = []
     keyframes = []
     ends: dict[int, int] = {}
-    hidden = torn = False
+    hidden = torn = ever_torn = False
+    is_hevc = stream.codec_context.name == 'hevc'
 
     def video_packets() -> Iterator[av.Packet]:
-        nonlocal hidden, torn
+        nonlocal hidden, torn, ever_torn
         for packet in container.demux():
             if packet.size:
                 torn = packet.is_corrupt
@@ -106,6 +123,9 @@ def _scan(
             if packet.is_discard:
                 hidden = True
             elif packet.size:
+                ever_torn |= torn
+                if is_hevc and is_zeroed_hevc(packet):
+                    raise _damaged(path, f'frame {len(stamps)} is partly zeros')
                 stamps.append(packet.pts)
                 check_limit(len(stamps), MAX_VIDEO_FRAMES, 'frames', path)
                 if packet.is_keyframe and packet.pts is not None:
@@ -123,6 +143,10 @@ def _scan(
             f'{path}: the video is truncated after {len(stamps)} frames. Copy it again, or keep '
             'what is there with `ffmpeg -i OLD NEW.mp4`.'
         )
+    if not hidden and has_lost_start(stream, stamps[0], first):
+        raise _damaged(path, 'its first frames cannot be decoded')
+    if has_lost_frames(stream, stamps, ever_torn):
+        raise _damaged(path, 'frames are lost')
     return first, stamps, keyframes, hidden
 
 
@@ -133,9 +157,46 @@ def _is_one_take(stored: np.ndarray) -> bool:
     return distinct and bool(np.all(place > np.arange(len(stored)) - 32))
 
 
-def _count_frames(path: Path) -> int:
+def _damaged(path: Path, sign: str) -> InputError:
+    return InputError(
+        f'{path}: the video is damaged ({sign}). Copy it again, or keep what is there with '
+        '`ffmpeg -i OLD NEW.mp4`.'
+    )
+
+
+def _delay(container: InputContainer, first: av.VideoFrame) -> float:
+    """A player's clock starts with the sound or the picture, whichever is first."""
+    starts = [
+        float(sound.start_time * sound.time_base)
+        for sound in container.streams.audio
+        if sound.start_time is not None and sound.time_base
+    ]
+    # AVI's streams start together, and its timestamps are FFmpeg's guess.
+    if not starts or first.time is None or container.format.name == 'avi':
+        return 0.0
+    # Sound before 0 only primes its decoder.
+    return max(0.0, first.time - max(0.0, min(starts)))
+
+
+def _decoded_times(path: Path) -> np.ndarray:
+    """Each frame's seconds in the order of showing, with NaN where it has none."""
     with open_video(path) as (container, stream):
-        return sum(1 for _ in decode_packets(container.demux(stream)))
+        return np.array([frame.time for frame in decode_packets(container.demux(stream))], float)
+
+
+def _mended_microseconds(times: np.ndarray, nominal_rate: float) -> np.ndarray:
+    """Ascending times, from a clock that stands still at some frames or starts again."""
+    steps = np.diff(times)
+    forward = steps[steps > 0]
+    if np.isnan(times).any() or not len(forward) or np.mean(steps < 0) > 0.1:
+        times = np.arange(len(times)) / nominal_rate
+    else:
+        usual = np.median(forward)
+        times = np.append(0, np.cumsum(np.where(steps < 0, usual, steps)))
+        # Frames with one time share out the wait for the next.
+        distinct, firsts = np.unique(np.append(times, times[-1] + usual), return_index=True)
+        times = np.interp(np.arange(len(times)), firsts, distinct)
+    return np.rint(times * 1e6).astype(np.int64)
 
 
 def _mean_rate(times: np.ndarray, nominal: float) -> float:

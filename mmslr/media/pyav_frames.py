@@ -13,6 +13,7 @@ from av.video.reformatter import VideoReformatter
 from mmslr.media.containers import open_video
 from mmslr.media.depth import depth_picture
 from mmslr.media.frames import FrameSource
+from mmslr.media.hdr import to_sdr
 from mmslr.media.index_cache import cached_index
 from mmslr.media.indexing import decode_packets
 from mmslr.safety import InputError
@@ -42,18 +43,20 @@ class PyAVFrames(FrameSource):
 
     def _decode_run(self, indices: list[int]) -> Iterator[av.VideoFrame]:
         with closing(self._frames_from(indices[0])) as frames:
+            intact = _without_damage(frames)
             number, recent = -1, dict[int, av.VideoFrame | None]()
             for index in indices:
                 while number < index:
                     recent = {number: recent.get(number)}
-                    number, frame = next(frames, (len(self.timeline), None))
+                    number, frame = next(intact, (len(self.timeline), None))
                     recent[number] = frame
                 # The second field of an interlaced picture can have a timestamp but no frame.
-                found = recent.get(index) or recent.get(index - 1)
+                found = recent.get(index, recent.get(index - 1))
                 if found is None:
                     raise InputError(
                         f'{self.path}: the video is damaged at frame {index} '
-                        f'({self.timeline.times[index]:.2f} s). Copy or export it again.'
+                        f'({self.timeline.times[index]:.2f} s). Copy it again, or keep what is '
+                        'there with `ffmpeg -i OLD NEW.mp4`.'
                     )
                 yield found
 
@@ -68,7 +71,11 @@ class PyAVFrames(FrameSource):
                 keyframe = self._seek(container, stream, key, last_key)
                 if keyframe is not None:
                     packets = chain([keyframe], container.demux(stream))
-                    yield from self._number(decode_packets(packets), keyframe.pts)
+                    frames = self._number(decode_packets(packets), keyframe.pts)
+                    # A stream that is refreshed stripe by stripe shows nothing at its keyframes.
+                    if (first := next(frames, None)) is None:
+                        break
+                    yield from chain([first], frames)
                     return
         with open_video(self.path) as (container, stream):
             yield from self._number(decode_packets(container.demux(stream)), None)
@@ -109,6 +116,8 @@ class PyAVFrames(FrameSource):
                 yield int(np.searchsorted(stamps, frame.pts, side='right')) - 1, frame
 
     def _picture(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+        if self.index.is_hdr:
+            frame = to_sdr(frame)
         is_depth = frame.format.name.startswith('gray16')
         pixels = 'gray16le' if is_depth else 'rgb24'
         # A forked worker hangs in a conversion once its parent has made one with threads.
@@ -120,3 +129,13 @@ class PyAVFrames(FrameSource):
         a, b, c, d = self.index.turn
         upright = picture[::d, ::a] if a else picture.swapaxes(0, 1)[::b, ::c]
         return np.ascontiguousarray(upright)
+
+
+def _without_damage(
+    frames: Iterator[tuple[int, av.VideoFrame]],
+) -> Iterator[tuple[int, av.VideoFrame | None]]:
+    """None for a frame that the decoder had to patch, and for the rest up to the next keyframe."""
+    is_damaged = False
+    for number, frame in frames:
+        is_damaged = frame.is_corrupt or is_damaged and not frame.key_frame
+        yield number, None if is_damaged else frame

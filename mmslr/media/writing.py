@@ -9,6 +9,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from mmslr.media.seals import seal
 from mmslr.safety import InputError, atomic_path
 
 
@@ -24,7 +25,7 @@ def video_writer(
     path: str | Path, fps: float, crf: int = 18
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """``write_video`` a frame at a time, so that one pass can fill several videos."""
-    with atomic_path(path) as partial, av.open(str(partial.absolute()), 'w') as container:
+    with _sealed_path(path) as partial, av.open(str(partial.absolute()), 'w') as container:
         options = {'crf': str(crf), 'preset': 'veryfast', 'threads': '1'}
         # Without it, a processor with AVX-512 writes other bytes each time at many frame sizes.
         options['x264-params'] = 'cpu-independent=1'
@@ -47,3 +48,11 @@ def video_writer(
                 f'{path}: there are no frames to write. Check the source and its span.'
             )
         container.mux(stream.encode())
+
+
+@contextmanager
+def _sealed_path(path: str | Path) -> Iterator[Path]:
+    with atomic_path(path) as partial:
+        yield partial
+        if partial.suffix.lower() == '.mp4':
+            seal(partial)

@@ -54,6 +54,18 @@ def test_packing_resumes_and_notices_a_change(prepare, tmp_path):
     assert numbers(frames) == [0, 9, 2] and frames.shape == (3, 48, 48, 3)
 
 
+def test_packing_keeps_the_true_shape_and_mends_its_own_damaged_file(prepare, tmp_path):
+    write_numbered(tmp_path / 'a.mp4', 5)
+    rows = 'wide,a.mp4,A,,\nboth,a.mp4,A,0 0 32 64,0.8\nsquare,a.mp4,A,0 0 64 64,\n'
+    manifest = put(tmp_path / 'manifest.csv', f'id,video,gloss,box,pixel_aspect\n{rows}')
+    video = prepare('manifest', manifest, *PACK, '--size', '48x48')['wide'].video
+    whole = video.read_bytes()
+    video.write_bytes(whole[:900] + bytes(9) + whole[909:])
+    clips = prepare('manifest', manifest, *PACK, '--size', '48x48').values()
+    assert [clip.pixel_aspect for clip in clips] == [1.5, 0.4, None]
+    assert video.read_bytes() == whole
+
+
 def test_a_manifest_is_never_packed_over_itself(tmp_path, capsys):
     manifest = put(tmp_path / 'manifest.csv', 'id,video,gloss\na,a.mp4,A\n')
     assert main(['prepare', 'manifest', str(manifest), '--pack', '--out', str(tmp_path)]) == 2

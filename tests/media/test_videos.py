@@ -1,5 +1,6 @@
 import subprocess
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -26,6 +27,7 @@ FORMATS = {
     'h264.ts': ('libx264', {}, 'yuv420p', False),
     'h264.mkv': ('libx264', {}, 'yuv420p', False),
     'b-frames.avi': ('mpeg4', B_FRAMES, 'yuv420p', False),
+    'refreshed.mkv': ('libx264', {'x264-params': 'intra-refresh=1'}, 'yuv420p', False),
     'av1.mp4': ('libsvtav1', {'preset': '12', 'svtav1-params': 'lp=1'}, 'yuv420p', False),
 }
 
@@ -108,6 +110,48 @@ def test_a_variable_rate_is_resampled_by_time(tmp_path):
     source = open_frames(write_numbered(tmp_path / 'a.mkv', ticks=[50, 51, 52, 55, 56, 59, 60]))
     frames = source.read(source.timeline.select(end=0.4, fps=25))
     assert numbers(frames) == [0, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+
+
+def test_a_repeated_timestamp_costs_no_time(tmp_path):
+    """As a browser records: by the millisecond, and with no stated rate."""
+    times = np.cumsum(np.random.default_rng(0).integers(25, 42, 40))
+    write_numbered(tmp_path / 'a.webm', codec='libvpx', rate=1000, ticks=times)
+    with av.open(str(tmp_path / 'a.webm')) as old, av.open(str(tmp_path / 'b.webm'), 'w') as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            if packet.pts == times[20]:
+                packet.pts = packet.dts = int(times[19])
+            packet.stream = stream
+            new.mux(packet)
+    source = open_frames(tmp_path / 'b.webm')
+    assert numbers(source.stream()) == list(range(40))
+    expected = np.where(np.arange(40) == 20, (times[19] + times[21]) / 2, times) - times[0]
+    assert source.timeline.times == pytest.approx(expected / 1000)
+
+
+@pytest.mark.parametrize('name', ['a.mov', 'a.mkv'])
+def test_times_are_a_players_where_the_picture_starts_after_the_sound(videos, tmp_path, name):
+    inputs = ('-itsoffset', 0.4, '-i', videos('h264.mp4'), '-f', 'lavfi', '-i', 'sine=d=1')
+    ffmpeg(*inputs, '-c:v', 'copy', '-c:a', 'pcm_s16le', tmp_path / name)
+    source = open_frames(tmp_path / name)
+    assert numbers(source.read(source.timeline.select(1, 1.1, 25))) == [15, 16, 17]
+    assert source.timeline.select(fps=25).tolist() == list(range(FRAMES))
+    assert source.timeline.span(None, None) == pytest.approx((0.4, 6.4))
+
+
+def test_hdr_has_the_colours_of_an_ordinary_video(tmp_path):
+    """BT.2408 puts white at 75% of HLG's range. Grey 128 is 19% of its light, at 44.6%."""
+    with av.open(str(tmp_path / 'a.mkv'), 'w') as container:
+        stream = container.add_stream('ffv1', 25, width=16, height=16, pix_fmt='yuv420p')
+        codec = stream.codec_context
+        codec.color_trc, codec.color_primaries, codec.colorspace, codec.color_range = 18, 9, 9, 1
+        for signal in (0.75, 0.446):
+            planes = np.full((24, 16), 128, np.uint8)
+            planes[:16] = round(16 + 219 * signal)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, 'yuv420p')))
+        container.mux(stream.encode())
+    found = open_frames(tmp_path / 'a.mkv').read([0, 1])[:, 8, 8]
+    assert found == pytest.approx(np.array([[255] * 3, [128] * 3]), abs=8)
 
 
 def test_joined_files_are_read_through(videos, tmp_path):
