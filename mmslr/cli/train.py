@@ -37,10 +37,8 @@ def run(args: argparse.Namespace) -> None:
     from mmslr.apis.runs import train_model
 
     cfg = read_config(args)
-    if args.resume == 'auto':
-        cfg.resume = 'latest'
-    elif args.resume:
-        cfg.resume, cfg.load_from = True, args.resume
+    if args.resume:
+        cfg.resume = 'latest' if args.resume == 'auto' else args.resume
     if args.no_validate:
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
     if args.amp:

@@ -4,7 +4,8 @@ import copy
 import itertools
 import logging
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from mmengine.runner import Runner
 from torch import nn
 
 from mmslr.compat.distributed import start_gloo
-from mmslr.compat.logging import set_console_level
+from mmslr.compat.logging import set_console_level, staying_current
 from mmslr.engine.optimizers import CpuAmpOptimWrapper
 
 _run_numbers = itertools.count(1)
@@ -84,6 +85,12 @@ class PortableRunner(Runner):
             optim_wrapper.pop('loss_scale', None)
             optim_wrapper.pop('dtype', None)
         return super().build_optim_wrapper(optim_wrapper)
+
+    @contextmanager
+    def stepping_back(self) -> Iterator[None]:
+        """Let another runner work in this process."""
+        with staying_current(self.logger, self.message_hub, self.visualizer, self.default_scope):
+            yield
 
     def autocast(self) -> AbstractContextManager[Any]:
         """The precision that training runs in."""

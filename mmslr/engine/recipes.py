@@ -14,6 +14,7 @@ from mmengine.registry import DefaultScope
 
 from mmslr.checkpoints.stored_config import config_to_json
 from mmslr.engine.components import builds
+from mmslr.engine.resuming import starting_weights
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.wrapped_datasets import WrappedDataset, is_wrapper, manifest_configs
 from mmslr.models.necks import TMENeck
@@ -50,14 +51,6 @@ def describe_data(cfg: Config) -> DataSpec:
     return replace(spec, fps=cfg.get('fps') or corpus_rate)
 
 
-def resume_file(cfg: Config) -> str | None:
-    """With ``resume=True``, as in MMEngine, ``load_from`` is the checkpoint to resume.
-
-    With ``resume='latest'``, it stays the weights that the run started from.
-    """
-    return cfg.get('load_from') if cfg.get('resume') is True else None
-
-
 def fingerprint(cfg: Config) -> str:
     """Equal for two runs that learn the same thing, wherever their files are."""
     spec = describe_data(cfg)
@@ -66,8 +59,8 @@ def fingerprint(cfg: Config) -> str:
         ssd['teacher'] = _file_hash(ssd['teacher'])
     facts['seed'] = (cfg.get('randomness') or {}).get('seed')
     facts['scaled_lr'] = (cfg.get('auto_scale_lr') or {}).get('enable', False)
-    if cfg.get('load_from') and not resume_file(cfg):
-        facts['load_from'] = _file_hash(cfg.load_from)
+    if start := starting_weights(cfg):
+        facts['load_from'] = _file_hash(start)
     for name in ('train_dataloader', 'val_dataloader'):
         if loader := cfg.get(name):
             sampling = {key: loader.get(key) for key in ('batch_size', 'sampler', 'batch_sampler')}
@@ -102,8 +95,6 @@ def teacher_config(student: Config) -> Config:
     for name in DATALOADERS:
         for dataset in dataset_configs(cfg, name):
             dataset.views = [options.get('anchor', FRONT)]
-    if resume_file(cfg):
-        cfg.load_from = None
-    cfg.resume = False
+    cfg.load_from, cfg.resume = starting_weights(cfg), False
     cfg.merge_from_dict(dict(options.get('teacher_options') or {}))
     return cfg

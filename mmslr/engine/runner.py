@@ -14,10 +14,11 @@ from torch.utils.data import DataLoader
 
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
-from mmslr.engine.prerequisites import train_teacher
-from mmslr.engine.recipes import build_dataset, describe_data, fingerprint, resume_file
+from mmslr.engine.recipes import build_dataset, describe_data, fingerprint
+from mmslr.engine.resuming import keep_seed, resume_file
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
+from mmslr.engine.teachers import DerivedTeacher, needs_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
 from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
@@ -49,8 +50,10 @@ class SignRunner(SavingRunner):
         if isinstance(self._loaded, Checkpoint):
             options['model'] = without_pretrained(options['model'])
             if self._resume_from:
-                seed = self._loaded.meta.get('seed')
-                options['randomness'] = {**options['randomness'], 'seed': seed}
+                keep_seed(cfg, self._loaded)
+                options['randomness'] = {**cfg.randomness, 'seed': self._loaded.meta.get('seed')}
+        # Hooks ask the runner whether the checkpoint that they see is being resumed.
+        options['resume'] = bool(self._resume_from)
         super().__init__(**options)
 
     def _read_start(self, path: str | Path | None) -> Checkpoint | dict[str, Any] | None:
@@ -98,40 +101,44 @@ class SignRunner(SavingRunner):
 
     def train(self) -> nn.Module:
         identity = fingerprint(self.cfg)
-        if self._resume_from:
-            self._check_resumable()
+        resumed = self._loaded if self._resume_from else None
+        assert not isinstance(resumed, dict)
+        if resumed:
+            self._check_resumable(resumed, identity)
         else:
             self._check_inputs_stay()
             if self.cfg.get('resume'):
                 self.logger.warning(f'{self.files.path} has no epoch to resume from yet.')
         self._check_global_batch()
+        ssd = next((hook for hook in self.hooks if isinstance(hook, SSDHook)), None)
+        teacher = self._derive_teacher(ssd, resumed)
         # Every rank has read what it starts from before any file moves.
         barrier()
         if is_main_process():
             self._claim_work_dir(identity)
-        # While the teacher trains, the student has no checkpoint yet.
-        resuming = bool(self._resume_from or self.cfg.get('resume'))
-        for hook in self.hooks:
-            if isinstance(hook, SSDHook) and hook.teacher is None:
-                hook.teacher = train_teacher(self, hook, resuming)
+        if ssd and teacher:
+            ssd.teacher = teacher.provide(self)
+            self._teacher_identity = teacher.files.read_record().get('fingerprint')
         # The student's start must not depend on whether its teacher was trained just now.
         self.set_randomness(**{**self._randomness_cfg, 'seed': self._shared_seed})
         model = super().train()
         barrier()
         return model
 
-    def _check_resumable(self) -> None:
-        assert isinstance(self._loaded, Checkpoint)
-        if 'optimizer' not in self._loaded.training_state:
-            raise InputError(
-                f'{self._resume_from} has no optimizer state. Resume from an epoch_N.pth, or start '
-                'from its weights with --cfg-options load_from=FILE.'
-            )
-        if self._loaded.spec != self.spec:
-            raise InputError(
-                f'{self._resume_from} was trained on other glosses or at another frame rate. '
-                'Restore the manifest, or start from its weights with --cfg-options load_from=FILE.'
-            )
+    def _derive_teacher(
+        self, ssd: SSDHook | None, resumed: Checkpoint | None
+    ) -> DerivedTeacher | None:
+        if ssd is None or ssd.teacher is not None:
+            return None
+        if not needs_teacher(
+            build_dataset(self.cfg.train_dataloader.dataset, self.spec), ssd.anchor
+        ):
+            self.logger.warning(f'Every training clip is {ssd.anchor}, so SSD needs no teacher.')
+            return None
+        teacher = DerivedTeacher(self.cfg, resumed)
+        if resumed or self.cfg.get('resume'):
+            teacher.refuse_changes()
+        return teacher
 
     def _check_inputs_stay(self) -> None:
         """The teacher, or the weights that it starts from, are read after the old run has moved."""
@@ -156,16 +163,11 @@ class SignRunner(SavingRunner):
 
     def _claim_work_dir(self, identity: str) -> None:
         self.files.remove_partial_files()
-        latest = self.files.latest()
-        continues = self._resume_from and latest and latest.samefile(self._resume_from)
-        if not continues:
-            if folder := self.files.set_aside():
-                self.logger.warning(
-                    f'Moved the checkpoints of an earlier run to {folder}. To continue a run '
-                    'instead, pass --resume.'
-                )
-        elif self.files.read_record().get('fingerprint', identity) != identity:
-            self.logger.warning('The config or the data changed since the run being resumed.')
+        if not self.files.ends_with(self._resume_from) and (folder := self.files.set_aside()):
+            self.logger.warning(
+                f'Moved the checkpoints of an earlier run to {folder}. To continue a run '
+                'instead, pass --resume.'
+            )
         self.files.update_record(fingerprint=identity, finished=False)
         write_text(self.files.path / 'config.py', self.cfg.pretty_text)
 

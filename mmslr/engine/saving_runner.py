@@ -5,10 +5,26 @@ from typing import Any
 
 from mmslr.checkpoints import Checkpoint, load_state, write_checkpoint
 from mmslr.engine.base_runner import PortableRunner
+from mmslr.engine.optimizer_state import (
+    check_parameter_groups,
+    optimizer_state,
+    restore_optimizer,
+    restore_under_new_schedule,
+)
+from mmslr.engine.resuming import (
+    SCHEDULE_KEYS,
+    changed_settings,
+    listing,
+    matching,
+    refuse_lost_changes,
+    taking_effect,
+)
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import expose_test_pipeline
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
+
+_SCHEDULE = '|'.join([*SCHEDULE_KEYS, r'train_dataloader\.batch_size'])
 
 
 class SavingRunner(PortableRunner):
@@ -20,6 +36,8 @@ class SavingRunner(PortableRunner):
     _resume_from: str | Path | None
     _loaded: Checkpoint | dict[str, Any] | None
     _has_loaded: bool
+    _teacher_identity: str | None = None
+    optim_wrapper: Any
 
     def load_or_resume(self) -> None:
         if self._has_loaded or self._loaded is None:
@@ -32,16 +50,42 @@ class SavingRunner(PortableRunner):
             self.start_from(self._loaded)
         self._has_loaded, self._loaded = True, None
 
+    def _check_resumable(self, checkpoint: Checkpoint, identity: str) -> None:
+        """Refuse now, before any file moves, what restoring the run would trip over."""
+        if 'optimizer' not in checkpoint.training_state:
+            raise InputError(
+                f'{checkpoint.path} has no optimizer state. Resume from an epoch_N.pth, or start '
+                'from its weights with --cfg-options load_from=FILE.'
+            )
+        if checkpoint.spec != self.spec:
+            raise InputError(
+                f'{checkpoint.path} was trained on other glosses or at another frame rate. '
+                'Restore the manifest, or start from its weights with --cfg-options load_from=FILE.'
+            )
+        load_state(self.recognizer, checkpoint.state_dict, checkpoint.path)
+        in_place = self.files.ends_with(checkpoint.path)
+        is_recorded = in_place and self.files.read_record().get('fingerprint') == identity
+        refuse_lost_changes(checkpoint, self.cfg, in_place, same_start=is_recorded)
+        self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
+        check_parameter_groups(self, checkpoint)
+        changes = changed_settings(checkpoint.config, self.cfg)
+        if settings := taking_effect(changes):
+            self.logger.warning(f'These changes apply from here on: {listing(settings)}.')
+        elif in_place and not is_recorded and not changes:
+            self.logger.warning('The data changed since the run being resumed.')
+
     def _restore_run(self, checkpoint: Checkpoint) -> None:
-        state = checkpoint.training_state
         self._load_whole(checkpoint)
-        self.optim_wrapper.load_state_dict(state['optimizer'])
-        schedulers = zip(self.param_schedulers or (), state['param_schedulers'], strict=False)
-        for scheduler, scheduler_state in schedulers:
-            scheduler.load_state_dict(scheduler_state)
-        self.history = checkpoint.meta['history']
-        self.train_loop._epoch = checkpoint.meta['epoch']
-        self.train_loop._iter = checkpoint.meta['iter']
+        meta, loop = checkpoint.meta, self.train_loop
+        self.history = meta['history']
+        # Another batch size, or more clips, gives the epochs so far another number of steps.
+        steps = meta['epoch'] * len(self.train_dataloader) or meta['iter']
+        loop._epoch, loop._iter = meta['epoch'], steps
+        changes = changed_settings(checkpoint.config, self.cfg)
+        if steps != meta['iter'] or matching(changes, _SCHEDULE):
+            restore_under_new_schedule(self, checkpoint.training_state, self.history)
+        else:
+            restore_optimizer(self, checkpoint.training_state)
         self.logger.info(f'Resumed {checkpoint.path} after epoch {self.epoch}.')
 
     def _load_whole(self, checkpoint: Checkpoint) -> None:
@@ -73,14 +117,15 @@ class SavingRunner(PortableRunner):
                 'history': self.history,
             },
         }
+        if self._teacher_identity:
+            content['meta']['teacher'] = self._teacher_identity
         if not all(weights.isfinite().all() for weights in content['state_dict'].values()):
             raise InputError(
                 f'Some weights are not finite after epoch {self.epoch}, so they are not saved. '
                 'Lower the learning rate, and resume.'
             )
         if resumable:
-            content['optimizer'] = self.optim_wrapper.state_dict()
-            content['param_schedulers'] = [s.state_dict() for s in self.param_schedulers or ()]
+            content |= optimizer_state(self)
         self.call_hook('before_save_checkpoint', checkpoint=content)
         state, meta = content.pop('state_dict'), content.pop('meta')
         config = self.cfg.to_dict()

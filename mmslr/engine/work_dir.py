@@ -2,12 +2,13 @@
 
 import json
 import re
+import shutil
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from mmslr.safety import write_json
+from mmslr.safety import atomic_path, write_json
 
 
 class WorkDir:
@@ -28,6 +29,11 @@ class WorkDir:
     def latest(self) -> Path | None:
         return next(reversed(self.epoch_files()), None)
 
+    def ends_with(self, checkpoint: str | Path | None) -> bool:
+        """Whether this is the latest checkpoint here, by any name."""
+        latest = self.latest()
+        return bool(checkpoint and latest and latest.samefile(checkpoint))
+
     def read_record(self) -> dict[str, Any]:
         """``fingerprint``, ``finished``, and ``history``: the dev metrics of each epoch."""
         return json.loads(self.record.read_bytes()) if self.record.is_file() else {}
@@ -35,7 +41,7 @@ class WorkDir:
     def update_record(self, **entries: Any) -> None:
         write_json(self.record, {**self.read_record(), **entries})
 
-    def is_finished(self, fingerprint: str) -> bool:
+    def is_finished(self, fingerprint: str | None) -> bool:
         record = self.read_record()
         same_run = record.get('fingerprint') == fingerprint
         return same_run and record.get('finished', False) and self.best.is_file()
@@ -54,6 +60,16 @@ class WorkDir:
         for file in [*checkpoints, *results]:
             file.rename(folder / file.name)
         return folder
+
+    def adopt(self, finished: 'WorkDir') -> None:
+        """Become a copy of a finished run, as far as using its result needs."""
+        record = finished.read_record()
+        if self.is_finished(record['fingerprint']):
+            return
+        self.set_aside()
+        with atomic_path(self.best) as partial:
+            shutil.copyfile(finished.best, partial)
+        self.update_record(**record)
 
     def remove_partial_files(self) -> None:
         """Delete what a kill left of a checkpoint being written."""
