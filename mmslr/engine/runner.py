@@ -7,6 +7,7 @@ from typing import Any
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process
+from mmengine.evaluator import DumpResults
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import CheckpointLoader
 from torch import nn
@@ -14,6 +15,7 @@ from torch.utils.data import DataLoader
 
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
+from mmslr.engine.locking import only_one
 from mmslr.engine.recipes import build_dataset, describe_data, fingerprint
 from mmslr.engine.resuming import keep_seed, resume_file
 from mmslr.engine.saving_runner import SavingRunner
@@ -22,7 +24,7 @@ from mmslr.engine.teachers import DerivedTeacher, needs_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
 from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
-from mmslr.safety import InputError, write_json, write_text
+from mmslr.safety import InputError, check_outputs, replacing, write_json
 from mmslr.structures import DataSpec
 
 
@@ -38,6 +40,7 @@ class SignRunner(SavingRunner):
         cfg = options['cfg']
         self.files = WorkDir(options['work_dir'])
         self.history = []
+        self._config_file = getattr(cfg, 'filename', None)
         # Slurm starts a requeued job with its original command, which has no --resume.
         requeued = int(os.environ.get('SLURM_RESTART_COUNT', 0)) and cfg.get('train_cfg')
         self._resume_from = resume_file(cfg)
@@ -100,6 +103,13 @@ class SignRunner(SavingRunner):
         """Only training writes the config, so that a test leaves the run's record alone."""
 
     def train(self) -> nn.Module:
+        with only_one('training', self.files.path):
+            self._prepare_training()
+            model = super().train()
+        barrier()
+        return model
+
+    def _prepare_training(self) -> None:
         identity = fingerprint(self.cfg)
         resumed = self._loaded if self._resume_from else None
         assert not isinstance(resumed, dict)
@@ -121,9 +131,6 @@ class SignRunner(SavingRunner):
             self._teacher_identity = teacher.files.read_record().get('fingerprint')
         # The student's start must not depend on whether its teacher was trained just now.
         self.set_randomness(**{**self._randomness_cfg, 'seed': self._shared_seed})
-        model = super().train()
-        barrier()
-        return model
 
     def _derive_teacher(
         self, ssd: SSDHook | None, resumed: Checkpoint | None
@@ -163,13 +170,14 @@ class SignRunner(SavingRunner):
 
     def _claim_work_dir(self, identity: str) -> None:
         self.files.remove_partial_files()
-        if not self.files.ends_with(self._resume_from) and (folder := self.files.set_aside()):
+        continues = self.files.ends_with(self._resume_from)
+        if not continues and (folder := self.files.set_aside(spare=self._config_file)):
             self.logger.warning(
                 f'Moved the checkpoints of an earlier run to {folder}. To continue a run '
                 'instead, pass --resume.'
             )
         self.files.update_record(fingerprint=identity, finished=False)
-        write_text(self.files.path / 'config.py', self.cfg.pretty_text)
+        self.files.write_config(self.cfg.pretty_text, spare=self._config_file)
 
     def _report_selection(self) -> None:
         for part in dataset_parts(self.test_dataloader.dataset):
@@ -192,10 +200,18 @@ class SignRunner(SavingRunner):
             self._load_whole(self._loaded)
             self._has_loaded = True
         self._report_selection()
+        dumps = []
         for metric in self.test_evaluator.metrics:
             if hasattr(metric, 'output_dir'):
                 metric.output_dir = self.files.path
-        metrics = super().test()
-        if is_main_process():
-            write_json(self.files.path / 'metrics.json', metrics)
+            if isinstance(metric, DumpResults):
+                dumps.append(metric.out_file_path)
+        manifests = [part.manifest.path for part in dataset_parts(self.test_dataloader.dataset)]
+        inputs = [*manifests, self._load_from, self._config_file]
+        check_outputs([*self.files.results(), *dumps], inputs)
+        if not is_main_process():
+            return super().test()
+        with only_one('test', self.files.path), replacing(self.files.metrics, *dumps):
+            metrics = super().test()
+            write_json(self.files.metrics, metrics)
         return metrics

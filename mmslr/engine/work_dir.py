@@ -8,7 +8,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mmslr.safety import atomic_path, write_json
+from mmslr.safety import InputError, atomic_path, replacing, write_json, write_text
+from mmslr.safety.outputs import is_unedited
+
+# What a test of either kind of model writes.
+_RESULTS = (
+    'metrics.json',
+    'predictions.json',
+    'predictions.ctm',
+    'references.stm',
+    'predictions.csv',
+    'accuracy.md',
+    'scores.npz',
+)
 
 
 class WorkDir:
@@ -16,6 +28,8 @@ class WorkDir:
         self.path = Path(path)
         self.best = self.path / 'best.pth'
         self.record = self.path / 'run.json'
+        self.config = self.path / 'config.py'
+        self.metrics = self.path / 'metrics.json'
 
     def epoch_file(self, epoch: int) -> Path:
         return self.path / f'epoch_{epoch}.pth'
@@ -36,29 +50,53 @@ class WorkDir:
 
     def read_record(self) -> dict[str, Any]:
         """``fingerprint``, ``finished``, and ``history``: the dev metrics of each epoch."""
-        return json.loads(self.record.read_bytes()) if self.record.is_file() else {}
+        if not self.record.is_file():
+            return {}
+        try:
+            return {**json.loads(self.record.read_bytes())}
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f'{self.record} is damaged, or is not the record of a run. Rename it, or choose '
+                'another --work-dir.'
+            ) from error
 
     def update_record(self, **entries: Any) -> None:
-        write_json(self.record, {**self.read_record(), **entries})
+        with replacing(self.record):
+            write_json(self.record, {**self.read_record(), **entries})
+
+    def write_config(self, text: str, spare: str | Path | None = None) -> None:
+        """``spare`` is the config that the run was started with. A person's stays as it is."""
+        if not self._is_spared(self.config, spare):
+            with replacing(self.config):
+                write_text(self.config, text)
+
+    def _is_spared(self, file: Path, spare: str | Path | None) -> bool:
+        if spare is None or file.resolve() != Path(spare).resolve():
+            return False
+        return file.is_file() and not is_unedited(file)
+
+    def results(self) -> list[Path]:
+        """Those of a test that are there."""
+        return [self.path / name for name in _RESULTS if (self.path / name).is_file()]
 
     def is_finished(self, fingerprint: str | None) -> bool:
         record = self.read_record()
         same_run = record.get('fingerprint') == fingerprint
         return same_run and record.get('finished', False) and self.best.is_file()
 
-    def set_aside(self) -> Path | None:
+    def set_aside(self, spare: str | Path | None = None) -> Path | None:
         """Move an earlier run's checkpoints and results into a folder, and return it if any."""
         checkpoints = [*self.epoch_files(), *self.path.glob('best.pth')]
         if not checkpoints:
-            self.record.unlink(missing_ok=True)
+            with replacing(self.record):
+                self.record.unlink(missing_ok=True)
             return None
         folder = Path(tempfile.mkdtemp(prefix=time.strftime('previous_%Y%m%d_'), dir=self.path))
         folder.chmod(self.path.stat().st_mode)
-        names = ('run.json', 'config.py', 'metrics.json', 'predictions.*')
-        results = [file for name in names for file in self.path.glob(name)]
         # Oldest first, so that a kill in between still leaves the newest to resume from.
-        for file in [*checkpoints, *results]:
-            file.rename(folder / file.name)
+        for file in [*checkpoints, self.record, self.config, *self.results()]:
+            if file.is_file() and not self._is_spared(file, spare):
+                file.rename(folder / file.name)
         return folder
 
     def adopt(self, finished: 'WorkDir') -> None:
