@@ -13,8 +13,9 @@ from mmslr.media import open_frames
 class ToActionKeypoints(BaseTransform):
     """Follows ``LoadKeypoints``, and gives the keys of a sample of MMAction2's ``PoseDataset``.
 
-    Those are ``keypoint`` (1×T×K×2), ``keypoint_score``, ``total_frames`` and ``img_shape``, which
-    is that of the clip's video if it has one.
+    Needs ``clip``, ``keypoint``, ``visible`` and ``layout``. Replaces all keys with ``keypoint``
+    (1×T×K×2), ``keypoint_score``, ``total_frames``, ``start_index``, ``modality`` and
+    ``img_shape``, which is that of the clip's video if it has one.
 
     Args:
         joints: How many to keep. The first 17 of COCO-WholeBody are COCO's.

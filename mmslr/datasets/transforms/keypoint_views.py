@@ -13,9 +13,13 @@ from mmslr.structures.skeletons import find_skeleton
 
 @TRANSFORMS.register_module()
 class FlipKeypoints(BaseTransform):
-    """Mirrors x and swaps left with right. Changes ``keypoint`` and ``visible``; adds ``flip``.
+    """Mirrors x and swaps left with right.
 
-    If ``mirrored`` is set, as it is for a twin, that decides.
+    Needs ``layout``. Takes ``mirrored``, which decides for a twin. Changes ``keypoint`` and
+    ``visible``. Adds ``flip``.
+
+    Args:
+        flip_ratio: The chance of a flip. It must be 0 for a layout with no left and right.
     """
 
     def __init__(self, flip_ratio: float = 0.5) -> None:
@@ -38,11 +42,14 @@ class FlipKeypoints(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomKeypointRotation(BaseTransform):
-    """Turns the whole clip once about its centre. Changes ``keypoint``.
+    """Turns the whole clip once about its centre.
 
     z must be in the unit of x and y. The new x and y are the turned points' parallel projection.
 
+    Needs ``layout`` and ``visible``. Changes ``keypoint``.
+
     Args:
+        prob: The chance of a turn. It must be 0 for a layout with no z.
         yaw, pitch: In degrees, either way.
     """
 

@@ -50,7 +50,7 @@ class NormalizeKeypoints(BaseTransform):
     with no body are put in the order left, right, and their wrists keep their paths. Any other
     points are centred on their mean in each frame, and divided by their greatest distance from it.
 
-    Changes ``keypoint`` and ``visible``.
+    Needs ``layout``. Changes ``keypoint`` and ``visible``.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +72,9 @@ class NormalizeKeypoints(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomKeypointAffine(BaseTransform):
-    """One random map of x and y for the whole of a normalised clip. Changes ``keypoint``.
+    """One random map of x and y for the whole of a normalised clip.
+
+    Needs ``visible``. Changes ``keypoint``.
 
     Args:
         scale: Each axis is scaled by up to this fraction.
