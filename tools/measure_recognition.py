@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.apis import inference_recognizer, init_recognizer
-from mmslr.apis.inference.network import Network
+from mmslr.inference.recognizer import Recognizer
 from mmslr.media import open_frames, write_video
 from mmslr.scoring.alignment import align_levenshtein
 from mmslr.scoring.timing import score_timing
@@ -48,7 +48,7 @@ def order_without_repeats(sentences: Sequence[Sequence[str]]) -> list[int]:
 
 
 def false_glosses_per_minute(
-    model: Network, videos: Sequence[np.ndarray], fps: float, min_confidence: float
+    model: Recognizer, videos: Sequence[np.ndarray], fps: float, min_confidence: float
 ) -> float:
     """Each video's first frame is held, with a camera's noise."""
     random, count = np.random.default_rng(0), 0
@@ -61,7 +61,7 @@ def false_glosses_per_minute(
     return 60 * count / (_REST_SECONDS * len(chosen))
 
 
-def measure(model: Network, clips: Sequence[Clip], spans: Path) -> dict[str, object]:
+def measure(model: Recognizer, clips: Sequence[Clip], spans: Path) -> dict[str, object]:
     sources = [open_frames(clip.video or '', fps=clip.fps) for clip in clips]
     videos, fps = [np.stack(list(s.stream())) for s in sources], sources[0].timeline.fps or 1
     truth, sentences = read_spans(spans, clips, fps), [clip.glosses for clip in clips]

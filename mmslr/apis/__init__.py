@@ -4,23 +4,24 @@ import importlib
 from typing import Any
 
 _MODULES = {
-    'CSLRInferencer': 'inference.inferencer',
+    'CSLRInferencer': 'inferencer',
     'convert_checkpoint': 'convert',
     'estimate_poses': 'pose',
     'download_models': 'downloads',
     'evaluate_model': 'runs',
-    'export_onnx': 'export.writing',
+    'export_onnx': '.inference.export.writing',
     'fuse_score_files': 'score_fusion',
-    'inference_recognizer': 'inference.recognition',
-    'init_recognizer': 'inference.loading',
+    'inference_recognizer': 'recognition',
+    'init_recognizer': 'recognition',
     'load_config': 'configs',
+    'load_recognizer': '.inference.loading',
     'plan_study': 'study',
     'prepare_corpus': 'prepare',
     'run_demo': 'demo',
     'run_study': 'study',
     'synthesize_views': 'synthesis',
-    'load_isolated': 'isolated',
-    'recognize_sign': 'isolated',
+    'load_isolated': 'recognition',
+    'recognize_sign': 'recognition',
     'save_ensemble': 'ensembles',
     'train_model': 'runs',
 }
@@ -30,4 +31,4 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
-    return getattr(importlib.import_module(f'{__name__}.{_MODULES[name]}'), name)
+    return getattr(importlib.import_module(f'.{_MODULES[name]}', __name__), name)

@@ -48,11 +48,11 @@ def convert_checkpoint(
             f'{len(glosses):,}. Use the gloss_dict.npy of the corpus that it was trained on.'
         )
     corpus = _CORPORA.get(len(glosses), _Corpus())
-    spec = DataSpec(glosses, fps or corpus.fps)
+    spec = DataSpec(glosses, fps or corpus.fps, streams=('video',))
     protocol = get_protocol(protocol or corpus.protocol).name
     options = {'test_evaluator.protocol': protocol, 'val_evaluator.protocol': protocol}
-    recipe = shipped_configs() / 'peers' / f'{weights.name.lower()}.py'
-    config = load_config(recipe, options | weights.model_options()).to_dict()
+    shipped = shipped_configs() / 'peers' / f'{weights.name.lower()}.py'
+    config = load_config(shipped, options | weights.model_options()).to_dict()
     # Only the names and shapes of its weights are needed.
     with torch.device('meta'):
         wanted = build_model(config['model'], spec).state_dict()

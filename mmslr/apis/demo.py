@@ -9,8 +9,6 @@ from typing import Any
 from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
-from mmslr.apis.inference.loading import init_recognizer
-from mmslr.apis.inference.recognition import recognize
 from mmslr.apis.runs import use_corpus
 from mmslr.apis.study.scores import score_once
 from mmslr.compat.config_bases import shipped_configs
@@ -19,6 +17,7 @@ from mmslr.engine.prerequisites import train_once
 from mmslr.engine.recipes import fingerprint, ssd_options, teacher_config
 from mmslr.engine.work_dir import WorkDir
 from mmslr.generated import CorpusSpec, generate_corpus, write_views_picture
+from mmslr.inference.loading import load_recognizer
 from mmslr.safety.shards import own_cores
 from mmslr.structures import Clip, read_manifest
 
@@ -60,7 +59,7 @@ def run_demo(work_dir: str | Path, quick: bool = False) -> DemoResults:
     metrics = {'Teacher': score_once(teacher, 'test'), 'Student': score_once(student, 'test')}
     example = next(c for c in read_manifest(manifest).split('test') if c.view == _EXAMPLE_VIEW)
     transcripts = {
-        name: recognize(init_recognizer(checkpoint), example).pred_glosses
+        name: load_recognizer(checkpoint)(example).pred_glosses
         for name, checkpoint in checkpoints.items()
     }
     return DemoResults(checkpoints, metrics, example, transcripts, picture)

@@ -14,7 +14,7 @@ from mmslr.compat.loading import load_weights_file
 from mmslr.safety import InputError, atomic_path
 from mmslr.structures import DataSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _OWN_KEYS = ('mmslr', 'state_dict', 'meta')
 
 
@@ -60,6 +60,7 @@ def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:
             'vocabulary': list(checkpoint.spec.glosses),
             'fps': checkpoint.spec.fps,
             'layout': checkpoint.spec.layout,
+            'streams': list(checkpoint.spec.streams),
         },
     }
     # torch's own file writer reports a full disk as an obscure RuntimeError.
@@ -83,10 +84,12 @@ def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
         header = content['mmslr']
         version = int(header['format_version'])
         if version <= FORMAT_VERSION:
+            streams = tuple(header['streams']) if version > 1 else ()
+            spec = DataSpec(tuple(header['vocabulary']), header['fps'], header['layout'], streams)
             return Checkpoint(
                 state_dict=dict(content['state_dict']),
                 config=config_from_json(header['config']),
-                spec=DataSpec(tuple(header['vocabulary']), header['fps'], header['layout']),
+                spec=spec,
                 meta=content['meta'],
                 training_state={k: v for k, v in content.items() if k not in _OWN_KEYS},
                 path=Path(path),

@@ -9,10 +9,8 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from mmslr.cli._options import add_import_option, add_trust_option, positive_number
 from mmslr.safety import InputError
@@ -105,19 +103,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from mmslr.apis import load_recognizer
     from mmslr.apis.configs import import_modules
-    from mmslr.apis.inference.outputs import Outputs
+    from mmslr.inference.isolated import NOT_FOR_SIGNS
+    from mmslr.inference.outputs import Outputs
 
     sources = _read_sources(args)
     import_modules(args.imports)
-    task = _load_task(args)
-    clips = [task.describe(source) for source in sources]
+    model = load_recognizer(args.checkpoint, args.device)
+    keep_features = any(out.lower().endswith('.npz') for out in args.out)
+    if not model.reads_sentences and (args.glosses is not None or keep_features):
+        raise InputError(NOT_FOR_SIGNS)
+    cells = {key: getattr(args, key) for key in ('fps', 'start', 'end')}
+    cells['box'] = args.box and tuple(args.box)
+    options = {'min_confidence': args.min_confidence, 'top_k': args.top_k, **cells}
+    clips = [model.describe(source, **cells) for source in sources]
     outputs = Outputs(args.out, clips, args.into, args.tier, args.font)
     failures = 0
     for source, clip in zip(sources, clips, strict=True):
         try:
-            result = task.recognize(source)
-            for line in () if args.json else task.lines(result):
+            glosses = clip.glosses if args.glosses == [] else args.glosses
+            result = model(source, glosses, keep_features=keep_features, progress=True, **options)
+            for line in () if args.json else _lines(result, model.reads_sentences):
                 print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
             if not result.in_seconds and (args.json or args.out):
                 print(f'{clip.id}: with no --fps, its times count frames.', file=sys.stderr)
@@ -161,60 +168,7 @@ def _read_sources(args: argparse.Namespace) -> list[Any]:
     return sources
 
 
-class _Task(NamedTuple):
-    """What differs between sentences and isolated signs."""
-
-    describe: Callable[[Any], Any]
-    recognize: Callable[[Any], Any]
-    lines: Callable[[Any], list[str]]
-
-
-def _load_task(args: argparse.Namespace) -> _Task:
-    from mmslr.apis.isolated import is_isolated
-    from mmslr.checkpoints import read_checkpoint
-
-    columns = {key: getattr(args, key) for key in ('fps', 'start', 'end')}
-    columns['box'] = args.box and tuple(args.box)
-    path = Path(args.checkpoint)
-    if path.suffix.lower() == '.onnx':
-        return _sentences(args, path, columns)
-    if path.suffix == '.py' or not (path.suffix or path.exists()):
-        return _signs(args, args.checkpoint, columns)
-    checkpoint = read_checkpoint(path)
-    return (_signs if is_isolated(checkpoint) else _sentences)(args, checkpoint, columns)
-
-
-def _wants_features(args: argparse.Namespace) -> bool:
-    return any(out.lower().endswith('.npz') for out in args.out)
-
-
-def _sentences(args: argparse.Namespace, weights: Any, columns: dict[str, Any]) -> _Task:
-    from mmslr.apis import inference_recognizer, init_recognizer
-    from mmslr.apis.inference.recording import describe_source
-
-    model = init_recognizer(weights, device=args.device)
-    options = {'min_confidence': args.min_confidence, 'keep_features': _wants_features(args)}
-
-    def recognize(source: Any) -> Any:
-        glosses = source.glosses if args.glosses == [] else args.glosses
-        return inference_recognizer(model, source, glosses, progress=True, **columns, **options)
-
-    return _Task(
-        partial(describe_source, network=model, **columns),
-        recognize,
-        lambda result: [' '.join(result.pred_glosses)],
-    )
-
-
-def _signs(args: argparse.Namespace, weights: Any, columns: dict[str, Any]) -> _Task:
-    from mmslr.apis.isolated import describe_sign, load_isolated, recognize_sign
-
-    model = load_isolated(weights, args.device)
-    if args.glosses is not None or _wants_features(args):
-        raise InputError('--glosses and .npz need a continuous recognizer, and this is isolated.')
-    options = {'top_k': args.top_k, 'min_confidence': args.min_confidence}
-    return _Task(
-        partial(describe_sign, model, **columns),
-        partial(recognize_sign, model, **columns, **options),
-        lambda result: [f'{g.gloss}\t{g.confidence:.2f}' for g in result.timed_glosses],
-    )
+def _lines(result: Any, is_sentence: bool) -> list[str]:
+    if is_sentence:
+        return [' '.join(result.pred_glosses)]
+    return [f'{gloss.gloss}\t{gloss.confidence:.2f}' for gloss in result.timed_glosses]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from mmaction.registry import DATA_SAMPLERS
 
-from mmslr.datasets.samplers import Draw, SeededSampler
+from mmslr.datasets.samplers import SeededIndex, SeededSampler
 from mmslr.datasets.transforms import OpenSignClip, RescaleTime
 from mmslr.safety import InputError
 
@@ -59,7 +59,7 @@ class BalancedBatchSampler:
     def __len__(self) -> int:
         return len(self._safe_batches) // self.sampler.world_size
 
-    def __iter__(self) -> Iterator[list[Draw]]:
+    def __iter__(self) -> Iterator[list[SeededIndex]]:
         for step in self.steps():
             yield [self.sampler.draw(index) for index in step[self.sampler.rank]]
 

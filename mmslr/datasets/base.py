@@ -9,8 +9,9 @@ from typing import Any
 
 from mmengine.dataset import BaseDataset, Compose
 
-from mmslr.datasets.samplers import Draw
-from mmslr.datasets.transforms import OpenSignClip
+from mmslr.datasets.samplers import SeededIndex
+from mmslr.datasets.transforms.loading import openers_of
+from mmslr.datasets.transforms.packing import packed_streams
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec, read_manifest
 
@@ -86,7 +87,7 @@ class ManifestDataset(BaseDataset):
         return {**self.data_list[idx], 'fps': self.spec.fps, 'model_layout': self.spec.layout}
 
     def __getitem__(self, idx: int) -> dict[str, Any]:
-        if isinstance(idx, Draw):
+        if isinstance(idx, SeededIndex):
             idx.seed_generators()
         with self.naming(self.data_list[idx]['clip']):
             return super().__getitem__(idx)
@@ -101,7 +102,7 @@ class ManifestDataset(BaseDataset):
 
     def check_media(self, clips: Sequence[Clip], pipeline: Compose) -> None:
         """Stop now, and not an hour into the epoch, if a file is missing."""
-        for opener in _openers(pipeline):
+        for opener in openers_of(pipeline):
             paths = ((clip, getattr(clip, opener.modality)) for clip in clips)
             missing = [(clip, path) for clip, path in paths if path is None or not path.exists()]
             if missing:
@@ -118,11 +119,11 @@ class ManifestDataset(BaseDataset):
         rates: Counter[float] = Counter()
         layouts: Counter[str] = Counter()
         clips = self.clips
-        for opener in _openers(self.pipeline)[:1]:
+        for number, opener in enumerate(openers_of(self.pipeline)):
             for clip in clips[:: -(-len(clips) // _CLIPS_TO_PROBE)]:
                 with self.naming(clip):
                     media = opener.open(clip)
-                if media.timeline.fps:
+                if number == 0 and media.timeline.fps:
                     rates[round(media.timeline.fps, 6)] += 1
                 if hasattr(media, 'layout'):
                     layouts[str(media.layout)] += 1
@@ -130,18 +131,15 @@ class ManifestDataset(BaseDataset):
             glosses,
             fps=max(rates, key=rates.__getitem__, default=None),
             layout=max(layouts, key=layouts.__getitem__, default=None),
+            streams=packed_streams(self.pipeline),
         )
 
     def fingerprint(self) -> str:
         """Changes with the rows and the sizes of their files, but not when the corpus moves."""
         digest = hashlib.sha256(repr(self.spec).encode())
         for clip in self.clips:
-            paths = [getattr(clip, opener.modality) for opener in _openers(self.pipeline)]
+            paths = [getattr(clip, opener.modality) for opener in openers_of(self.pipeline)]
             sizes = [path.stat().st_size for path in paths if path.is_file()]
             row = (clip.id, clip.gloss, clip.view, clip.source, clip.start, clip.end, clip.box)
             digest.update(repr((row, clip.fps, sizes)).encode())
         return digest.hexdigest()
-
-
-def _openers(pipeline: Compose) -> list[OpenSignClip]:
-    return [step for step in pipeline.transforms if isinstance(step, OpenSignClip)]

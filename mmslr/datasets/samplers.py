@@ -8,7 +8,7 @@ from mmaction.registry import DATA_SAMPLERS
 from mmengine.dataset import DefaultSampler
 
 
-class Draw(int):
+class SeededIndex(int):
     """A sample's index, which carries its seed to whichever worker loads it."""
 
     seed: int
@@ -26,10 +26,11 @@ class SeededSampler(DefaultSampler):
     So a resumed run repeats an unbroken one, with any number of workers.
     """
 
-    def __iter__(self) -> Iterator[Draw]:
+    def __iter__(self) -> Iterator[SeededIndex]:
         return map(self.draw, super().__iter__())
 
-    def draw(self, index: int) -> Draw:
-        draw = Draw(index)
-        draw.seed = int(np.random.SeedSequence([self.seed, self.epoch, index]).generate_state(1)[0])
-        return draw
+    def draw(self, index: int) -> SeededIndex:
+        seeds = np.random.SeedSequence([self.seed, self.epoch, index])
+        seeded = SeededIndex(index)
+        seeded.seed = int(seeds.generate_state(1)[0])
+        return seeded

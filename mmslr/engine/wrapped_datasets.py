@@ -9,7 +9,7 @@ from mmaction.registry import DATA_SAMPLERS, DATASETS
 
 from mmslr.datasets import ManifestDataset
 from mmslr.datasets.balancing import BalancedBatchSampler
-from mmslr.datasets.samplers import Draw
+from mmslr.datasets.samplers import SeededIndex
 from mmslr.engine.components import builds
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
@@ -69,7 +69,7 @@ class WrappedDataset:
 
     def __getitem__(self, index: int) -> Any:
         # A wrapper computes a new index, which carries no seed.
-        if isinstance(index, Draw):
+        if isinstance(index, SeededIndex):
             index.seed_generators()
         return self._wrapper[int(index)]
 

@@ -1,13 +1,14 @@
 """From a batch of clips to one tensor on the device."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from mmaction.registry import MODELS
 from mmengine.model import BaseDataPreprocessor
+from torch import Tensor
 
-from mmslr.structures.data_sample import PackedClips
+from mmslr.structures.data_sample import PackedClips, count_frames, join_frames, map_streams
 
 
 @MODELS.register_module()
@@ -25,12 +26,19 @@ class ClipPreprocessor(BaseDataPreprocessor):
         self.register_buffer('std', torch.tensor(std).view(-1, 1, 1), persistent=False)
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        """``data['inputs']`` is a list of T×H×W×3 pictures or T×K×C keypoints."""
+        """``data['inputs']`` has T×H×W×3 pictures or T×K×C keypoints for each clip, or several."""
         data = self.cast_data(data)
         clips = data['inputs']
-        frames = torch.cat(clips)
-        if frames.ndim == 4:
-            # The permuted view is in channels-last order, which convolutions prefer.
-            frames = (frames.permute(0, 3, 1, 2) - self.mean).div_(self.std)
-        lengths = torch.tensor([len(clip) for clip in clips])
+        if isinstance(clips, Mapping):
+            # MMEngine collates a list of dicts into a dict of lists.
+            by_clip = zip(*clips.values(), strict=True)
+            clips = [dict(zip(clips, streams, strict=True)) for streams in by_clip]
+        frames = map_streams(self._normalize, join_frames(*clips))
+        lengths = torch.tensor([count_frames(clip) for clip in clips])
         return {'inputs': PackedClips(frames, lengths), 'data_samples': data.get('data_samples')}
+
+    def _normalize(self, frames: Tensor) -> Tensor:
+        if frames.ndim != 4:
+            return frames
+        # The permuted view is in channels-last order, which convolutions prefer.
+        return (frames.permute(0, 3, 1, 2) - self.mean).div_(self.std)

@@ -8,10 +8,17 @@ _NAMES = {'video': 'rgb', 'depth': 'depth', 'pose': 'pose'}
 
 
 def pipeline_modality(pipeline: Sequence[Mapping[str, Any]]) -> str:
-    """``rgb``, ``depth``, ``pose``, ``rgbd`` for four channels, or ``fused`` for an ensemble."""
+    """``rgb``, ``depth``, ``pose``, ``rgbd`` for four channels, or ``fused`` for an ensemble.
+
+    Several streams are joined, as in ``rgb+pose``.
+    """
     kinds = [step['type'] for step in pipeline]
     if 'MemberInputs' in kinds:
         return FUSED
     if 'AddDepthChannel' in kinds:
         return 'rgbd'
-    return _NAMES.get(pipeline[0].get('modality', 'video'), 'rgb') if pipeline else 'rgb'
+    if not pipeline:
+        return 'rgb'
+    streams = pipeline[-1].get('streams') or pipeline[0].get('modality', 'video')
+    streams = [streams] if isinstance(streams, str) else streams
+    return '+'.join(_NAMES.get(name, name) for name in streams)

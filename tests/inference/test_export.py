@@ -9,7 +9,6 @@ import pytest
 import torch
 
 from mmslr.apis import export_onnx, inference_recognizer, init_recognizer
-from mmslr.apis.inference.recording import Recording, describe_source
 from mmslr.benchmarks import Options
 from mmslr.benchmarks._recognizing import write_student
 from mmslr.cli.main import main
@@ -39,7 +38,7 @@ def test_onnx_equals_torch_at_three_lengths(random_checkpoint, tmp_path):
         )
         assert timed(found.timed_glosses) == timed(wanted.timed_glosses)
         np.testing.assert_allclose(found.logits, wanted.logits, atol=1e-4)
-        [inputs] = Recording(describe_source(array, ours), ours, array).blocks()
+        [inputs] = ours.blocks(ours.open(array))
         logits, features = session.run(None, {'frames': inputs.numpy()})
         np.testing.assert_allclose(logits, wanted.logits, atol=1e-4)
         np.testing.assert_allclose(features, wanted.frame_features, atol=1e-3, rtol=1e-3)
@@ -94,7 +93,7 @@ def test_int8_needs_data(checkpoint, capsys):
 @pytest.mark.parametrize(
     ('changes', 'message'),
     [
-        ({'mmslr_format_version': '2'}, 'mmslr export'),
+        ({'mmslr_format_version': '3'}, 'mmslr export'),
         ({'layers': '[1]'}, 'damaged'),
         ({'decoder': '{"type": "fractions.Fraction"}'}, 'not a registered component'),
         (None, 'not an ONNX file'),

@@ -2,18 +2,18 @@
 
 import itertools
 import tracemalloc
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
 from mmslr.apis import inference_recognizer, init_recognizer
-from mmslr.apis.inference.recording import Recording, describe_source
-from mmslr.apis.inference.streaming import overlapping_chunks, stream_features, stream_logits
-from mmslr.apis.inference.torch_network import restore_for_inference
 from mmslr.checkpoints import read_checkpoint, restore_model
 from mmslr.decoding import beam_search, greedy_search
 from mmslr.decoding.alignment import Spike, decode_stream, force_align, widen
+from mmslr.inference.streaming import overlapping_chunks, stream_features, stream_logits
 from mmslr.structures import StepMap
 from tests.inference.colours import film
 from tests.inference.noise import noise
@@ -24,7 +24,7 @@ from tests.inference.noise import noise
 def test_the_fast_path_equals_the_whole_clip_through_the_plain_model(random_checkpoint, frames):
     network = init_recognizer(random_checkpoint, device='cpu')
     array = noise(network, frames)
-    inputs = torch.cat(list(Recording(describe_source(array, network), network, array).blocks()))
+    inputs = torch.cat(list(network.blocks(network.open(array))))
     plain = restore_model(read_checkpoint(random_checkpoint))
     batch = plain.data_preprocessor({'inputs': [inputs]})
     outputs = plain(**batch)
@@ -41,8 +41,8 @@ def test_the_fast_path_equals_the_whole_clip_through_the_plain_model(random_chec
 def test_no_layer_sees_past_its_declared_reach(random_checkpoint):
     network = init_recognizer(random_checkpoint, device='cpu')
     array = noise(network, 31)
-    x = torch.cat(list(Recording(describe_source(array, network), network, array).blocks()))
-    for layer in network.layers:
+    x = torch.cat(list(network.blocks(network.open(array))))
+    for layer in network.network.layers:
         changed = x.clone()
         changed[15] = x[3]
         x, other = layer.function(x), layer.function(changed)
@@ -51,7 +51,7 @@ def test_no_layer_sees_past_its_declared_reach(random_checkpoint):
 
 
 def test_no_batch_norm_is_left_in_a_folded_resnet(checkpoint):
-    folded = restore_for_inference(read_checkpoint(checkpoint))
+    folded = init_recognizer(checkpoint).module
     assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in folded.modules())
 
 
@@ -66,10 +66,10 @@ def test_chunks_of_any_size_give_a_moving_sum(reach, size, block):
 
 
 def test_a_part_that_declares_no_reach_is_warned_of_on_a_long_video(checkpoint, monkeypatch):
-    network, warnings = init_recognizer(checkpoint, device='cpu'), []
+    network, warnings = init_recognizer(checkpoint, device='cpu').network, []
     network.layers = [layer._replace(reach=None) for layer in network.layers]
     monkeypatch.setattr(
-        'mmslr.apis.inference.streaming.print_log', lambda text, *_, **__: warnings.append(text)
+        'mmslr.inference.streaming.print_log', lambda text, *_, **__: warnings.append(text)
     )
     stream_features(network, [], 100)
     assert not warnings
@@ -80,8 +80,38 @@ def test_a_part_that_declares_no_reach_is_warned_of_on_a_long_video(checkpoint, 
 @pytest.mark.parametrize('steps', [8, 9, 12, 13, 41])
 def test_windows_give_each_step_once(model, steps):
     features = torch.rand(4 * steps + 12, 4)
-    windowed = torch.cat(list(stream_logits(model, features.split(5), window=8)))
-    torch.testing.assert_close(windowed, model.classify(features))
+    windowed = torch.cat(list(stream_logits(model.network, features.split(5), window=8)))
+    torch.testing.assert_close(windowed, model.network.classify(features))
+
+
+@torch.no_grad()
+def test_a_seam_lies_where_an_lstm_that_remembers_has_seen_enough(checkpoint):
+    model = init_recognizer(checkpoint, device='cpu')
+    torch.manual_seed(0)
+    for weights in model.module.temporal_model.parameters():
+        weights.normal_(0, 0.3)
+    model.module.head.classifier.weight.normal_()
+    model.module.head.classifier.bias.zero_()
+    features = 3 * torch.rand(4 * 200 + 12, 4)
+    whole = model.network.classify(features)
+    # A window that starts at step 32 is wrong there, as one that ends there would be.
+    assert (model.network.classify(features[4 * 32 :])[0] - whole[32]).abs().max() > 0.1
+    windowed = torch.cat(list(stream_logits(model.network, [features], window=64)))
+    torch.testing.assert_close(windowed, whole, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize('shift', [-2, 2])
+def test_a_spike_that_two_windows_place_apart_is_neither_lost_nor_doubled(model, shift):
+    def classify(place, features):
+        """The features are frame numbers, and the second window sees the spike elsewhere."""
+        steps = features[:-12:4] // 4
+        is_spike = steps == (place + shift if steps[0] else place)
+        return 9.0 * torch.stack([~is_spike, is_spike], dim=1)
+
+    for place in range(18, 30):
+        network = replace(model.network, classify=partial(classify, place))
+        logits = torch.cat(list(stream_logits(network, [torch.arange(4 * 48 + 12)], window=32)))
+        assert len(logits) == 48 and greedy_search(logits.numpy()) == [1]
 
 
 def test_a_long_video_loses_and_doubles_no_gloss_in_memory_that_does_not_grow(model):

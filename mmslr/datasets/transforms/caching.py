@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 from mmaction.registry import TRANSFORMS
 
+from mmslr.datasets.streams import Media, PictureStream
 from mmslr.datasets.transforms.loading import OpenSignClip
-from mmslr.media import ArrayFrames, FrameSource, Keypoints
+from mmslr.media import ArrayFrames, FrameSource
 from mmslr.structures import Clip
 
 _CACHE_BYTES = 1 << 30
 _LARGEST_VIDEO_BYTES = 16 << 20
 
 # One for the whole process, so that a teacher, its student and later runs share it.
-_videos: OrderedDict[tuple[Path, int, int], ArrayFrames] = OrderedDict()
+_videos: OrderedDict[tuple[str, Path, int, int], ArrayFrames] = OrderedDict()
 
 
 @TRANSFORMS.register_module()
@@ -24,12 +25,12 @@ class OpenCachedClip(OpenSignClip):
     It pays where the model is so small that decoding rivals it, with ``num_workers=0``.
     """
 
-    def open(self, clip: Clip) -> FrameSource | Keypoints:
+    def open(self, clip: Clip) -> Media:
         path = getattr(clip, self.modality)
-        if self.modality == 'pose' or path is None or not path.is_file():
+        if not isinstance(self.stream, PictureStream) or path is None or not path.is_file():
             return super().open(clip)
         status = path.stat()
-        key = (path, status.st_size, status.st_mtime_ns)
+        key = (self.stream.name, path, status.st_size, status.st_mtime_ns)
         if key not in _videos:
             video = super().open(clip)
             assert isinstance(video, FrameSource)

@@ -7,6 +7,8 @@ from mmaction.registry import TRANSFORMS
 
 from mmslr.datasets.transforms.loading import OpenSignClip
 
+_SHARED = {'clip', 'fps', 'positions', 'opened'}
+
 
 @TRANSFORMS.register_module()
 class AddDepthChannel(OpenSignClip):
@@ -19,7 +21,7 @@ class AddDepthChannel(OpenSignClip):
         super().__init__('depth', reader)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        opened = super().transform({key: results[key] for key in ('clip', 'fps', 'positions')})
+        opened = super().transform({key: results[key] for key in results.keys() & _SHARED})
         height, width = results['img_shape']
         depths = opened['media'].read(opened['frame_inds'], results['clip'].box, (width, height))
         results['imgs'] = list(np.concatenate([results['imgs'], depths[..., :1]], axis=3))

@@ -1,55 +1,81 @@
 """From a row of the manifest to pictures."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
+from mmaction.registry import TASK_UTILS, TRANSFORMS
 from mmcv.transforms import BaseTransform
+from mmengine.dataset import Compose
 
-from mmslr.media import FrameSource, Keypoints, open_frames, read_keypoints
+from mmslr.datasets.streams import Media, Stream, file_stream
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_CLIP_FRAMES, check_limit
 from mmslr.structures import Clip
 
+# Two recordings of one clip may end this many frames apart.
+_SPARE_FRAMES = 4
+
 
 @TRANSFORMS.register_module()
 class OpenSignClip(BaseTransform):
-    """Finds the frames of a clip's span at the model's rate, without decoding any.
+    """Begins a stream: finds the frames of a clip's span at the model's rate, and decodes none.
 
-    Needs ``clip`` and ``fps``. Takes ``media`` if it is open already, and ``positions`` to pick
-    the same moments as another clip.
+    A second one, after the first stream's transforms, begins another at the same moments.
 
-    Adds ``media``, ``frame_inds`` (into the file) and ``positions`` (within the resampled span).
+    Needs ``clip`` and ``fps``. Takes ``media`` or ``opened`` (by stream) if they are open already,
+    and ``positions`` to pick the same moments as another clip.
+    Adds ``media``, ``frame_inds`` (into the file), ``positions`` (within the resampled span) and
+    ``streams`` (the key of each one's frames). After a flip it adds ``mirrored``.
 
     Args:
         modality: The manifest's column: ``video``, ``depth`` or ``pose``.
         reader: ``pyav`` is right on any video. ``decord`` is for those that mmslr wrote.
+        stream: Instead of both, the config of a ``Stream`` of your own in ``TASK_UTILS``.
     """
 
-    def __init__(self, modality: str = 'video', reader: str = 'pyav') -> None:
-        if modality not in ('video', 'depth', 'pose'):
-            raise InputError(f'OpenSignClip reads video, depth or pose, not {modality!r}.')
-        self.modality = modality
+    def __init__(
+        self, modality: str = 'video', reader: str = 'pyav', stream: Mapping[str, Any] | None = None
+    ) -> None:
+        self.stream: Stream = TASK_UTILS.build(stream) if stream else file_stream(modality, reader)
+        self.modality = self.stream.column
         self.reader = reader
 
-    def open(self, clip: Clip) -> FrameSource | Keypoints:
-        path = getattr(clip, self.modality)
-        if path is None:
-            raise InputError(f'the model reads {self.modality}, and this clip has none.')
-        if self.modality == 'pose':
-            return read_keypoints(path, clip.layout, clip.fps)
-        return open_frames(path, self.reader, clip.fps)
+    def open(self, clip: Clip) -> Media:
+        return self.stream.open(clip)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        clip = results['clip']
+        clip, is_first = results['clip'], 'streams' not in results
+        self._make_room(results)
         if 'media' not in results:
-            results['media'] = self.open(clip)
+            results['media'] = results.get('opened', {}).get(self.stream.name) or self.open(clip)
+        if is_first and 'frame_inds' in results:
+            return results
         frames = results['media'].timeline.select(clip.start, clip.end, results['fps'])
-        check_limit(len(frames), MAX_CLIP_FRAMES, 'frames', 'one sample')
         positions = results.setdefault('positions', np.arange(len(frames)))
-        # A twin may end a frame or two early.
+        check_limit(len(positions), MAX_CLIP_FRAMES, 'frames', 'one sample')
+        if not is_first and positions.max() >= len(frames) + _SPARE_FRAMES:
+            raise InputError(
+                f'its {self.stream.name} has {len(frames)} frames, and its other streams have '
+                f'{positions.max() + 1} or more. Check the files and their frame rates.'
+            )
         results['frame_inds'] = frames[np.minimum(positions, len(frames) - 1)]
         return results
+
+    def _make_room(self, results: dict[str, Any]) -> None:
+        """Move an earlier stream of this kind to a key of its own, and follow its flip."""
+        keys, key = results.setdefault('streams', {}), self.stream.key
+        for name in keys:
+            if keys[name] == key and key in results:
+                keys[name] = f'{name}_{key}'
+                results[keys[name]] = results.pop(key)
+        keys[self.stream.name] = key
+        if 'flip' in results:
+            results.setdefault('mirrored', results['flip'])
+
+
+def openers_of(pipeline: Compose) -> list[OpenSignClip]:
+    return [step for step in pipeline.transforms if isinstance(step, OpenSignClip)]
 
 
 @TRANSFORMS.register_module()

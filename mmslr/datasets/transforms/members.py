@@ -8,7 +8,7 @@ from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 from mmengine.dataset import Compose
 
-from mmslr.datasets.transforms.loading import DecodeSignClip, OpenSignClip
+from mmslr.datasets.transforms.loading import DecodeSignClip, openers_of
 from mmslr.datasets.transforms.packing import describe_sample
 from mmslr.media import FrameSource
 from mmslr.safety import InputError
@@ -20,50 +20,53 @@ class MemberInputs(BaseTransform):
 
     Each video is decoded once, and members with the same pipeline share its result.
 
-    Needs ``clip``. Takes ``opened``, the media that are open already, by the manifest's column.
-    Makes ``inputs``, by member, and ``data_samples``.
+    Needs ``clip``. Takes ``opened``, the media that are open already, by stream.
+    Leaves only ``inputs``, by member, and ``data_samples``.
 
     Args:
         members: By name, each one's ``pipeline``, ``fps`` and ``layout``.
     """
 
     def __init__(self, members: Mapping[str, Mapping[str, Any]]) -> None:
-        recipes = list(members.values())
-        self._recipe_of = {name: recipes.index(recipe) for name, recipe in members.items()}
-        self._recipes = {index: _Recipe(**recipes[index]) for index in self._recipe_of.values()}
-        openers = {recipe.opener.modality: recipe.opener for recipe in self._recipes.values()}
-        self.openers = list(openers.values())
+        configs = list(members.values())
+        self._index_of = {name: configs.index(config) for name, config in members.items()}
+        self._pipelines = {index: _Halves(**configs[index]) for index in self._index_of.values()}
+        openers = [opener for halves in self._pipelines.values() for opener in halves.openers]
+        self.openers = list({opener.stream.name: opener for opener in openers}.values())
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        inputs = {}
-        for opener in self.openers:
-            media = results.get('opened', {}).get(opener.modality) or opener.open(results['clip'])
+        clip, inputs = results['clip'], {}
+        opened = dict(results.get('opened', {}))
+        opened |= {o.stream.name: o.open(clip) for o in self.openers if o.stream.name not in opened}
+        for stream, media in opened.items():
+            start = {'clip': clip, 'media': media, 'opened': opened}
             begun = {
-                index: recipe.choose({'clip': results['clip'], 'media': media, **recipe.facts})
-                for index, recipe in self._recipes.items()
-                if recipe.opener.modality == opener.modality
+                index: halves.choose({**start, **halves.facts})
+                for index, halves in self._pipelines.items()
+                if halves.openers[0].stream.name == stream
             }
-            if isinstance(media, FrameSource):
+            if begun and isinstance(media, FrameSource):
                 wanted = np.concatenate([state['frame_inds'] for state in begun.values()])
                 media = _DecodedFrames(media, np.unique(wanted).tolist())
             for index, state in begun.items():
-                inputs[index] = self._recipes[index].finish({**state, 'media': media})['inputs']
+                inputs[index] = self._pipelines[index].finish({**state, 'media': media})['inputs']
         return {
-            'inputs': {name: inputs[index] for name, index in self._recipe_of.items()},
+            'inputs': {name: inputs[index] for name, index in self._index_of.items()},
             'data_samples': describe_sample(results),
         }
 
 
-class _Recipe:
-    """A pipeline in two halves: that which chooses frames, and that which reads them."""
+class _Halves:
+    """A pipeline in two halves: that which chooses its first stream's frames, and the rest."""
 
     def __init__(self, pipeline: Sequence[Any], fps: float | None, layout: str | None) -> None:
-        steps = Compose(list(pipeline)).transforms
-        if not steps or not isinstance(steps[0], OpenSignClip):
+        whole = Compose(list(pipeline))
+        steps, self.openers = whole.transforms, openers_of(whole)
+        if not self.openers or self.openers[0] is not steps[0]:
             raise InputError("A member's test pipeline must start with OpenSignClip.")
-        decoder = next((i for i, step in enumerate(steps) if isinstance(step, DecodeSignClip)), 1)
-        self.opener = steps[0]
-        self.choose, self.finish = Compose(steps[:decoder]), Compose(steps[decoder:])
+        decoders = [index for index, step in enumerate(steps) if isinstance(step, DecodeSignClip)]
+        middle = decoders[0] if decoders and self.openers[0].stream.key == 'imgs' else 1
+        self.choose, self.finish = Compose(steps[:middle]), Compose(steps[middle:])
         self.facts = {'fps': fps, 'model_layout': layout}
 
 

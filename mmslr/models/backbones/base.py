@@ -18,7 +18,7 @@ class FrameBackbone(BaseModule):
     def forward_stage(self, stage: int, x: Tensor, lengths: Tensor) -> Tensor:
         """Run one stage, counted from 1, on the N frames of clips with B ``lengths``.
 
-        Returns N×C×H×W or N×C.
+        Stage 1 of a model with several streams gets a dict of them. Returns N×C×H×W or N×C.
         """
         raise NotImplementedError
 
@@ -30,3 +30,8 @@ class FrameBackbone(BaseModule):
         for stage in range(1, len(self.stage_channels) + 1):
             x = self.forward_stage(stage, x, lengths)
         return x
+
+
+def pool_maps(x: Tensor) -> Tensor:
+    """From a last stage's output to N×D: the mean of each map, if it has maps."""
+    return x.mean(dim=(2, 3)) if x.ndim > 2 else x

@@ -8,6 +8,7 @@ from mmaction.registry import MODELS, TASK_UTILS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from mmslr.models.heads.decoders import DEFAULT_DECODER
 from mmslr.safety import InputError
 from mmslr.structures import BLANK
 from mmslr.structures.data_sample import SignDataSample
@@ -68,7 +69,7 @@ class CTCHead(BaseModule):
         self.conv_classifier = None if share_classifier else linear(conv_channels, num_classes)
         self.conv_loss_weight = conv_loss_weight
         self.losses = nn.ModuleList(MODELS.build(loss) for loss in losses)
-        self.decoder = TASK_UTILS.build(decoder or {'type': 'BeamSearchDecoder'})
+        self.decoder = TASK_UTILS.build(decoder or DEFAULT_DECODER)
 
     def forward(self, conv_features: Tensor, features: Tensor, lengths: Tensor) -> CTCOutputs:
         """Classify two B×S×D sequences. The logits are float32 whatever the precision before."""

@@ -7,6 +7,8 @@ from mmaction.registry import TASK_UTILS
 
 from mmslr.decoding import beam_search, greedy_search
 
+DEFAULT_DECODER = {'type': 'BeamSearchDecoder'}
+
 
 @TASK_UTILS.register_module()
 class GreedyDecoder:

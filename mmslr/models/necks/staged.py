@@ -50,6 +50,11 @@ class StagedNecks(ModuleDict):
     def after(self, stage: int) -> list[Any]:
         return list(self[f'stage{stage}'].values()) if f'stage{stage}' in self else []
 
+    def reach(self, stage: int) -> int | None:
+        """That of the necks after a stage together, or ``None`` if one does not say."""
+        reaches: list[Any] = [getattr(neck, 'reach', None) for neck in self.after(stage)]
+        return None if None in reaches else sum(reaches)
+
     def forward(self, stage: int, x: Tensor, lengths: Tensor) -> Tensor:
         for neck in self.after(stage):
             x = neck(x, lengths)

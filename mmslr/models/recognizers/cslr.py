@@ -1,28 +1,43 @@
 """The continuous recognizer: the teacher and the student of CanonSLR's Figure 3."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from mmaction.registry import MODELS
 from mmengine.model import BaseModel
 from torch import Tensor
 
 from mmslr.models.backbones import build_frame_backbone
+from mmslr.models.backbones.base import pool_maps
 from mmslr.models.heads import CTCOutputs
 from mmslr.models.necks import StagedNecks
 from mmslr.models.packing import edge_padded_indices, length_mask
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, Vocabulary
-from mmslr.structures.data_sample import PackedClips, SignDataSample
+from mmslr.structures.data_sample import PackedClips, SignDataSample, take_frames
 
 Config = Mapping[str, Any]
+
+
+class FrameLayer(NamedTuple):
+    """``function`` maps N packed frames and B lengths to N frames.
+
+    ``reach`` is how many frames it sees to each side, or ``None`` if it does not say.
+    """
+
+    name: str
+    function: Callable[[Any, Tensor], Any]
+    reach: int | None
 
 
 @MODELS.register_module()
 class CSLRRecognizer(BaseModel):
     """Frames → backbone and necks → 1D CNN → sequence model → CTC head (equations 4–11).
 
-    Each part is told the width of the one before it.
+    Each part is told the width of the one before it. Training, testing, recognition and export all
+    run these methods. A subclass that overrides only ``frame_layers`` and ``encode_steps`` can
+    take a long recording in chunks; one that overrides another is given each recording whole.
 
     Args:
         vocabulary: The glosses. The runner takes them from the training split.
@@ -91,17 +106,33 @@ class CSLRRecognizer(BaseModel):
         rows, padded_lengths = edge_padded_indices(inputs.lengths, self.temporal_conv.step_map)
         if self.edge_copies == 'frames':
             real = length_mask(padded_lengths, rows.shape[1])
-            inputs = PackedClips(inputs.frames[rows[real]], padded_lengths)
+            inputs = PackedClips(take_frames(inputs.frames, rows[real]), padded_lengths)
             rows = real.flatten().cumsum(0).view_as(real) - 1
-        conv_features, steps = self.temporal_conv(self.encode_frames(inputs)[rows], padded_lengths)
-        return conv_features, self.temporal_model(conv_features, steps), steps
+        return self.encode_steps(self.encode_frames(inputs)[rows], padded_lengths)
 
     def encode_frames(self, inputs: PackedClips) -> Tensor:
         """N×D features, one for each packed frame."""
         x, lengths = inputs
-        for stage in range(1, len(self.backbone.stage_channels) + 1):
-            x = self.necks(stage, self.backbone.forward_stage(stage, x, lengths), lengths)
-        return x.mean(dim=(2, 3)) if x.ndim == 4 else x
+        for layer in self.frame_layers():
+            x = layer.function(x, lengths)
+        return x
+
+    def frame_layers(self) -> list[FrameLayer]:
+        """What ``encode_frames`` does, in the parts that a long recording passes in chunks."""
+        backbone, layers = self.backbone, []
+        for stage in range(1, len(backbone.stage_channels) + 1):
+            forward, reach = partial(backbone.forward_stage, stage), backbone.stage_reach(stage)
+            layers.append(FrameLayer(type(backbone).__name__, forward, reach))
+            if necks := self.necks.after(stage):
+                name = ' or '.join(type(neck).__name__ for neck in necks)
+                forward, reach = partial(self.necks.forward, stage), self.necks.reach(stage)
+                layers.append(FrameLayer(name, forward, reach))
+        return [*layers, FrameLayer('pooling', lambda x, _: pool_maps(x), 0)]
+
+    def encode_steps(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From B×L×D frame features with their edge copies to what ``extract_feat`` returns."""
+        conv_features, steps = self.temporal_conv(features, lengths)
+        return conv_features, self.temporal_model(conv_features, steps), steps
 
     def adapt_state(self, state: Mapping[str, Tensor], glosses: Sequence[str]) -> dict[str, Tensor]:
         """Weights trained on other ``glosses``, with the classifier rows of those shared kept."""
@@ -120,7 +151,8 @@ class CSLRRecognizer(BaseModel):
 
 def is_continuous(model: Config) -> bool:
     """Whether a model's config builds a ``CSLRRecognizer``."""
-    kind = MODELS.get(model['type']) if isinstance(model['type'], str) else model['type']
+    named = model.get('type')
+    kind = MODELS.get(named) if isinstance(named, str) else named
     return isinstance(kind, type) and issubclass(kind, CSLRRecognizer)
 
 

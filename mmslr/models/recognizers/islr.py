@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from mmslr.models.backbones import build_frame_backbone
+from mmslr.models.backbones.base import pool_maps
 from mmslr.models.packing import length_mask
 from mmslr.structures.data_sample import PackedClips, SignDataSample
 
@@ -57,8 +58,7 @@ class ISLRRecognizer(BaseModel):
     def extract_feat(self, inputs: PackedClips) -> Tensor:
         """B×C, one feature for each clip."""
         frames, lengths = inputs
-        x = self.backbone(frames, lengths)
-        x = x.mean(dim=(2, 3)) if x.ndim == 4 else x
+        x = pool_maps(self.backbone(frames, lengths))
         x = pad_sequence(list(x.split(lengths.tolist())), batch_first=True)
         if self.temporal_model:
             x = self.temporal_model(x, lengths)

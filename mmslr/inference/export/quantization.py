@@ -1,6 +1,7 @@
 """Static int8 for a graph's 2D convolutions."""
 
 import logging
+import math
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,17 +12,17 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from mmslr.apis.inference.network import Network
-from mmslr.apis.inference.onnx_network import INPUT
-from mmslr.apis.inference.recording import Recording, describe_source
+from mmslr.inference.continuous import ContinuousRecognizer
+from mmslr.inference.onnx_network import INPUT, name_tensors
 from mmslr.safety import InputError, require_extra
 from mmslr.structures import Clip
+from mmslr.structures.data_sample import count_frames, take_frames
 
 _CLIPS, _FRAMES_PER_CLIP = 32, 8
 _BETWEEN_CONVOLUTIONS = ('Add', 'Relu', 'MaxPool')
 
 
-def quantize(model: Any, network: Network, clips: Sequence[Clip]) -> Any:
+def quantize(model: Any, recognizer: ContinuousRecognizer, clips: Sequence[Clip]) -> Any:
     """Quantize the backbone, with the ranges that some of ``clips`` produce in it."""
     onnx, tools = (require_extra(name, 'onnx') for name in ('onnx', 'onnxruntime.quantization'))
     _rectify_before_pooling(model.graph)
@@ -29,7 +30,7 @@ def quantize(model: Any, network: Network, clips: Sequence[Clip]) -> Any:
     nodes = _backbone_nodes(model.graph)
     if not nodes:
         raise InputError('int8 is for 2D convolutions, and this model has none. Leave out --int8.')
-    inputs = ({INPUT: frames} for frames in _calibration_frames(network, clips))
+    inputs = _calibration_inputs(recognizer, clips)
     # The quantizer gives its advice through the root logger.
     logging.disable(logging.WARNING)
     try:
@@ -87,11 +88,15 @@ def _backbone_nodes(graph: Any) -> list[str]:
     return names
 
 
-def _calibration_frames(network: Network, clips: Sequence[Clip]) -> Iterator[np.ndarray]:
-    chosen = clips[:: -(-len(clips) // _CLIPS)]
+def _calibration_inputs(
+    recognizer: ContinuousRecognizer, clips: Sequence[Clip]
+) -> Iterator[dict[str, np.ndarray]]:
+    chosen = clips[:: math.ceil(len(clips) / _CLIPS)]
     # With few clips, each gives more frames.
     frames = _FRAMES_PER_CLIP * _CLIPS // len(chosen)
     for clip in tqdm(chosen, 'Calibrating', unit='clip', disable=None):
-        block = next(Recording(describe_source(clip, network), network).blocks()).numpy()
-        spread = block[:: -(-len(block) // frames)]
-        yield from np.array_split(spread, -(-len(spread) // _FRAMES_PER_CLIP))
+        block = next(recognizer.blocks(recognizer.open(clip)))
+        spread = np.arange(0, count_frames(block), math.ceil(count_frames(block) / frames))
+        for batch in np.array_split(spread, math.ceil(len(spread) / _FRAMES_PER_CLIP)):
+            tensors = name_tensors(INPUT, take_frames(block, batch))
+            yield {name: tensor.numpy() for name, tensor in tensors.items()}

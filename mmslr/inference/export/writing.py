@@ -1,16 +1,24 @@
 """``export_onnx``."""
 
+import logging
 from pathlib import Path
 
-import mmslr.plugin  # noqa: F401
-from mmslr.apis.export.quantization import quantize
-from mmslr.apis.export.tracing import trace_network
-from mmslr.apis.inference.onnx_network import describe_network
-from mmslr.apis.inference.torch_network import restore_for_inference, torch_network
+from mmengine.logging import print_log
+
 from mmslr.checkpoints import read_checkpoint
+from mmslr.inference.continuous import ContinuousRecognizer
+from mmslr.inference.export.quantization import quantize
+from mmslr.inference.export.tracing import trace_model
+from mmslr.inference.loading import load_recognizer
+from mmslr.inference.onnx_network import describe_model
 from mmslr.safety import InputError, atomic_path, require_extra
 from mmslr.safety.atomic import refuse_overwrite
 from mmslr.structures import Manifest, read_manifest
+
+_OWN_DECODING = (
+    'This model overrides `forward` or `predict`. The file holds what gives its logits, and they '
+    'will be searched by `head.decoder`.'
+)
 
 
 def export_onnx(
@@ -32,15 +40,15 @@ def export_onnx(
         raise InputError('--int8 and --data MANIFEST go together: int8 is calibrated on its clips.')
     refuse_overwrite(out, [checkpoint])
     manifest = read_manifest(data) if isinstance(data, str | Path) else data
-    stored = read_checkpoint(checkpoint)
-    model = restore_for_inference(stored)
-    network = torch_network(model, stored)
-    exported = trace_network(model, network)
+    model = load_recognizer(read_checkpoint(checkpoint), 'cpu')
+    if not isinstance(model, ContinuousRecognizer):
+        raise InputError(f'{checkpoint}: it is isolated, and only a continuous model is exported.')
+    if model.network.predict:
+        print_log(_OWN_DECODING, 'current', level=logging.WARNING)
+    exported = trace_model(model)
     if manifest:
         training = [clip for clip in manifest.clips if clip.split == 'train']
-        exported = quantize(
-            exported, network, training or manifest.clips or manifest.split('train')
-        )
-    onnx.helper.set_model_props(exported, describe_network(network))
+        exported = quantize(exported, model, training or manifest.clips or manifest.split('train'))
+    onnx.helper.set_model_props(exported, describe_model(model))
     with atomic_path(out) as partial:
         partial.write_bytes(exported.SerializeToString())

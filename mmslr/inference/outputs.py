@@ -107,7 +107,7 @@ class Outputs:
             _write_records(path, [as_record(result)])
         elif suffix == '.npz':
             with atomic_path(path) as partial, partial.open('wb') as file:
-                np.savez(file, **{key: result.get(key) for key in _ARRAYS})
+                np.savez(file, **{key: result.get(key) for key in _ARRAYS if key in result})
         elif suffix in _VIDEOS:
             overlay = Overlay(result.clip, self._lettering, result.get('media'))
             overlay.write(path, glosses)

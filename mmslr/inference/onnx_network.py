@@ -3,54 +3,70 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from mmaction.registry import TASK_UTILS
 from torch import Tensor
 
-from mmslr.apis.inference.network import Layer, Network, least_chunk
 from mmslr.checkpoints import Checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
+from mmslr.inference.continuous import ContinuousRecognizer
+from mmslr.inference.network import Layer, Network, least_chunk
+from mmslr.models.heads.decoders import DEFAULT_DECODER
 from mmslr.safety import InputError, require_extra
 from mmslr.structures import BLANK, DataSpec, StepMap
+from mmslr.structures.data_sample import Frames
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INPUT, LOGITS, FEATURES = 'frames', 'logits', 'features'
 PADDED_INPUT, PADDED_FEATURES = 'padded_frames', 'padded_features'
+_ADDED_IN_VERSION_2 = {'streams': '[]', 'whole': 'false'}
 
 
-def layer_borders(layers: int, edge_copies: str) -> list[str]:
+def layer_borders(layers: int, edge_copies: str | None) -> list[str]:
     """The graph's tensors before, between and after the layers, where it is cut for chunks."""
     inner = [f'after_layer{number}' for number in range(1, layers)]
     if edge_copies == 'frames':
         return [PADDED_INPUT, *inner, PADDED_FEATURES]
-    return [INPUT, *inner, FEATURES]
+    return [INPUT, *inner, FEATURES] if layers else [INPUT]
 
 
-def describe_network(network: Network) -> dict[str, str]:
+def name_tensors(border: str, frames: Frames) -> dict[str, Tensor]:
+    """A border's tensors under their names in the graph: ``frames``, or ``frames:video`` etc."""
+    if isinstance(frames, Tensor):
+        return {border: frames}
+    return {f'{border}:{stream}': tensor for stream, tensor in frames.items()}
+
+
+def describe_model(model: ContinuousRecognizer) -> dict[str, str]:
     """The file's metadata. Each value is JSON."""
-    config = network.recipe.config
+    network, checkpoint = model.network, model.checkpoint
     facts = {
         'mmslr_format_version': FORMAT_VERSION,
-        'vocabulary': network.spec.glosses,
+        'vocabulary': model.spec.glosses,
         'blank': BLANK,
-        'fps': network.spec.fps,
-        'corpus_fps': network.corpus_fps,
-        'layout': network.spec.layout,
+        'fps': model.spec.fps,
+        'corpus_fps': model.corpus_fps,
+        'layout': model.spec.layout,
+        'streams': model.spec.streams,
+        'whole': network.whole,
         'steps': asdict(network.step_map),
         'edge_copies': network.edge_copies,
         'layers': [{'name': layer.name, 'reach': layer.reach} for layer in network.layers],
-        'decoder': (config['model'].get('head') or {}).get('decoder'),
+        'decoder': (checkpoint.config['model'].get('head') or {}).get('decoder'),
     }
     metadata = {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
-    return {**metadata, 'preprocessing': config_to_json({'pipeline': network.recipe.test_pipeline})}
+    return {**metadata, 'preprocessing': config_to_json({'pipeline': checkpoint.test_pipeline})}
 
 
-def onnx_network(path: Path, device_type: str | None = None) -> Network:
+def read_onnx(path: Path, device_type: str | None = None) -> tuple[Checkpoint, Network]:
+    """What the file says of its data and pipeline, as a checkpoint with no weights; its graph."""
     model = _read(path)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
-    if metadata.get('mmslr_format_version') != str(FORMAT_VERSION):
+    if metadata.get('mmslr_format_version') not in ('1', str(FORMAT_VERSION)):
         raise InputError(f'{path}: not a file of this mmslr. Write one with `mmslr export`.')
     has_cuda = 'CUDAExecutionProvider' in _runtime().get_available_providers()
     device_type = device_type or ('cuda' if has_cuda and torch.cuda.is_available() else 'cpu')
@@ -67,34 +83,52 @@ def onnx_network(path: Path, device_type: str | None = None) -> Network:
         raise InputError(f'{path}: the file is damaged ({error!r}). Export it again.') from error
 
 
-def _assemble(model: Any, metadata: Mapping[str, str], path: Path, device_type: str) -> Network:
+def _assemble(
+    model: Any, metadata: Mapping[str, str], path: Path, device_type: str
+) -> tuple[Checkpoint, Network]:
     def fact(key: str) -> Any:
-        return json.loads(metadata[key])
+        return json.loads({**_ADDED_IN_VERSION_2, **metadata}[key])
 
-    extractor = require_extra('onnx.utils', 'onnx').Extractor(model)
-
-    def between(first: str, last: str) -> Callable[[Tensor], Tensor]:
-        session = open_session(extractor.extract_model([first], [last]), device_type)
-        return lambda x: torch.from_numpy(session.run(None, {first: x.numpy()})[0])
-
-    spec = DataSpec(tuple(fact('vocabulary')), fact('fps'), fact('layout'))
+    spec = DataSpec(tuple(fact('vocabulary')), fact('fps'), fact('layout'), tuple(fact('streams')))
     config = {
-        'model': {'head': config_from_json(json.dumps({'decoder': fact('decoder')}))},
+        **config_from_json(json.dumps({'decoder': fact('decoder') or DEFAULT_DECODER})),
         'test_dataloader': {'dataset': config_from_json(metadata['preprocessing'])},
         'frame_interval': fact('corpus_fps') / spec.fps if spec.fps else 1,
     }
+    checkpoint = Checkpoint({}, config, spec, path=path)
+    extractor = require_extra('onnx.utils', 'onnx').Extractor(model)
+    between = partial(_between, extractor, device_type)
     borders = layer_borders(len(fact('layers')), fact('edge_copies'))
-    return Network(
-        recipe=Checkpoint({}, config, spec, path=path),
+    return checkpoint, Network(
         layers=[
             Layer(layer['name'], between(*borders[number : number + 2]), layer['reach'])
             for number, layer in enumerate(fact('layers'))
         ],
-        classify=between(PADDED_FEATURES, LOGITS),
+        classify=between(PADDED_FEATURES if fact('layers') else INPUT, LOGITS),
+        decoder=TASK_UTILS.build(checkpoint.part('decoder')),
         step_map=StepMap(**fact('steps')),
         edge_copies=fact('edge_copies'),
         chunk=least_chunk(device_type),
+        whole=fact('whole'),
     )
+
+
+def _between(extractor: Any, device_type: str, first: str, last: str) -> Callable[[Frames], Any]:
+    """The part of the graph from one border to another."""
+    graph = extractor.graph
+    names = sorted({tensor.name for tensor in (*graph.input, *graph.value_info, *graph.output)})
+    inputs = [name for name in names if name.partition(':')[0] == first]
+    outputs = [name for name in names if name.partition(':')[0] == last]
+    session = open_session(extractor.extract_model(inputs, outputs), device_type)
+
+    def run(frames: Frames) -> Frames:
+        given = name_tensors(first, frames)
+        arrays = session.run(outputs, {name: given[name].numpy() for name in inputs})
+        streams = (name.partition(':')[2] for name in outputs)
+        tensors = dict(zip(streams, map(torch.from_numpy, arrays), strict=True))
+        return tensors.get('', tensors)
+
+    return run
 
 
 def _runtime() -> Any:

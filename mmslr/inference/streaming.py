@@ -7,8 +7,9 @@ import torch
 from mmengine.logging import print_log
 from torch import Tensor
 
-from mmslr.apis.inference.network import Layer, Network
+from mmslr.inference.network import Layer, Network
 from mmslr.structures import BLANK, StepMap
+from mmslr.structures.data_sample import Frames, count_frames, join_frames, take_frames
 
 # A sentence fits one window, and so gets the very logits that testing gives it.
 WINDOW_STEPS = 128
@@ -18,11 +19,14 @@ _UNKNOWN_CHUNK, _UNKNOWN_REACH = 512, 32
 _LATER_CHUNK = 48
 
 
-def stream_features(network: Network, blocks: Iterable[Tensor], frames: int) -> Iterator[Tensor]:
-    """From a clip's ``frames``, in blocks, to its N×D features with their edge copies."""
+def stream_features(network: Network, blocks: Iterable[Frames], frames: int) -> Iterator[Frames]:
+    """From a clip's ``frames``, in blocks, to its L×D features with their edge copies."""
     if network.edge_copies == 'frames':
         blocks = _with_edge_copies(blocks, frames, network.step_map)
     for number, layer in enumerate(network.layers):
+        if network.whole:
+            blocks = [layer.function(join_frames(*blocks))]
+            continue
         least = max(network.chunk, _LATER_CHUNK) if number else network.chunk
         reach, size = _chunking(layer, least, network.step_map.padded_frames(frames))
         blocks = overlapping_chunks(layer.function, blocks, reach, size)
@@ -46,33 +50,37 @@ def _chunking(layer: Layer, least: int, frames: int) -> tuple[int, int]:
     return _UNKNOWN_REACH, _UNKNOWN_CHUNK
 
 
-def _with_edge_copies(blocks: Iterable[Tensor], frames: int, step_map: StepMap) -> Iterator[Tensor]:
+def _with_edge_copies(blocks: Iterable[Frames], frames: int, step_map: StepMap) -> Iterator[Frames]:
     for number, block in enumerate(blocks):
         if number == 0:
-            yield block[[0] * step_map.margin]
+            yield take_frames(block, [0] * step_map.margin)
         yield block
-    yield block[[-1] * (step_map.padded_frames(frames) - frames - step_map.margin)]
+    yield take_frames(block, [-1] * (step_map.padded_frames(frames) - frames - step_map.margin))
 
 
 def overlapping_chunks(
-    function: Callable[[Tensor], Tensor], blocks: Iterable[Tensor], reach: int, size: int
-) -> Iterator[Tensor]:
+    function: Callable[[Frames], Frames], blocks: Iterable[Frames], reach: int, size: int
+) -> Iterator[Frames]:
     """``function`` of the joined blocks: ``size`` frames at a time, and ``reach`` to each side."""
     held, context = None, 0
     for block in blocks:
-        held = block if held is None or not len(held) else torch.cat([held, block])
-        while len(held) > (stop := context + size) + reach:
-            yield function(held[: stop + reach])[context:stop]
+        held = block if held is None or not count_frames(held) else join_frames(held, block)
+        while count_frames(held) > (stop := context + size) + reach:
+            chunk = take_frames(held, slice(stop + reach))
+            yield take_frames(function(chunk), slice(context, stop))
             context = min(reach, stop)
-            held = held[stop - context :]
+            held = take_frames(held, slice(stop - context, None))
     if held is not None:
-        yield function(held)[context:]
+        yield take_frames(function(held), slice(context, None))
 
 
 def stream_logits(
     network: Network, features: Iterable[Tensor], window: int = WINDOW_STEPS
 ) -> Iterator[Tensor]:
     """Consecutive S×C stretches of logits, from windows of steps that overlap by half."""
+    if network.whole:
+        yield network.classify(join_frames(*features)).float().cpu()
+        return
     overlap, pending = window // 2, None
     for span in _windows(features, network.step_map, window, window - overlap):
         logits = network.classify(span).float().cpu()

@@ -9,9 +9,9 @@ from mmaction.registry import INFERENCERS
 from mmengine.config import Config
 from mmengine.infer import BaseInferencer
 
-from mmslr.apis.inference.loading import init_recognizer
-from mmslr.apis.inference.outputs import NAME, Outputs, as_record
-from mmslr.apis.inference.recognition import is_batch, pair_with_glosses, recognize
+from mmslr.apis.recognition import init_recognizer
+from mmslr.inference.outputs import NAME, Outputs, as_record
+from mmslr.inference.recognizer import is_batch, pair_with_glosses
 from mmslr.structures.data_sample import SignDataSample
 
 
@@ -41,7 +41,7 @@ class CSLRInferencer(BaseInferencer):
         self.show_progress, self._progress = False, show_progress
 
     def _init_pipeline(self, cfg: Any) -> Any:
-        return self.model.preprocess
+        return self.model.pipeline
 
     def __call__(self, inputs: Any, *args: Any, **options: Any) -> dict[str, Any]:
         if not is_batch(inputs):
@@ -55,7 +55,7 @@ class CSLRInferencer(BaseInferencer):
         return self._get_chunk_data(pair_with_glosses(inputs, glosses), batch_size)
 
     def forward(self, inputs: Sequence[Any], **options: Any) -> list[SignDataSample]:
-        return [recognize(self.model, *pair, progress=self._progress, **options) for pair in inputs]
+        return [self.model(*pair, progress=self._progress, **options) for pair in inputs]
 
     def visualize(
         self,

@@ -1,0 +1,111 @@
+"""The inputs of a model, each by name: read from a file, or computed from one when needed."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmslr.media import ArrayFrames, FrameSource, Keypoints, open_frames, read_keypoints
+from mmslr.safety import InputError
+from mmslr.safety.limits import MAX_CLIP_FRAMES
+from mmslr.structures import Clip, Layout, Timeline
+
+Media = FrameSource | Keypoints
+
+
+class Stream(ABC):
+    """To compute one, subclass ``PictureStream`` or ``KeypointStream`` and override ``open``.
+
+    Attributes:
+        name: What a model with several streams calls this one.
+        column: The manifest's column that it comes from. By default that is its name.
+        key: Where a pipeline's transforms keep its frames.
+        block_frames: How many frames of a long recording pass through a pipeline at a time.
+    """
+
+    key: str
+    block_frames: int
+
+    def __init__(self, name: str, column: str | None = None) -> None:
+        self.name = name
+        self.column = column or name
+
+    @abstractmethod
+    def open(self, clip: Clip, array: np.ndarray | None = None) -> Media:
+        """The whole recording, from the file in its column, or from an array in its place."""
+
+    @abstractmethod
+    def example(self, frames: int, layout: str | None) -> np.ndarray:
+        """Noise of this kind, to trace a model with."""
+
+    def path(self, clip: Clip) -> Path:
+        if (path := getattr(clip, self.column)) is None:
+            raise InputError(f'the model reads {self.column}, and this clip has none.')
+        return path
+
+
+class PictureStream(Stream):
+    key = 'imgs'
+    block_frames = 128
+
+    def __init__(self, name: str, column: str | None = None, reader: str = 'pyav') -> None:
+        super().__init__(name, column)
+        self.reader = reader
+
+    def open(self, clip: Clip, array: np.ndarray | None = None) -> Media:
+        if array is None:
+            path = self.path(clip)
+            if path.suffix.lower() != '.npy' or not path.is_file():
+                return open_frames(path, self.reader, clip.fps)
+            try:
+                array = np.asarray(np.lib.format.open_memmap(path, mode='r'))
+            except (OSError, ValueError) as error:
+                raise InputError(f'not an array of frames ({error}). Use numpy.save.') from error
+        frames: Any = array
+        # T×H×3 is more likely one colour picture than a grey video three pixels wide.
+        if frames.ndim == 3 and frames.shape[2] > 4:
+            frames = frames[..., None]
+        if frames.shape[3:] == (1,):
+            frames = np.broadcast_to(frames, (*frames.shape[:3], 3))
+        return ArrayFrames(frames, clip.fps)
+
+    def example(self, frames: int, layout: str | None) -> np.ndarray:
+        return np.random.default_rng(0).integers(256, size=(frames, 256, 256, 3), dtype=np.uint8)
+
+
+class KeypointStream(Stream):
+    key = 'keypoint'
+    # Keypoints are small, and are normalised over all that the pipeline sees at once.
+    block_frames = MAX_CLIP_FRAMES
+
+    def open(self, clip: Clip, array: np.ndarray | None = None) -> Media:
+        if array is None:
+            path = self.path(clip)
+            if path.exists() and path.suffix.lower() not in ('.npy', '.pose'):
+                raise InputError(
+                    'the model reads keypoints, from a .npy or .pose file. `mmslr pose` makes one.'
+                )
+            return read_keypoints(path, clip.layout, clip.fps)
+        layout = Layout.parse(clip.layout)
+        shape = (layout.joints, len(layout.channels))
+        if array.shape[1:] != shape or not array.size or array.dtype.kind not in 'fiu':
+            raise InputError(
+                f'The model reads {layout} keypoints, as frames × {shape[0]} × {shape[1]} numbers, '
+                f'not {array.dtype} of shape {array.shape}.'
+            )
+        return Keypoints(array, layout, Timeline.regular(len(array), clip.fps))
+
+    def example(self, frames: int, layout: str | None) -> np.ndarray:
+        named = Layout.parse(layout or '')
+        shape = (frames, named.joints or 0, len(named.channels))
+        return np.random.default_rng(0).random(shape, np.float32)
+
+
+def file_stream(column: str, reader: str = 'pyav') -> Stream:
+    """The stream that one of the manifest's columns holds."""
+    streams = (PictureStream('video', reader=reader), PictureStream('depth', reader=reader))
+    for stream in (*streams, KeypointStream('pose')):
+        if stream.column == column:
+            return stream
+    raise InputError(f'OpenSignClip reads video, depth or pose, not {column!r}.')

@@ -1,0 +1,108 @@
+"""From a ``Network`` in torch to a graph for any clip length."""
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mmslr.datasets.streams import file_stream
+from mmslr.inference.continuous import ContinuousRecognizer
+from mmslr.inference.onnx_network import (
+    FEATURES,
+    INPUT,
+    LOGITS,
+    PADDED_FEATURES,
+    PADDED_INPUT,
+    layer_borders,
+    name_tensors,
+    open_session,
+)
+from mmslr.inference.torch_network import length_of
+from mmslr.models.packing import edge_padded_indices
+from mmslr.safety import InputError, require_extra
+from mmslr.structures.data_sample import Frames, count_frames, join_frames, take_frames
+
+
+class _WholeClip(nn.Module):
+    """The logits and features of one clip, then each tensor at which the graph will be cut."""
+
+    def __init__(self, model: ContinuousRecognizer) -> None:
+        super().__init__()
+        # The exporter finds the weights through this.
+        self.model = model.module
+        self.network = model.network
+
+    def forward(self, frames: Frames) -> dict[str, Tensor]:
+        network = self.network
+        if not network.layers:
+            return {LOGITS: network.classify(frames)}
+        rows = edge_padded_indices(length_of(frames), network.step_map)[0][0]
+        found: dict[str, Any] = {}
+        x = frames
+        if network.edge_copies == 'frames':
+            x = found[PADDED_INPUT] = take_frames(frames, rows)
+        borders = layer_borders(len(network.layers), network.edge_copies)
+        for layer, border in zip(network.layers, borders[1:], strict=True):
+            x = found[border] = layer.function(x)
+        if FEATURES in found:
+            found[PADDED_FEATURES] = take_frames(x, rows)
+        else:
+            real = torch.arange(count_frames(frames)) + network.step_map.margin
+            found[FEATURES] = take_frames(x, real)
+        tensors = {LOGITS: network.classify(found[PADDED_FEATURES]), FEATURES: found[FEATURES]}
+        for border, x in found.items():
+            tensors |= name_tensors(border, x)
+        return tensors
+
+
+@torch.no_grad()
+def trace_model(model: ContinuousRecognizer) -> Any:
+    """The ONNX model, checked against torch at a length other than the one it was traced at."""
+    onnx = require_extra('onnx', 'onnx')
+    module, buffer = _WholeClip(model).eval(), io.BytesIO()
+    stride = model.network.step_map.stride
+    traced, other = (_example(model, frames) for frames in (stride + 1, 3 * stride + 2))
+    inputs, expected = name_tensors(INPUT, other), module(other)
+    axes = {name: {0: f'{name}_length'} for name in expected}
+    axes |= {name: {0: 'T'} for name in (*inputs, FEATURES)} | {LOGITS: {0: 'S'}}
+    try:
+        with warnings.catch_warnings():
+            # They are about tracing as such, and the check below is the better judge.
+            warnings.simplefilter('ignore')
+            # The newer exporter fixes the time axis at max_pool1d and at the LSTM.
+            torch.onnx.export(
+                module,
+                # The empty dict keeps several streams from being taken for keyword arguments.
+                (traced, {}),
+                buffer,  # type: ignore[arg-type]
+                input_names=list(inputs),
+                output_names=list(expected),
+                dynamic_axes=axes,
+                opset_version=17,
+                dynamo=False,
+            )
+        exported = onnx.load_from_string(buffer.getvalue())
+        feed = {tensor.name: inputs[tensor.name].numpy() for tensor in exported.graph.input}
+        [logits] = open_session(exported).run([LOGITS], feed)
+        np.testing.assert_allclose(logits, expected[LOGITS].numpy(), rtol=1e-2, atol=1e-2)
+    # The exporter and ONNX Runtime each raise errors of their own.
+    except Exception as error:
+        raise InputError(
+            f'{model.checkpoint.path}: a part of this model does not export for every length '
+            f'({str(error).strip().splitlines()[0][:300]}). In a part of your own, use x.shape[0] '
+            'for len(x), and keep lengths in tensors.'
+        ) from error
+    # A user of the file wants two outputs. The cuts need only their names and types.
+    exported.graph.value_info.extend(exported.graph.output[2:])
+    del exported.graph.output[2:]
+    return exported
+
+
+def _example(model: ContinuousRecognizer, frames: int) -> Frames:
+    """Noise through the test pipeline, which decides the size of the graph's input."""
+    noise = {name: file_stream(name).example(frames, model.spec.layout) for name in model.columns}
+    recording = model.open(noise.pop(model.columns[0]), fps=model.spec.fps, **noise)
+    return join_frames(*model.blocks(recording))

@@ -1,0 +1,166 @@
+"""What every loaded model offers."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from mmslr.datasets.transforms import OpenSignClip
+from mmslr.inference.recording import Recording
+from mmslr.safety import InputError
+from mmslr.structures import Clip, DataSpec
+from mmslr.structures.cells import MEDIA_COLUMNS
+from mmslr.structures.data_sample import SignDataSample
+
+Source = str | os.PathLike[str] | np.ndarray | Tensor | Clip
+Sentence = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of one recording. ``Recognizer.__call__`` describes the fields."""
+
+    glosses: Sentence | None
+    top_k: int
+    keep_features: bool
+    progress: bool
+
+
+class Recognizer(ABC):
+    """A trained model with its test pipeline.
+
+    Attributes:
+        module: The torch model in eval mode, or ``None`` for an ONNX file.
+        spec: Its glosses, frame rate and keypoint layout.
+        corpus_fps: The rate of its training clips, of whose frames it may take only some.
+        openers: The step of its pipeline that opens each stream.
+        reads_sentences: False if it takes each recording for one sign.
+    """
+
+    module: nn.Module | None
+    spec: DataSpec
+    corpus_fps: float | None
+    openers: Sequence[OpenSignClip]
+    reads_sentences: bool
+
+    @property
+    def columns(self) -> list[str]:
+        """What it reads, of ``video``, ``depth`` and ``pose``, in that order."""
+        needed = {opener.stream.column for opener in self.openers}
+        return [column for column in MEDIA_COLUMNS if column in needed]
+
+    def __call__(
+        self,
+        source: Source | Sequence[Source],
+        glosses: Any = None,
+        *,
+        min_confidence: float = 0.0,
+        top_k: int = 5,
+        keep_features: bool = False,
+        progress: bool = False,
+        **cells: Any,
+    ) -> Any:
+        """The result of one recording, or a list of results for a list of them.
+
+        Args:
+            source: A manifest's ``Clip``, or the file, folder or array of the first of ``columns``.
+            glosses: A known sentence to align instead, or one for each of a list of sources.
+            top_k: How many rival glosses an isolated model gives.
+            keep_features: A continuous model also returns T×D ``frame_features`` and S×C
+                ``logits``, with their ``frame_times`` and ``step_times``.
+            cells: Those of a manifest's row: ``depth`` and ``pose`` as files or arrays; ``fps``,
+                the rate of a folder or an array, by default ``corpus_fps``; ``layout``; ``box`` as
+                x, y, width and height; and ``start`` and ``end`` in seconds.
+
+        Returns:
+            ``pred_glosses``, and ``timed_glosses`` with a start, an end and a confidence each. An
+            isolated model adds ``pred_score``, the probabilities of all of ``spec.glosses``.
+        """
+        results = []
+        for one, sentence in pair_with_glosses(source, glosses):
+            result = self._recognize(one, cells, Request(sentence, top_k, keep_features, progress))
+            sure = [gloss for gloss in result.timed_glosses if gloss.confidence >= min_confidence]
+            result.timed_glosses = tuple(sure)
+            result.pred_glosses = tuple(gloss.gloss for gloss in sure)
+            results.append(result)
+        return results if is_batch(source) else results[0]
+
+    @abstractmethod
+    def predict(self, recording: Recording, request: Request) -> SignDataSample:
+        """A sample with ``timed_glosses``."""
+
+    def describe(self, source: Any, **cells: Any) -> Clip:
+        """The manifest row that stands for a source. ``cells`` fill those that it leaves empty."""
+        if isinstance(source, Clip):
+            clip = source
+        else:
+            clip = Clip(os.fspath(source) if _is_path(source) else 'array')
+            cells[self.columns[0]] = source
+        for column in cells.keys() & set(MEDIA_COLUMNS):
+            cells[column] = Path(cells[column]) if _is_path(cells[column]) else None
+        given = {name: cell for name, cell in cells.items() if cell is not None}
+        clip = replace(clip, **{n: given[n] for n in given if getattr(clip, n, '') in (None, '')})
+        if clip.box and (len(clip.box) != 4 or min(clip.box[2:]) < 1):
+            raise InputError(f'{clip.box} is not a box. Give x y width height, in whole pixels.')
+        if 'box' in given and self.columns == ['pose'] and not clip.video:
+            raise InputError('A box crops pictures, and this model reads keypoints. Leave it out.')
+        if clip.start and clip.start < 0:
+            raise InputError(f'The span cannot start at {clip.start:g} s. Give 0 or more.')
+        layout = clip.layout or self.spec.layout or ''
+        return replace(clip, fps=clip.fps or self.corpus_fps, layout=layout)
+
+    def open(self, source: Any, **cells: Any) -> Recording:
+        """Every stream that the model reads of a source."""
+        clip, given = self.describe(source, **cells), {**cells, self.columns[0]: source}
+        arrays = {name: np.asarray(given[name]) for name in self.columns if _is_array(given, name)}
+        missing = [name for name in self.columns if not (getattr(clip, name) or name in arrays)]
+        if missing and len(self.columns) > 1:
+            raise InputError(
+                f'the model also reads {" and ".join(missing)}. Give a manifest that has the '
+                f'columns {", ".join(self.columns)}.'
+            )
+        return Recording(clip, self.openers, arrays, self.spec)
+
+    def _recognize(self, source: Source, cells: dict[str, Any], request: Request) -> SignDataSample:
+        clip = self.describe(source, **cells)
+        file = getattr(clip, self.columns[0])
+        name = str(file or clip.id) if isinstance(source, Clip) else clip.id
+        try:
+            recording = self.open(source, **cells)
+            result = self.predict(recording, request)
+        except InputError as error:
+            if not file or str(file) in str(error):
+                raise
+            raise InputError(f'{name}: {error}') from error
+        result.set_metainfo({'video': name})
+        result.clip, result.in_seconds = recording.clip, recording.in_seconds
+        if not file:
+            result.media = recording.media
+        return result
+
+
+def is_batch(source: object) -> bool:
+    return isinstance(source, list | tuple) or getattr(source, 'ndim', 0) == 5
+
+
+def pair_with_glosses(source: Any, sentences: Any) -> list[tuple[Source, Sentence | None]]:
+    if not is_batch(source):
+        return [(source, sentences)]
+    if sentences is None:
+        sentences = [None] * len(source)
+    if isinstance(sentences, str) or len(sentences) != len(source):
+        raise InputError(f'Give one sentence of glosses for each of the {len(source)} videos.')
+    return list(zip(source, sentences, strict=True))
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _is_array(cells: dict[str, Any], column: str) -> bool:
+    return not isinstance(cells.get(column), str | os.PathLike | Clip | None)

@@ -1,0 +1,68 @@
+"""A user's video, frame folder, keypoint file or array, as a model's input."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from mmslr.datasets.streams import Media, PictureStream
+from mmslr.datasets.transforms import OpenSignClip
+from mmslr.media import FrameSource
+from mmslr.media.sequential import SequentialFrames
+from mmslr.structures import Clip, DataSpec
+from mmslr.structures.data_sample import Frames
+
+
+class Recording:
+    """The open streams of a clip. The first of them decides the times.
+
+    Attributes:
+        opened, media: Each stream by its name, and the first.
+        times: When each frame at the model's rate starts, and when the last one ends.
+        in_seconds: False if neither the input nor the model has a rate, so ``times`` counts frames.
+    """
+
+    def __init__(
+        self,
+        clip: Clip,
+        openers: Sequence[OpenSignClip],
+        arrays: Mapping[str, np.ndarray],
+        spec: DataSpec,
+    ) -> None:
+        self.clip, self._spec = clip, spec
+        self._block_frames = max(opener.stream.block_frames for opener in openers)
+        self.opened = {opener.stream.name: _open(opener, clip, arrays) for opener in openers}
+        self.media = self.opened[openers[0].stream.name]
+        timeline, rate = self.media.timeline, spec.fps
+        self._indices = timeline.select(clip.start, clip.end, rate)
+        self.in_seconds = timeline.fps is not None
+        starts = timeline.times[self._indices]
+        if rate:
+            starts = (clip.start or 0) + np.arange(len(starts)) / rate
+        self.times = np.append(starts, min(timeline.duration, clip.end or np.inf))
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def seconds(self, frames: np.ndarray) -> np.ndarray:
+        """The times of fractional frame numbers."""
+        return np.interp(frames, np.arange(len(self.times)), self.times)
+
+    def blocks(self, pipeline: Callable, whole: bool = False) -> Iterator[Frames]:
+        """All the frames in order, through a test pipeline."""
+        media, spec = self.media, self._spec
+        if isinstance(media, FrameSource):
+            media = SequentialFrames(media, self._indices)
+        facts = {'clip': self.clip, 'fps': spec.fps, 'model_layout': spec.layout}
+        count = 1 if whole else -(-len(self) // self._block_frames)
+        for positions in np.array_split(np.arange(len(self)), count):
+            block = {'media': media, 'frame_inds': self._indices[positions], 'positions': positions}
+            yield pipeline({**facts, **block, 'opened': self.opened})['inputs']
+
+
+def _open(opener: OpenSignClip, clip: Clip, arrays: Mapping[str, np.ndarray]) -> Media:
+    stream = opener.stream
+    if isinstance(stream, PictureStream):
+        # Whatever read the training corpus, a user's own file needs the reader that is exact.
+        stream.reader = 'pyav'
+    array = arrays.get(stream.column)
+    return opener.open(clip) if array is None else stream.open(clip, array)

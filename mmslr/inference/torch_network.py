@@ -1,0 +1,80 @@
+"""A ``CSLRRecognizer`` as a ``Network``. Only the model's own methods do any arithmetic."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mmslr.inference.network import Layer, Network, least_chunk
+from mmslr.models.heads import CTCHead
+from mmslr.models.preprocessing import ClipPreprocessor
+from mmslr.models.recognizers.cslr import CSLRRecognizer, FrameLayer
+from mmslr.structures.data_sample import Frames, PackedClips, SignDataSample, count_frames
+
+
+def torch_network(model: CSLRRecognizer) -> Network:
+    """In chunks, unless a subclass overrides a method that takes whole clips."""
+    network = Network(
+        layers=[],
+        classify=lambda frames: model(_prepare(model, frames)).logits[0],
+        decoder=lambda log_probs: model.head.decoder(log_probs),
+        step_map=model.temporal_conv.step_map,
+        edge_copies=None,
+        chunk=least_chunk(model.data_preprocessor.device.type),
+        whole=True,
+    )
+    if _overrides(model, CSLRRecognizer, 'forward', 'predict') or _overrides(
+        model.head, CTCHead, 'predict'
+    ):
+        network.predict = partial(_predict, model)
+        return network
+    own_preprocessor = _overrides(model.data_preprocessor, ClipPreprocessor, 'forward')
+    if own_preprocessor or _overrides(model, CSLRRecognizer, 'extract_feat'):
+        return network
+    network.whole = _overrides(model, CSLRRecognizer, 'encode_frames')
+    encode = FrameLayer(type(model).__name__, lambda *x: model.encode_frames(PackedClips(*x)), None)
+    network.layers = _layers(model, [encode] if network.whole else model.frame_layers())
+    network.classify, network.edge_copies = partial(_classify, model), model.edge_copies
+    return network
+
+
+def length_of(clip: Frames) -> Tensor:
+    """The ``lengths`` of a batch of one. Unlike ``len``, it stays variable in an exported graph."""
+    return torch.ones(count_frames(clip), dtype=torch.long).sum(dim=0, keepdim=True)
+
+
+def _overrides(part: object, base: type, *methods: str) -> bool:
+    return any(getattr(type(part), name) is not getattr(base, name) for name in methods)
+
+
+def _layers(model: CSLRRecognizer, parts: Sequence[FrameLayer]) -> list[Layer]:
+    """Each part that looks at neighbouring frames stands alone, so that only it repeats work."""
+    groups = [[parts[0]]]
+    for part in parts[1:]:
+        if part.reach == 0 and (groups[-1][0].reach == 0 or part is parts[-1]):
+            groups[-1].append(part)
+        else:
+            groups.append([part])
+
+    def run(group: list[FrameLayer], x: Any) -> Frames:
+        x, lengths = _prepare(model, x) if group is groups[0] else (x, length_of(x))
+        for part in group:
+            x = part.function(x, lengths)
+        return x
+
+    return [Layer(group[0].name, partial(run, group), group[0].reach) for group in groups]
+
+
+def _prepare(model: CSLRRecognizer, frames: Frames) -> PackedClips:
+    frames = model.data_preprocessor({'inputs': [frames]})['inputs'].frames
+    return PackedClips(frames, length_of(frames))
+
+
+def _classify(model: CSLRRecognizer, features: Any) -> Tensor:
+    return model.head(*model.encode_steps(features[None], length_of(features))).logits[0]
+
+
+def _predict(model: CSLRRecognizer, frames: Frames) -> Sequence[str]:
+    return model(_prepare(model, frames), [SignDataSample()], mode='predict')[0].pred_glosses
