@@ -21,6 +21,11 @@ class CSLRInferencer(BaseInferencer):
 
     A call takes the options of ``inference_recognizer``; ``vid_out_dir`` and ``font`` for videos
     with their glosses; and ``pred_out_file``, in any format of ``mmslr recognize --out``.
+
+    Args:
+        model, weights, device: The ``config``, ``checkpoint`` and ``device`` of
+            ``init_recognizer``.
+        show_progress: Show a bar on standard error for a long video.
     """
 
     preprocess_kwargs = {'glosses'}

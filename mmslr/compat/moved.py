@@ -29,6 +29,7 @@ MOVED = {
     'corpora.workers': 'safety.guarded_pool',
     'datasets.samplers:Draw': 'datasets.samplers:SeededIndex',
     'engine.ensembles': 'models.recognizers.ensemble.building',
+    'engine.stages': 'engine.prerequisites',
     'models.recognizers.ensemble:fusion_of': 'models.recognizers.ensemble.recognizer:fusion_of',
     'models.recognizers.ensemble:named_members': 'models.recognizers.ensemble.recognizer:named_members',
     'synthesis.body': 'body',

@@ -26,6 +26,7 @@ class BalancedBatchSampler:
     Every clip comes once an epoch, and every epoch and rank has the same number of batches.
 
     Args:
+        sampler: The dataloader's ``SeededSampler``, which MMEngine supplies.
         batch_size: The most clips in a batch. MMEngine takes it from the dataloader's config.
         max_frames: The most frames in a batch. A clip that is longer goes alone.
     """

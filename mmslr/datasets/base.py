@@ -23,11 +23,16 @@ class ManifestDataset(BaseDataset):
     """One split of a manifest. Its pipeline starts from ``clip`` and the model's ``fps``.
 
     Args:
+        manifest: Its path, which ``--data`` sets.
+        pipeline: The configs of the transforms.
+        split: The rows with this in their ``split`` cell.
         views: Keep only these views.
         encoding: The manifest's, if it is not UTF-8.
         default_fps: The rate of frame folders and arrays that have none in the manifest.
         spec: The model's glosses and frame rate, which the runner supplies. By default they
             come from this split.
+        test_mode: Clips need no label.
+        indices: Keep only these clips, or this many, as in MMEngine.
     """
 
     def __init__(

@@ -13,7 +13,11 @@ from mmslr.structures import Clip, Vocabulary
 
 @DATASETS.register_module()
 class ContinuousSignDataset(ManifestDataset):
-    """Adds ``glosses`` to a pipeline's input and, in training, their classes as ``label``."""
+    """Adds ``glosses`` to a pipeline's input and, in training, their classes as ``label``.
+
+    Args:
+        args, kwargs: Those of ``ManifestDataset``.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -19,6 +19,7 @@ class IsolatedSignDataset(ManifestDataset):
     """The whole gloss cell is one label. Adds it as ``glosses`` and its class as ``label``.
 
     Args:
+        manifest, pipeline, kwargs: Those of ``ManifestDataset``.
         allow_unknown: Count a clip as an error if the model lacks its gloss, instead of stopping.
     """
 

@@ -24,6 +24,11 @@ class SeededSampler(DefaultSampler):
     """MMEngine's sampler, with augmentation that depends only on seed, epoch and index.
 
     So a resumed run repeats an unbroken one, with any number of workers.
+
+    Args:
+        dataset, seed: The runner supplies both.
+        shuffle: Draw a new order in each epoch.
+        round_up: Repeat some samples, so that every rank has equally many.
     """
 
     def __iter__(self) -> Iterator[SeededIndex]:

@@ -95,7 +95,7 @@ def _best_path(log_probs: np.ndarray, states: np.ndarray) -> np.ndarray:
 
 
 def widen(spikes: Sequence[Spike], step_map: StepMap, frames: int) -> np.ndarray:
-    """L×2: the first frame of each sign and the one past its last, in fractions of frames.
+    """A row for each sign: its first frame and the one past its last, in fractions of frames.
 
     A spike marks one moment of a sign. The sign is taken to fill what the 1D CNN saw from there,
     but to share any gap with its neighbour equally.

@@ -51,7 +51,7 @@ class Fusion:
     def fit(cls, modalities: Mapping[str, str], true_scores: Mapping[str, np.ndarray]) -> 'Fusion':
         """The weights under which the true glosses are most likely, found by EM.
 
-        ``true_scores`` has each member's probability for the true gloss of each of N clips.
+        ``true_scores`` has each member's probability for the true gloss of each clip.
         """
         names = sorted(modalities)
         likelihoods = np.stack([true_scores[name] for name in names]).astype(float) + 1e-12

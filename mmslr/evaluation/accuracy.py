@@ -23,6 +23,7 @@ class SignAccuracyMetric(BaseMetric):
 
     Args:
         group_by: Columns of the manifest, whose values each get figures of their own.
+        prefix: Goes before each key, as in MMEngine.
     """
 
     # No prefix, so that the keys are those of metrics.json.

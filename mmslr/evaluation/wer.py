@@ -15,6 +15,10 @@ class WERMetric(BaseMetric):
     """WER with its deletions, insertions and substitutions: pooled, and for each view.
 
     In a test, the runner sets ``output_dir``, and the predictions are written there.
+
+    Args:
+        protocol: How glosses are cleaned and aligned, by a name that ``mmslr score`` knows.
+        prefix: Goes before each key, as in MMEngine.
     """
 
     # No prefix, so that the keys are those of metrics.json.

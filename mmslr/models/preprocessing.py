@@ -15,7 +15,8 @@ from mmslr.structures.data_sample import PackedClips, count_frames, join_frames,
 class ClipPreprocessor(BaseDataPreprocessor):
     """Packs clips of any lengths. Pictures travel as uint8 and are normalised on the device.
 
-    ``mean`` and ``std`` are per RGB channel, on the scale 0–255. Keypoints pass unchanged.
+    Args:
+        mean, std: For each channel of a picture, on the scale 0–255. Keypoints pass unchanged.
     """
 
     def __init__(

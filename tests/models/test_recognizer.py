@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 import torchvision
+from mmengine.registry import DefaultScope
 from torch import nn
 
 from mmslr.models.backbones import FrameResNet
@@ -102,7 +103,8 @@ def test_another_vocabulary_keeps_the_classifier_rows_of_shared_glosses():
 
 @torch.no_grad()
 def test_lengths_come_back_from_the_device_that_ddp_moved_them_to():
-    isolated = ISLRRecognizer(KEYPOINTS['backbone'], {'type': 'TSNHead', 'num_classes': 2})
+    with DefaultScope.overwrite_default_scope('mmaction'):
+        isolated = ISLRRecognizer(KEYPOINTS['backbone'], {'type': 'TSNHead', 'num_classes': 2})
     isolated.cls_head = nn.Identity()
     inputs = packed(random_clips([9, 12], (3, 2)))
     moved = inputs._replace(lengths=SimpleNamespace(cpu=lambda: inputs.lengths))

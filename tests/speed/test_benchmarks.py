@@ -63,7 +63,21 @@ def test_it_prints_its_rows_as_json(name, capsys, monkeypatch):
     rows = json.loads(capsys.readouterr().out)
     assert rows[0]['name'].startswith(name)
     for each in rows:
-        assert each['ratio'] > 0 and each['target'] > 0 and isinstance(each['met'], bool)
+        assert each['ratio'] == pytest.approx(_ratio_of_figures(each), rel=0.02, abs=0.006)
+
+
+def _ratio_of_figures(row):
+    """What each benchmark says that it compares."""
+    name = row['name']
+    if name.startswith('balance'):
+        return row['mmslr']['slowest']
+    if name.startswith('decode'):
+        return row['peer']['ms_per_clip'] / row['mmslr']['ms_per_clip']
+    figure = 'peak_mb' if name.endswith('memory') else 'seconds'
+    if name.startswith('scaling'):
+        return row['long'][figure] / row['short'][figure]
+    speedup = row['plain'][figure] / row['mmslr'][figure]
+    return 1 / speedup if name == 'train-memory' else speedup
 
 
 def test_one_that_cannot_run_costs_the_others_nothing(capsys, monkeypatch):

@@ -58,6 +58,14 @@ def test_a_resnet_gives_the_features_and_gradients_of_its_direct_path(calls, mon
     assert len(calls) == made > 0
 
 
+def test_it_can_be_switched_off(calls, monkeypatch):
+    x = torch.randn(1, 3, 32, 32)
+    for value, is_used in (('0', False), ('1', True)):
+        monkeypatch.setenv('MMSLR_WINOGRAD', value)
+        FrameResNet(depth=10, strides=(1,))(x, None)
+        assert bool(calls) == is_used
+
+
 def test_folded_batch_norms_keep_the_fast_path(calls):
     torch.manual_seed(0)
     resnet, x = FrameResNet(depth=10, strides=(1,)), torch.randn(2, 3, 32, 32)

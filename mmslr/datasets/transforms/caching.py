@@ -23,6 +23,11 @@ class OpenCachedClip(OpenSignClip):
     """``OpenSignClip`` that keeps small videos decoded in memory, up to 1 GiB in a process.
 
     It pays where the model is so small that decoding rivals it, with ``num_workers=0``.
+
+    Needs ``clip`` and ``fps``. Adds ``media``, ``frame_inds``, ``positions`` and ``streams``.
+
+    Args:
+        modality, reader, stream: Those of ``OpenSignClip``.
     """
 
     def open(self, clip: Clip) -> Media:

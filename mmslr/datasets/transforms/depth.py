@@ -14,7 +14,11 @@ _SHARED = {'clip', 'fps', 'positions', 'opened'}
 class AddDepthChannel(OpenSignClip):
     """Depth at the same moments as a fourth channel, to be cropped and flipped with the colour.
 
-    It follows ``DecodeSignClip``. Needs ``clip``, ``fps`` and ``positions``. Changes ``imgs``.
+    Needs ``clip``, ``fps``, ``positions``, and ``imgs`` and ``img_shape`` from ``DecodeSignClip``.
+    Changes ``imgs``.
+
+    Args:
+        reader: ``pyav`` or ``decord``, as in ``OpenSignClip``.
     """
 
     def __init__(self, reader: str = 'pyav') -> None:

@@ -83,8 +83,11 @@ class DecodeSignClip(BaseTransform):
     """Decodes the chosen frames, cropped to the signer's box and resized to ``size``.
 
     Needs ``clip``, ``media`` and ``frame_inds``. Flips the pictures if ``mirrored`` is set.
-
     Adds ``imgs``, ``img_shape``, ``original_shape`` and ``modality``, as MMAction2's decoders do.
+    Removes ``media``.
+
+    Args:
+        size: A width and a height. With ``None``, pictures keep their size.
     """
 
     def __init__(self, size: tuple[int, int] | None = (256, 256)) -> None:

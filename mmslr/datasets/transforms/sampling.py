@@ -14,7 +14,11 @@ from mmslr.safety import InputError
 class SampleSignFrames(BaseTransform):
     """Runs one of MMAction2's frame samplers within a clip's span, at the model's rate.
 
-    Changes ``frame_inds`` and ``positions``. Adds ``clip_len`` and ``num_clips``.
+    Needs ``fps`` and ``media``. Changes ``frame_inds`` and ``positions``.
+    Adds ``clip_len`` and ``num_clips``.
+
+    Args:
+        sampler: The config of a sampler, such as ``SampleFrames`` or ``UniformSample``.
     """
 
     def __init__(self, sampler: Mapping[str, Any]) -> None:
@@ -31,7 +35,9 @@ class SampleSignFrames(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomRetime(BaseTransform):
-    """Trims a sign and plays it at another speed. Changes ``frame_inds`` and ``positions``.
+    """Trims a sign and plays it at another speed.
+
+    Needs and changes ``frame_inds`` and ``positions``.
 
     Args:
         speed_range: The speed is drawn from here; 2 is twice as fast.

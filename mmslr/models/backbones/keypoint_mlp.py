@@ -14,7 +14,10 @@ from mmslr.structures import Layout
 class KeypointMLP(FrameBackbone):
     """Encodes each frame's points and their motion to the next frame.
 
-    Leave ``layout`` as ``None`` in a config, and it comes from the training data.
+    Args:
+        layout: Leave it as ``None`` in a config, and it comes from the training data.
+        channels: The width of both layers.
+        dropout: The share that is dropped between them.
     """
 
     reach = 1

@@ -25,6 +25,7 @@ class PartGraphEncoder(FrameBackbone):
     Args:
         layout: Leave it as ``None`` in a config, and it comes from the training data.
         channels: The width of each block.
+        out_channels: The width of a frame's feature.
         kernel_size: In frames; odd.
         use_depth: Also read z, where the layout has it. An estimator's z is far less sure than
             its x and y, so by default it serves only to rotate the signer in training.
@@ -76,7 +77,7 @@ class PartGraphEncoder(FrameBackbone):
         return self.merge(torch.cat(features, dim=1))
 
     def _confidence(self, parts: Tensor) -> Tensor:
-        """N×P×V×1, of N×P×V×C points."""
+        """N×P×K×1, of N×P×K×C points."""
         if self.layout.has_confidence:
             return parts[..., -1:]
         seen = (parts != 0).any(dim=3, keepdim=True).to(parts)
@@ -102,7 +103,7 @@ class PartGraph(nn.Module):
         )
 
     def forward(self, places: Tensor, confidence: Tensor, slots: Tensor, span: int) -> Tensor:
-        """From N×P×V×D places and N×P×V×1 confidences to N×(P·C) features."""
+        """From N×P×K×C places and N×P×K×1 confidences to N×D features."""
         places = self.norm(places.flatten(2).flatten(0, 1)).view_as(places)
         x = torch.cat([places, confidence], dim=3).permute(1, 3, 0, 2)
         for block in self.blocks:
@@ -124,14 +125,14 @@ class GraphBlock(nn.Module):
         self.norm = nn.BatchNorm2d(channels)
 
     def forward(self, x: Tensor, slots: Tensor, span: int) -> Tensor:
-        """``x`` is P×C×N×V. Its N frames lie at ``slots`` on a time axis of length ``span``."""
+        """``x`` is P×C×N×K. Its N frames lie at ``slots`` on a time axis of length ``span``."""
         x = self.spatial(x)
         spaced = x.new_zeros(*x.shape[:2], span, x.shape[3]).index_copy(2, slots, x)
         return (x + self.norm(self.temporal(spaced).index_select(2, slots))).relu()
 
 
 def _adjacency(part: Part) -> Tensor:
-    """3×V×V, as in ST-GCN: a joint itself, its neighbours inward, and those outward."""
+    """3×K×K, as in ST-GCN: a joint itself, its neighbours inward, and those outward."""
     size = len(part.joints)
     inward = torch.zeros(size, size)
     for inner, outer in part.bones:

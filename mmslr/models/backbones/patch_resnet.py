@@ -13,6 +13,9 @@ class PatchResNet(FrameResNet):
 
     In a narrow network the usual 7×7 convolution and pooling take half of a training step. The
     maps keep their sizes, but ImageNet's weights do not fit.
+
+    Args:
+        depth, base_channels, strides: Those of ``FrameResNet``.
     """
 
     def __init__(

@@ -44,6 +44,9 @@ class SENResNet(FrameResNet):
     """A ``FrameResNet`` with self-emphasis after the first ReLU of every block.
 
     The gates have no ImageNet weights, so they learn in frozen stages too.
+
+    Args:
+        options: Those of ``FrameResNet``.
     """
 
     def __init__(self, **options: Any) -> None:

@@ -26,7 +26,9 @@ _PIECE_NUMBERS = 600_000
 class FusedSwinTransformer3D(SwinTransformer3D):
     """MMAction2's ``SwinTransformer3D``, with the same arguments, weights and results.
 
-    ``pretrained`` may also name 2D weights with the key names of transformers, or be ``None``.
+    Args:
+        args, kwargs: MMAction2's. ``pretrained`` may also name 2D weights with the key names of
+            transformers, or be ``None``.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -50,7 +52,7 @@ class FusedSwinTransformer3D(SwinTransformer3D):
         load_state(self, state, self.pretrained)
 
     def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
-        """From B×C×T×H×W pictures to B×C×D×H×W features for each of ``out_indices``."""
+        """From B×C×T×H×W pictures to smaller maps of that form for each of ``out_indices``."""
         x = self.pos_drop(self.patch_embed(x)).permute(0, 2, 3, 4, 1).contiguous()
         outputs = []
         for index, layer in enumerate(self.layers):
@@ -74,7 +76,7 @@ class FusedSwinBlock(nn.Module):
         self._cached: tuple[WindowPlan, Tensor, list[Tensor]] | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        """From and to B×D×H×W×C."""
+        """From and to B×T×H×W×C."""
         plan = plan_windows(tuple(x.shape[1:4]), self.window, self.shift, x.device)
         tokens = x.flatten(1, 3)
         for branch in (partial(self._attend, plan), self._feed_forward):
@@ -111,7 +113,7 @@ class FusedSwinBlock(nn.Module):
         return attn.proj_drop(attn.proj(heads.transpose(1, 2).flatten(2)))
 
     def _biases(self, plan: WindowPlan) -> list[Tensor]:
-        """The 1×heads×N×N position bias of each group, kept while the table stays as it is."""
+        """Each group's 1×heads×tokens×tokens position bias, kept until the table changes."""
         table = self.attn.relative_position_bias_table
         if table.requires_grad and torch.is_grad_enabled():
             self._cached = None

@@ -5,6 +5,7 @@ cuDNN has it built in, and PyTorch's CPU kernels do not. A 6×6 patch and a kern
 36 points, multiplied point by point, and mapped back to a 4×4 tile of the output.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -47,7 +48,7 @@ class WinogradConv2d(nn.Conv2d):
         )
 
     def _kernels(self) -> Tensor:
-        """36×I×O. Those of a frozen weight are kept until it is written to."""
+        """36×inputs×outputs. Those of a frozen weight are kept until it is written to."""
         weight = self.weight
         if weight.requires_grad or weight.is_inference():
             return _kernel_points(weight.transpose(0, 1))
@@ -58,7 +59,9 @@ class WinogradConv2d(nn.Conv2d):
 
 
 def use_winograd(network: nn.Module) -> None:
-    """Replace each convolution that the method suits."""
+    """Replace each convolution that the method suits, unless ``MMSLR_WINOGRAD`` is 0."""
+    if os.environ.get('MMSLR_WINOGRAD') == '0':
+        return
     for parent in list(network.modules()):
         for name, child in parent.named_children():
             if type(child) is nn.Conv2d and _suits(child):
@@ -118,13 +121,13 @@ def _chunks(*maps: Tensor) -> Iterator[tuple[Tensor, ...]]:
 
 
 def _kernel_points(weight: Tensor) -> Tensor:
-    """From A×B×3×3 to 36×A×B."""
+    """From rows×columns×3×3 to 36×rows×columns."""
     taps = weight.detach().permute(2, 3, 0, 1).reshape(9, -1)
     return (taps.new_tensor(_KERNEL_POINTS) @ taps).view(36, *weight.shape[:2])
 
 
 def _empty_points(maps: Tensor) -> tuple[np.ndarray, Tensor]:
-    """Room for the points of n×C×H×W maps: as rows, and the same memory as 36×tiles×C."""
+    """Room for the points of N×C×H×W maps: as rows, and the same memory as 36×tiles×C."""
     size = len(maps) * _tiles_per_frame(maps) * maps.shape[1]
     # Rows that lie a power of two apart would all compete for one set of the cache.
     rows = maps.new_empty(36, size + 16)

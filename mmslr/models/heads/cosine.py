@@ -10,7 +10,15 @@ from torch.nn import functional as F
 
 @MODELS.register_module()
 class CosineHead(BaseHead):
-    """A logit is ``scale`` times the cosine between a clip's feature and a class's."""
+    """A logit is ``scale`` times the cosine between a clip's feature and a class's.
+
+    Args:
+        num_classes: Leave it as ``None`` in a config, and it comes from the training data.
+        in_channels: The feature's width, which the recognizer supplies.
+        scale: The largest logit.
+        dropout_ratio: The share of the feature that is dropped in training.
+        average_clips, options: Those of MMAction2's ``BaseHead``, such as ``label_smooth_eps``.
+    """
 
     def __init__(
         self,
@@ -27,6 +35,6 @@ class CosineHead(BaseHead):
         self.classes = nn.Linear(in_channels, num_classes, bias=False)
 
     def forward(self, x: Tensor, **_: Any) -> Tensor:
-        """From B×C to B×classes."""
+        """From B×D features to B×C logits."""
         directions = F.normalize(self.dropout(x), dim=1)
         return self.scale * F.linear(directions, F.normalize(self.classes.weight, dim=1))

@@ -38,6 +38,7 @@ class CTCHead(BaseModule):
     """The classifier (equation 8) and both CTC losses (equations 10–11).
 
     Args:
+        num_classes: The glosses and the blank. The recognizer supplies this and both widths.
         in_channels, conv_channels: The widths of the sequence model and of the 1D CNN.
         share_classifier: Use one classifier for both.
         normalize_classifier: Give class vectors unit length, and no bias.

@@ -12,6 +12,8 @@ DEFAULT_DECODER = {'type': 'BeamSearchDecoder'}
 
 @TASK_UTILS.register_module()
 class GreedyDecoder:
+    """The likeliest class of each step, with repeats merged and blanks dropped."""
+
     def __call__(self, log_probs: np.ndarray) -> list[int]:
         return greedy_search(log_probs)
 
@@ -19,6 +21,12 @@ class GreedyDecoder:
 @TASK_UTILS.register_module()
 @dataclass
 class BeamSearchDecoder:
+    """Prefix beam search, which sums over the paths of each labelling.
+
+    Args:
+        width: How many labellings it keeps at each step.
+    """
+
     width: int = 10
 
     def __call__(self, log_probs: np.ndarray) -> list[int]:

@@ -10,7 +10,7 @@ from mmslr.structures.data_sample import SignDataSample
 
 
 def softened_divergence(teacher: Tensor, student: Tensor, temperature: float) -> Tensor:
-    """T² KL(teacher ‖ student) of two S×C logits: summed over classes, averaged over steps."""
+    """temperature² KL(teacher ‖ student) of S×C logits: summed over C, averaged over S."""
     teacher, student = ((logits / temperature).log_softmax(dim=1) for logits in (teacher, student))
     divergence = nn.functional.kl_div(student, teacher, reduction='batchmean', log_target=True)
     return temperature**2 * divergence
@@ -21,6 +21,10 @@ class SSDLoss(nn.Module):
     """Equation 19 times λ. ``SSDHook`` adds it to the head and supplies the teacher's logits.
 
     A clip without them, being in the anchor view or having no twin, is zero in the batch's mean.
+
+    Args:
+        weight: The paper's λ.
+        temperature: Both logits are divided by it before the softmax.
     """
 
     def __init__(self, weight: float = 40.0, temperature: float = 8.0) -> None:

@@ -14,7 +14,12 @@ from mmslr.structures.data_sample import SignDataSample
 
 @MODELS.register_module()
 class VisualAlignmentLoss(nn.Module):
-    """Distils the sequence model's logits into the 1D CNN's, blank aside, over all real steps."""
+    """Distils the sequence model's logits into the 1D CNN's, blank aside, over all real steps.
+
+    Args:
+        weight: Its weight beside the CTC losses.
+        temperature: Both logits are divided by it before the softmax.
+    """
 
     def __init__(self, weight: float = 25.0, temperature: float = 8.0) -> None:
         super().__init__()

@@ -15,6 +15,10 @@ class CorrelationNeck(nn.Module):
 
     F sums (σ(x·y) − 0.5)·y over all positions of both neighbouring frames, where y is a
     projection of x. At either end of a clip, a frame is its own neighbour.
+
+    Args:
+        in_channels: The width of the stage before it, which the recognizer supplies.
+        alpha: Where α starts.
     """
 
     default_stages = (2, 3, 4)

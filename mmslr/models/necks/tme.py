@@ -22,8 +22,9 @@ class TMENeck(BaseModule):
     Edges only join neighbouring frames, so it is held as one dense block per pair of them.
 
     Args:
-        top_k: K, the matches that each token keeps in the next frame.
-        key_channels: d, the width of queries and keys.
+        in_channels: The width of the stage before it, which the recognizer supplies.
+        top_k: How many matches each token keeps in the next frame.
+        key_channels: The width of queries and keys.
         alpha: Where the residual's weight starts.
         weighted_edges: Weight the kept edges by the softmax of their scores. As the paper writes
             it (``False``), scores only select edges, so Wq and Wk cannot learn and are frozen.
@@ -71,14 +72,18 @@ class TMENeck(BaseModule):
         maps = x.permute(0, 2, 3, 1)
         tokens = maps.flatten(1, 2)
         edges = self._edges(tokens) * continues_clip(lengths).to(x)[:, None, None]
-        degree = 1 + edges.sum(dim=2) + _from_previous(edges.sum(dim=1, keepdim=True))[:, 0]
+        to_next = edges.sum(dim=2)
+        to_previous = _from_previous(edges.sum(dim=1, keepdim=True))[:, 0]
+        degree = 1 + to_next + to_previous
         scale = degree.rsqrt()[..., None].to(x.dtype)
         sent = scale * self.graph_conv(tokens)
-        received = sent + edges @ _from_next(sent) + _from_previous(edges.transpose(1, 2) @ sent)
+        from_next = edges @ _from_next(sent)
+        from_previous = _from_previous(edges.transpose(1, 2) @ sent)
+        received = sent + from_next + from_previous
         return x + (self.alpha * scale * received).view(maps.shape).permute(0, 3, 1, 2)
 
     def _edges(self, tokens: Tensor) -> Tensor:
-        """N×B×B weights from the tokens of each frame to those of the next (equations 13–15)."""
+        """N×HW×HW weights from each frame's tokens to those of the next (equations 13–15)."""
         scores = self.query(tokens) @ _from_next(self.key(tokens)).transpose(1, 2)
         kept, targets = scores.topk(min(self.top_k, int(tokens.shape[1])), dim=2)
         if self.weighted_edges:

@@ -41,10 +41,15 @@ class CSLRRecognizer(BaseModel):
 
     Args:
         vocabulary: The glosses. The runner takes them from the training split.
+        backbone: A ``FrameBackbone``, a 2D backbone of MMAction2, or ``torchvision.NAME``.
         neck: One config or a list, each with the ``stages`` that it follows.
-        temporal_model: Maps B×S×C and B lengths to B×S×``out_channels``.
+        temporal_conv: The 1D CNN, by default a ``TemporalConv``.
+        temporal_model: Maps B×S×D and B lengths to B×S×``out_channels``. By default a ``BiLSTM``.
+        head: By default a ``CTCHead``.
         edge_copies: The 1D CNN needs copies of a clip's first and last frame. Copying their
             ``'features'`` spares the backbone; the peers' checkpoints need ``'frames'``.
+        data_preprocessor: By default a ``ClipPreprocessor``.
+        init_cfg: As in MMEngine.
     """
 
     def __init__(

@@ -22,6 +22,14 @@ class ISLRRecognizer(BaseModel):
 
     It takes the backbones and sequence models of ``CSLRRecognizer``. Each part is told the width
     of the one before it.
+
+    Args:
+        backbone: A ``FrameBackbone``, a 2D backbone of MMAction2, or ``torchvision.NAME``.
+        cls_head: One of MMAction2's heads that takes B×D features, or a ``CosineHead``.
+        temporal_model: As in ``CSLRRecognizer``, with a step for each frame. By default there is
+            none.
+        data_preprocessor: By default a ``ClipPreprocessor``.
+        init_cfg: As in MMEngine.
     """
 
     def __init__(
@@ -56,7 +64,7 @@ class ISLRRecognizer(BaseModel):
         return step(features, data_samples)
 
     def extract_feat(self, inputs: PackedClips) -> Tensor:
-        """B×C, one feature for each clip."""
+        """B×D, one feature for each clip."""
         frames, lengths = inputs
         x = pool_maps(self.backbone(frames, lengths))
         x = pad_sequence(list(x.split(lengths.tolist())), batch_first=True)

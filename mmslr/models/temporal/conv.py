@@ -17,6 +17,12 @@ class TemporalConv(BaseModule):
     """Convolution, BatchNorm, ReLU and max pooling, once for each of ``pools`` (equation 7).
 
     It does not pad: its input carries the margin that ``step_map`` states.
+
+    Args:
+        in_channels: The width of a frame's feature, which the recognizer supplies.
+        channels: The width of each convolution.
+        kernel_size: In frames, and later in pooled ones; odd.
+        pools: The size of each pooling. Their product is the frames of one step.
     """
 
     def __init__(
@@ -41,7 +47,7 @@ class TemporalConv(BaseModule):
         self.step_map = StepMap(stride, margin)
 
     def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """From B×L×C features with B ``lengths`` to B×S×C' and the steps of each clip."""
+        """From B×L×D features with B ``lengths`` to B×S×D and the steps of each clip."""
         x = x.transpose(1, 2)
         for conv, norm, pool in zip(self.convs, self.norms, self.pools, strict=True):
             x, lengths = conv(x), lengths - (self.kernel_size - 1)
@@ -51,7 +57,7 @@ class TemporalConv(BaseModule):
 
 
 def _normalize_real_steps(norm: nn.Module, x: Tensor, lengths: Tensor) -> Tensor:
-    """BatchNorm of B×C×L whose statistics leave out the batch's padding."""
+    """BatchNorm of B×D×L whose statistics leave out the batch's padding."""
     steps = x.transpose(1, 2)
     real = length_mask(lengths, steps.shape[1]).nonzero(as_tuple=True)
     normalized = norm(steps[real])

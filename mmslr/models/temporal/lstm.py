@@ -9,7 +9,13 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 
 @MODELS.register_module()
 class BiLSTM(BaseModule):
-    """The BiLSTM of equation 7. Its two directions together are as wide as its input."""
+    """The BiLSTM of equation 7. Its two directions together are as wide as its input.
+
+    Args:
+        in_channels: The width of its input, which the recognizer supplies.
+        num_layers: How many layers are stacked.
+        dropout: The share that is dropped between them.
+    """
 
     def __init__(self, in_channels: int, num_layers: int = 2, dropout: float = 0.3) -> None:
         super().__init__()
@@ -24,7 +30,7 @@ class BiLSTM(BaseModule):
         )
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
-        """From B×S×C with B ``lengths`` to B×S×C."""
+        """From B×S×D with B ``lengths`` to B×S×D."""
         # oneDNN has no bfloat16 LSTM on many CPUs, and this part is cheap beside the backbone.
         with torch.autocast('cpu', enabled=False):
             x = x if x.is_cuda else x.to(next(self.rnn.parameters()).dtype)
