@@ -41,7 +41,9 @@ class Table:
     ) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's number and cells. A faulty row is an error, or an entry in ``problems``."""
         for number, record in self.records:
-            cells = [_unguard(trim(cell)) for cell in record]
+            cells = list(map(trim, record))
+            if "'" in ''.join(cells):
+                cells = list(map(_unguard, cells))
             if not any(cells) or self._is_header(number, cells):
                 continue
             if fault := self._fault(record, cells):
