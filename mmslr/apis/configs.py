@@ -35,7 +35,8 @@ def load_config(
     else:
         cfg = read_config(config)
     try:
-        cfg.merge_from_dict(dict(options or {}))
+        # Merging takes `_delete_` out of what it is given.
+        cfg.merge_from_dict(copy.deepcopy(dict(options or {})))
     except (KeyError, TypeError) as error:
         raise InputError(f'The config options do not apply: {error}') from error
     if not cfg.get('work_dir'):

@@ -11,6 +11,7 @@ from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
 from mmslr.engine.failures import explaining_failures
 from mmslr.engine.recipes import DATALOADERS, dataset_configs
+from mmslr.engine.stock_parts import require_best, without_training_hooks
 from mmslr.models.recognizers.ensemble import is_ensemble
 from mmslr.safety import InputError
 
@@ -55,6 +56,7 @@ def train_model(config: str | Path | Config, data: str | Path | None = None) -> 
     if not cfg.get('train_dataloader'):
         raise InputError('This config has nothing to train: it has no train_dataloader.')
     use_corpus(cfg, data)
+    require_best(cfg)
     with explaining_failures():
         _build_runner(cfg).train()
     return Path(cfg.work_dir, 'best.pth')
@@ -77,6 +79,7 @@ def evaluate_model(
     training = ('train_dataloader', 'train_cfg', 'optim_wrapper', 'param_scheduler')
     for key in (*training, 'val_dataloader', 'val_cfg', 'val_evaluator'):
         cfg[key] = None
+    cfg.custom_hooks = without_training_hooks(cfg.get('custom_hooks'))
     with explaining_failures():
         if cfg.get('one_at_a_time') and is_ensemble(cfg.model):
             return evaluate_in_turn(cfg, _build_runner)

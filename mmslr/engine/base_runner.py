@@ -15,18 +15,21 @@ from mmengine.device import get_device
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from mmengine.optim import AmpOptimWrapper
-from mmengine.runner import Runner
+from mmengine.runner import IterBasedTrainLoop, Runner
 from torch import nn
 
 from mmslr.compat.distributed import start_gloo
 from mmslr.compat.logging import set_console_level, staying_current
 from mmslr.engine.optimizers import CpuAmpOptimWrapper
 
+_LOCAL_VISUALIZER = {'type': 'Visualizer', 'vis_backends': [{'type': 'LocalVisBackend'}]}
 _run_numbers = itertools.count(1)
 
 
 class PortableRunner(Runner):
     """Runs the same config on GPUs or CPUs. The environment and config go to the log file only."""
+
+    visualizer: Any
 
     def __init__(self, **options: Any) -> None:
         # Runners that start in the same second would share a logger and a message hub.
@@ -45,6 +48,14 @@ class PortableRunner(Runner):
     @property
     def _shared_seed(self) -> int:
         return self.seed - self.rank * self._randomness_cfg.get('diff_rank_seed', False)
+
+    @property
+    def counts_iterations(self) -> bool:
+        return isinstance(self.train_loop, IterBasedTrainLoop)
+
+    @property
+    def progress(self) -> str:
+        return f'iteration {self.iter}' if self.counts_iterations else f'epoch {self.epoch}'
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
@@ -89,8 +100,13 @@ class PortableRunner(Runner):
     @contextmanager
     def stepping_back(self) -> Iterator[None]:
         """Let another runner work in this process."""
-        with staying_current(self.logger, self.message_hub, self.visualizer, self.default_scope):
+        # Back ends such as Weights & Biases and MLflow have one open run in a process.
+        self.visualizer.close()
+        with staying_current(self.logger, self.message_hub, self.default_scope):
             yield
+        options = self.cfg.get('visualizer') or _LOCAL_VISUALIZER
+        self.visualizer = self.build_visualizer({**options, 'name': f'{self.experiment_name}_2'})
+        self.visualizer.add_config(self.cfg)
 
     def autocast(self) -> AbstractContextManager[Any]:
         """The precision that training runs in."""

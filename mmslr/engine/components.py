@@ -6,8 +6,15 @@ from typing import Any
 from mmengine.registry import Registry
 
 
+def component_class(config: Any, registry: Registry) -> Any:
+    """What a component's config names, or ``None`` if the registry does not know it."""
+    if not isinstance(config, Mapping):
+        return type(config)
+    named = config.get('type')
+    return registry.get(named) if isinstance(named, str) else named
+
+
 def builds(config: Mapping[str, Any], kind: type, registry: Registry) -> bool:
     """Whether a component's config names ``kind`` or a subclass of it."""
-    named = config['type']
-    found = registry.get(named) if isinstance(named, str) else named
+    found = component_class(config, registry)
     return isinstance(found, type) and issubclass(found, kind)

@@ -10,13 +10,21 @@ from mmslr.safety import InputError
 _LOST_PEER = re.compile(
     r'gloo.*(Connection (closed|reset)|Timed out|Broken pipe)|NCCL.*remote', re.S
 )
+_CHECKING_SETTINGS = (
+    'build_from_cfg',
+    '_init_env',
+    'before_run',
+    'before_train',
+    'after_val_epoch',
+)
 _WRONG_ARGUMENT = re.compile(r'unexpected keyword argument|missing \d+ required')
 
 
 @contextmanager
 def explaining_failures() -> Iterator[None]:
     try:
-        yield
+        with _explaining_stock_parts():
+            yield
     except KeyError as error:
         if 'registry' not in str(error):
             raise
@@ -37,6 +45,24 @@ def explaining_failures() -> Iterator[None]:
             raise
         raise InputError(
             f'{cause} The checkpoints are whole, and --resume continues from the last one.'
+        ) from error
+
+
+@contextmanager
+def _explaining_stock_parts() -> Iterator[None]:
+    """A stock part that rejects its settings, or lacks its library, has found a user's mistake."""
+    try:
+        yield
+    except (AssertionError, ImportError, ValueError, RuntimeError) as error:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        is_checking = any(frame.f_code.co_name in _CHECKING_SETTINGS for frame in frames)
+        part = frames[-1].f_locals.get('self')
+        is_stock = frames[-1].f_globals['__name__'].startswith(('mmengine.', 'mmaction.'))
+        if not (is_checking and is_stock and part is not None):
+            raise
+        reason = str(error).rstrip('. ') or 'it does not accept its settings'
+        raise InputError(
+            f'{type(part).__name__}: {reason}. Correct it in the config, or remove it.'
         ) from error
 
 

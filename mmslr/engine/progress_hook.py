@@ -27,7 +27,8 @@ class ProgressBarHook(Hook):
         self._bar.update()
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
-        self._bar.set_postfix_str(f'dev WER {metrics["wer"]:.1f}%')
+        if 'wer' in metrics:
+            self._bar.set_postfix_str(f'dev WER {metrics["wer"]:.1f}%')
 
     def after_train(self, runner: Runner) -> None:
         self._bar.close()

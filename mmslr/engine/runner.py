@@ -20,6 +20,13 @@ from mmslr.engine.recipes import build_dataset, describe_data, fingerprint
 from mmslr.engine.resuming import keep_seed, resume_file
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
+from mmslr.engine.stock_parts import (
+    refuse_unfit_hooks,
+    refuse_unfit_metrics,
+    refuse_unfit_training,
+    require_best,
+    with_atomic_checkpoints,
+)
 from mmslr.engine.teachers import DerivedTeacher, needs_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
@@ -57,7 +64,10 @@ class SignRunner(SavingRunner):
                 options['randomness'] = {**cfg.randomness, 'seed': self._loaded.meta.get('seed')}
         # Hooks ask the runner whether the checkpoint that they see is being resumed.
         options['resume'] = bool(self._resume_from)
+        options['default_hooks'] = with_atomic_checkpoints(options.get('default_hooks'))
         super().__init__(**options)
+        refuse_unfit_hooks(self)
+        refuse_unfit_metrics(cfg, self.recognizer)
 
     def _read_start(self, path: str | Path | None) -> Checkpoint | dict[str, Any] | None:
         if self._resume_from:
@@ -110,6 +120,7 @@ class SignRunner(SavingRunner):
         return model
 
     def _prepare_training(self) -> None:
+        refuse_unfit_training(self.cfg)
         identity = fingerprint(self.cfg)
         resumed = self._loaded if self._resume_from else None
         assert not isinstance(resumed, dict)
@@ -143,6 +154,7 @@ class SignRunner(SavingRunner):
             self.logger.warning(f'Every training clip is {ssd.anchor}, so SSD needs no teacher.')
             return None
         teacher = DerivedTeacher(self.cfg, resumed)
+        require_best(teacher.cfg)
         if resumed or self.cfg.get('resume'):
             teacher.refuse_changes()
         return teacher
@@ -197,8 +209,7 @@ class SignRunner(SavingRunner):
                     "Test it with mmslr's tools/test.py, which takes them from the checkpoint."
                 )
             self.spec = self._loaded.spec
-            self._load_whole(self._loaded)
-            self._has_loaded = True
+        self._is_testing = True
         self._report_selection()
         dumps = []
         for metric in self.test_evaluator.metrics:
@@ -213,5 +224,6 @@ class SignRunner(SavingRunner):
             return super().test()
         with only_one('test', self.files.path), replacing(self.files.metrics, *dumps):
             metrics = super().test()
+            metrics = {k: v.tolist() if hasattr(v, 'tolist') else v for k, v in metrics.items()}
             write_json(self.files.metrics, metrics)
         return metrics

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mmslr.checkpoints import Checkpoint, load_state, write_checkpoint
+from mmslr.compat.loops import restore_patience
 from mmslr.engine.base_runner import PortableRunner
 from mmslr.engine.optimizer_state import (
     check_parameter_groups,
@@ -36,6 +37,7 @@ class SavingRunner(PortableRunner):
     _resume_from: str | Path | None
     _loaded: Checkpoint | dict[str, Any] | None
     _has_loaded: bool
+    _is_testing = False
     _teacher_identity: str | None = None
     optim_wrapper: Any
 
@@ -46,6 +48,8 @@ class SavingRunner(PortableRunner):
             self.load_checkpoint(self._load_from)
         elif self._resume_from:
             self._restore_run(self._loaded)
+        elif self._is_testing:
+            self._load_whole(self._loaded)
         else:
             self.start_from(self._loaded)
         self._has_loaded, self._loaded = True, None
@@ -86,7 +90,8 @@ class SavingRunner(PortableRunner):
             restore_under_new_schedule(self, checkpoint.training_state, self.history)
         else:
             restore_optimizer(self, checkpoint.training_state)
-        self.logger.info(f'Resumed {checkpoint.path} after epoch {self.epoch}.')
+        restore_patience(self, self.history)
+        self.logger.info(f'Resumed {checkpoint.path} after {self.progress}.')
 
     def _load_whole(self, checkpoint: Checkpoint) -> None:
         content = {**checkpoint.training_state, 'state_dict': checkpoint.state_dict}
@@ -121,7 +126,7 @@ class SavingRunner(PortableRunner):
             content['meta']['teacher'] = self._teacher_identity
         if not all(weights.isfinite().all() for weights in content['state_dict'].values()):
             raise InputError(
-                f'Some weights are not finite after epoch {self.epoch}, so they are not saved. '
+                f'Some weights are not finite after {self.progress}, so they are not saved. '
                 'Lower the learning rate, and resume.'
             )
         if resumable:

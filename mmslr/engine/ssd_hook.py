@@ -11,6 +11,7 @@ from mmengine.hooks import Hook
 from torch import Tensor
 
 from mmslr.checkpoints import read_checkpoint, restore_model
+from mmslr.compat.loops import restart_workers
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.teacher_logits import run_teacher, warp_logits
 from mmslr.engine.wrapped_datasets import dataset_parts
@@ -74,6 +75,7 @@ class SSDHook(Hook):
         else:
             for dataset in datasets:
                 dataset.bring_twins(self.anchor, checkpoint.test_pipeline)
+            restart_workers(runner.train_loop)
         if self.init_student and runner.iter == 0:
             runner.start_from(checkpoint)
 

@@ -34,11 +34,16 @@ class WorkDir:
     def epoch_file(self, epoch: int) -> Path:
         return self.path / f'epoch_{epoch}.pth'
 
+    def iteration_file(self, iteration: int) -> Path:
+        return self.path / f'iter_{iteration}.pth'
+
     def epoch_files(self) -> list[Path]:
-        """Oldest first."""
-        names = (re.fullmatch(r'epoch_(\d+)\.pth', file.name) for file in self.path.glob('*.pth'))
-        epochs = sorted(int(name[1]) for name in names if name)
-        return [self.epoch_file(epoch) for epoch in epochs]
+        """The checkpoints to resume from, oldest first."""
+        numbered = []
+        for file in self.path.glob('*.pth'):
+            if name := re.fullmatch(r'(?:epoch|iter)_(\d+)\.pth', file.name):
+                numbered.append((int(name[1]), file))
+        return [file for _, file in sorted(numbered)]
 
     def latest(self) -> Path | None:
         return next(reversed(self.epoch_files()), None)
