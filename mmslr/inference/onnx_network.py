@@ -15,6 +15,7 @@ from mmslr.checkpoints import Checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.network import Layer, Network, least_chunk
+from mmslr.inference.onnx_files import read_model
 from mmslr.models.heads.decoders import DEFAULT_DECODER
 from mmslr.safety import InputError, require_extra
 from mmslr.structures import BLANK, DataSpec, StepMap
@@ -64,7 +65,7 @@ def describe_model(model: ContinuousRecognizer) -> dict[str, str]:
 
 def read_onnx(path: Path, device_type: str | None = None) -> tuple[Checkpoint, Network]:
     """What the file says of its data and pipeline, as a checkpoint with no weights; its graph."""
-    model = _read(path)
+    model = read_model(path)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     if metadata.get('mmslr_format_version') not in ('1', str(FORMAT_VERSION)):
         raise InputError(f'{path}: not a file of this mmslr. Write one with `mmslr export`.')
@@ -133,21 +134,6 @@ def _between(extractor: Any, device_type: str, first: str, last: str) -> Callabl
 
 def _runtime() -> Any:
     return require_extra('onnxruntime', 'onnx')
-
-
-def _read(path: Path) -> Any:
-    onnx = require_extra('onnx', 'onnx')
-    if not path.is_file():
-        raise InputError(f'{path}: no such file. Check the path.')
-    try:
-        model = onnx.load(path, format='protobuf', load_external_data=False)
-    except (OSError, require_extra('google.protobuf.message', 'onnx').DecodeError) as error:
-        raise InputError(f'{path}: not an ONNX file, or a cut-off one. Copy it again.') from error
-    if any(weights.external_data for weights in model.graph.initializer):
-        raise InputError(
-            f'{path}: its weights lie in other files. Use `mmslr export` for one file.'
-        )
-    return model
 
 
 def open_session(model: Any, device_type: str = 'cpu') -> Any:

@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 import torch
 
+from mmslr.apis import load_recognizer
 from mmslr.checkpoints import read_checkpoint, restore_model
 from mmslr.cli.main import main
 from mmslr.structures import DataSpec
+from tests.inference import colours
 from tests.tiny import film, read_json, shrunk_flags
 
 STORED = Path(__file__).with_name('stored')
@@ -40,3 +42,13 @@ def test_version_1_resumes(tiny_manifest, tmp_path):
     resumed, stored = read_checkpoint(tmp_path / 'epoch_3.pth'), read_checkpoint(CHECKPOINT)
     assert resumed.meta['history'][:2] == stored.meta['history']
     assert resumed.training_state['optimizer']['state'][0]['step'] == pytest.approx(18)
+
+
+@pytest.mark.parametrize(
+    ('name', 'streams'),
+    [('version_1.onnx', ()), ('version_2.onnx', ('video',)), ('version_2.pth', ('video',))],
+)
+def test_the_hand_set_model_gives_the_known_glosses_in_each_format(name, streams):
+    model = load_recognizer(STORED / name, 'cpu')
+    assert model.spec.streams == streams
+    assert colours.timed(model(colours.film(colours.SENTENCE)).timed_glosses) == colours.TIMED

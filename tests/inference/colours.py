@@ -56,7 +56,10 @@ def write_colour_model(path, glosses=GLOSSES, fps=FPS, **changes):
         model__head__normalize_classifier=False,
         **changes,
     )
-    config, spec = load_config('peers/smkd', options).to_dict(), DataSpec(glosses, fps)
+    config, spec = (
+        load_config('peers/smkd', options).to_dict(),
+        DataSpec(glosses, fps, streams=('video',)),
+    )
     model = build_model(config['model'], spec)
     for name, weights in model.named_parameters():
         weights.fill_(weights.ndim == 1 and name.endswith('weight'))
