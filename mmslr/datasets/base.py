@@ -12,6 +12,7 @@ from mmengine.dataset import BaseDataset, Compose
 from mmslr.datasets.samplers import SeededIndex
 from mmslr.datasets.transforms.loading import openers_of
 from mmslr.datasets.transforms.packing import packed_streams
+from mmslr.media import Keypoints
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec, read_manifest
 
@@ -130,8 +131,8 @@ class ManifestDataset(BaseDataset):
                     media = opener.open(clip)
                 if number == 0 and media.timeline.fps:
                     rates[round(media.timeline.fps, 6)] += 1
-                if hasattr(media, 'layout'):
-                    layouts[str(media.layout)] += 1
+                if isinstance(media, Keypoints):
+                    layouts[str(media.model_layout)] += 1
         return DataSpec(
             glosses,
             fps=max(rates, key=rates.__getitem__, default=None),

@@ -58,6 +58,7 @@ class ContinuousSignDataset(ManifestDataset):
         sample = packed['data_samples']
         if twin := self._twins.get(sample.id):
             moments = {'positions': sample.positions, 'mirrored': sample.flip}
-            twin_packed = self._twin_pipeline({'clip': twin, 'fps': self.spec.fps, **moments})
+            facts = {'clip': twin, 'fps': self.spec.fps, 'model_layout': self.spec.layout}
+            twin_packed = self._twin_pipeline({**facts, **moments})
             sample.twin_inputs = twin_packed['inputs']
         return packed

@@ -2,16 +2,27 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from mmslr.media import ArrayFrames, FrameSource, Keypoints, open_frames, read_keypoints
+from mmslr.media import (
+    ArrayFrames,
+    FrameSource,
+    Keypoints,
+    array_keypoints,
+    open_frames,
+    read_keypoints,
+)
+from mmslr.media.keypoint_shapes import evident_layout
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_CLIP_FRAMES
-from mmslr.structures import Clip, Layout, Timeline
+from mmslr.structures import Clip, Layout
 
 Media = FrameSource | Keypoints
+
+_BAD_ARRAY_FILE = (OSError, ValueError, TypeError, SyntaxError, OverflowError, TokenError)
 
 
 class Stream(ABC):
@@ -39,6 +50,10 @@ class Stream(ABC):
     def example(self, frames: int, layout: str | None) -> np.ndarray:
         """Noise of this kind, to trace a model with."""
 
+    @abstractmethod
+    def expect_own_files(self, model_layout: str | None) -> None:
+        """From now on it opens what a user recognizes, and not the training corpus."""
+
     def path(self, clip: Clip) -> Path:
         if (path := getattr(clip, self.column)) is None:
             raise InputError(f'the model reads {self.column}, and this clip has none.')
@@ -60,7 +75,7 @@ class PictureStream(Stream):
                 return open_frames(path, self.reader, clip.fps)
             try:
                 array = np.asarray(np.lib.format.open_memmap(path, mode='r'))
-            except (OSError, ValueError) as error:
+            except _BAD_ARRAY_FILE as error:
                 raise InputError(f'not an array of frames ({error}). Use numpy.save.') from error
         frames: Any = array
         # T×H×3 is more likely one colour picture than a grey video three pixels wide.
@@ -70,6 +85,10 @@ class PictureStream(Stream):
             frames = np.broadcast_to(frames, (*frames.shape[:3], 3))
         return ArrayFrames(frames, clip.fps)
 
+    def expect_own_files(self, model_layout: str | None) -> None:
+        # Only this reader is exact on any video.
+        self.reader = 'pyav'
+
     def example(self, frames: int, layout: str | None) -> np.ndarray:
         return np.random.default_rng(0).integers(256, size=(frames, 256, 256, 3), dtype=np.uint8)
 
@@ -78,23 +97,18 @@ class KeypointStream(Stream):
     key = 'keypoint'
     # Keypoints are small, and are normalised over all that the pipeline sees at once.
     block_frames = MAX_CLIP_FRAMES
+    # That of an array whose layout is stated nowhere. A corpus must state it.
+    model_layout = ''
 
     def open(self, clip: Clip, array: np.ndarray | None = None) -> Media:
         if array is None:
             path = self.path(clip)
-            if path.exists() and path.suffix.lower() not in ('.npy', '.pose'):
-                raise InputError(
-                    'the model reads keypoints, from a .npy or .pose file. `mmslr pose` makes one.'
-                )
-            return read_keypoints(path, clip.layout, clip.fps)
-        layout = Layout.parse(clip.layout)
-        shape = (layout.joints, len(layout.channels))
-        if array.shape[1:] != shape or not array.size or array.dtype.kind not in 'fiu':
-            raise InputError(
-                f'The model reads {layout} keypoints, as frames × {shape[0]} × {shape[1]} numbers, '
-                f'not {array.dtype} of shape {array.shape}.'
-            )
-        return Keypoints(array, layout, Timeline.regular(len(array), clip.fps))
+            return read_keypoints(path, clip.layout, clip.fps, default_layout=self.model_layout)
+        layout = clip.layout or evident_layout(array) or self.model_layout
+        return array_keypoints(array, layout, clip.fps)
+
+    def expect_own_files(self, model_layout: str | None) -> None:
+        self.model_layout = model_layout or ''
 
     def example(self, frames: int, layout: str | None) -> np.ndarray:
         named = Layout.parse(layout or '')

@@ -51,9 +51,7 @@ class ContinuousRecognizer(Recognizer):
                 'as the `streams` of PackSignInputs in the test pipeline.'
             )
         self.modality = self.openers[0].modality
-        config = checkpoint.config
-        interval = 1 if config.get('fps') else config.get('frame_interval', 1)
-        self.corpus_fps = self.spec.fps and self.spec.fps * interval
+        self.corpus_fps = checkpoint.corpus_fps
 
     def blocks(self, recording: Recording) -> Iterator[Frames]:
         """The frames that the network takes."""

@@ -22,12 +22,12 @@ class IsolatedRecognizer(Recognizer):
 
     reads_sentences = False
 
-    def __init__(self, ensemble: VSTEnsembleRecognizer) -> None:
+    def __init__(self, ensemble: VSTEnsembleRecognizer, corpus_fps: float | None = None) -> None:
         self.ensemble = ensemble
         models, members = list(ensemble.members.values()), ensemble.entries.values()
         self.module = ensemble if len(models) > 1 else models[0]
         # Each member resamples to its own rate, so these only stand in for what an input lacks.
-        self.corpus_fps = next((member.fps for member in members if member.fps), None)
+        self.corpus_fps = corpus_fps or next((m.fps for m in members if m.fps), None)
         layout = next((member.layout for member in members if member.layout), None)
         self.spec = DataSpec(ensemble.spec.glosses, layout=layout)
         with DefaultScope.overwrite_default_scope('mmaction'):
@@ -40,7 +40,7 @@ class IsolatedRecognizer(Recognizer):
             raise InputError(NOT_FOR_SIGNS)
         packed = self.inputs({'clip': recording.clip, 'opened': recording.opened})
         (sample,) = self.ensemble.test_step(pseudo_collate([packed]))
-        span = round(recording.clip.start or 0.0, 3), round(float(recording.times[-1]), 3)
+        span = round(recording.start, 3), round(float(recording.times[-1]), 3)
         scores = sample.pred_score.numpy()
         sample.timed_glosses = tuple(
             TimedGloss(self.spec.glosses[index], *span, round(float(scores[index]), 4))

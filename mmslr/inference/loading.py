@@ -42,7 +42,8 @@ def load_recognizer(
         fold_batch_norms(model)
         model.requires_grad_(False).to(find_device(device))
         return ContinuousRecognizer(source, torch_network(model), model)
-    return IsolatedRecognizer(_as_ensemble(source).to(find_device(device)))
+    corpus_fps = source.corpus_fps if isinstance(source, Checkpoint) else None
+    return IsolatedRecognizer(_as_ensemble(source).to(find_device(device)), corpus_fps)
 
 
 def _as_ensemble(source: Config | Checkpoint) -> VSTEnsembleRecognizer:

@@ -74,8 +74,9 @@ class Recognizer(ABC):
             keep_features: A continuous model also returns T×D ``frame_features`` and S×C
                 ``logits``, with their ``frame_times`` and ``step_times``.
             cells: Those of a manifest's row: ``depth`` and ``pose`` as files or arrays; ``fps``,
-                the rate of a folder or an array, by default ``corpus_fps``; ``layout``; ``box`` as
-                x, y, width and height; and ``start`` and ``end`` in seconds.
+                the rate of a folder or of keypoints, and ``layout``, which win over a file's own,
+                as that does over the model's; ``box`` as x, y, width and height; and ``start`` and
+                ``end`` in seconds.
 
         Returns:
             ``pred_glosses``, and ``timed_glosses`` with a start, an end and a confidence each. An
@@ -111,8 +112,7 @@ class Recognizer(ABC):
             raise InputError('A box crops pictures, and this model reads keypoints. Leave it out.')
         if clip.start and clip.start < 0:
             raise InputError(f'The span cannot start at {clip.start:g} s. Give 0 or more.')
-        layout = clip.layout or self.spec.layout or ''
-        return replace(clip, fps=clip.fps or self.corpus_fps, layout=layout)
+        return clip
 
     def open(self, source: Any, **cells: Any) -> Recording:
         """Every stream that the model reads of a source."""
@@ -124,7 +124,7 @@ class Recognizer(ABC):
                 f'the model also reads {" and ".join(missing)}. Give a manifest that has the '
                 f'columns {", ".join(self.columns)}.'
             )
-        return Recording(clip, self.openers, arrays, self.spec)
+        return Recording(clip, self.openers, arrays, self.spec, self.corpus_fps)
 
     def _recognize(self, source: Source, cells: dict[str, Any], request: Request) -> SignDataSample:
         clip = self.describe(source, **cells)

@@ -1,10 +1,11 @@
 """A user's video, frame folder, keypoint file or array, as a model's input."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from mmslr.datasets.streams import Media, PictureStream
+from mmslr.datasets.streams import Media
 from mmslr.datasets.transforms import OpenSignClip
 from mmslr.media import FrameSource
 from mmslr.media.sequential import SequentialFrames
@@ -17,6 +18,7 @@ class Recording:
 
     Attributes:
         opened, media: Each stream by its name, and the first.
+        start: When the span starts, on the recording's own clock.
         times: When each frame at the model's rate starts, and when the last one ends.
         in_seconds: False if neither the input nor the model has a rate, so ``times`` counts frames.
     """
@@ -27,18 +29,32 @@ class Recording:
         openers: Sequence[OpenSignClip],
         arrays: Mapping[str, np.ndarray],
         spec: DataSpec,
+        corpus_fps: float | None,
     ) -> None:
-        self.clip, self._spec = clip, spec
+        self._spec = spec
         self._block_frames = max(opener.stream.block_frames for opener in openers)
-        self.opened = {opener.stream.name: _open(opener, clip, arrays) for opener in openers}
-        self.media = self.opened[openers[0].stream.name]
+        self.opened: dict[str, Media] = {}
+        usual_fps = corpus_fps
+        for opener in openers:
+            opener.stream.expect_own_files(spec.layout)
+            media = _open(opener, clip, arrays)
+            if media.timeline.fps is None and usual_fps:
+                # Only now, since a rate in the clip would win over the file's own.
+                media = _open(opener, replace(clip, fps=usual_fps), arrays)
+            if not self.opened:
+                self.media, usual_fps = media, media.timeline.fps
+            self.opened[opener.stream.name] = media
         timeline, rate = self.media.timeline, spec.fps
+        # With these, the clip alone is enough to open the same again.
+        layout = clip.layout or str(getattr(self.media, 'layout', ''))
+        self.clip = replace(clip, fps=timeline.fps, layout=layout)
         self._indices = timeline.select(clip.start, clip.end, rate)
         self.in_seconds = timeline.fps is not None
+        self.start, end = timeline.span(clip.start, clip.end)
         starts = timeline.times[self._indices]
         if rate:
-            starts = (clip.start or 0) + np.arange(len(starts)) / rate
-        self.times = np.append(starts, min(timeline.duration, clip.end or np.inf))
+            starts = self.start + np.arange(len(starts)) / rate
+        self.times = np.append(starts, end)
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -61,8 +77,5 @@ class Recording:
 
 def _open(opener: OpenSignClip, clip: Clip, arrays: Mapping[str, np.ndarray]) -> Media:
     stream = opener.stream
-    if isinstance(stream, PictureStream):
-        # Whatever read the training corpus, a user's own file needs the reader that is exact.
-        stream.reader = 'pyav'
     array = arrays.get(stream.column)
     return opener.open(clip) if array is None else stream.open(clip, array)

@@ -1,7 +1,6 @@
 """Decoding a small corpus only once."""
 
 from collections import OrderedDict
-from pathlib import Path
 
 import numpy as np
 from mmaction.registry import TRANSFORMS
@@ -15,7 +14,7 @@ _CACHE_BYTES = 1 << 30
 _LARGEST_VIDEO_BYTES = 16 << 20
 
 # One for the whole process, so that a teacher, its student and later runs share it.
-_videos: OrderedDict[tuple[str, Path, int, int], ArrayFrames] = OrderedDict()
+_videos: OrderedDict[tuple, ArrayFrames] = OrderedDict()
 
 
 @TRANSFORMS.register_module()
@@ -35,7 +34,7 @@ class OpenCachedClip(OpenSignClip):
         if not isinstance(self.stream, PictureStream) or path is None or not path.is_file():
             return super().open(clip)
         status = path.stat()
-        key = (self.stream.name, path, status.st_size, status.st_mtime_ns)
+        key = (self.stream.name, path, clip.fps, status.st_size, status.st_mtime_ns)
         if key not in _videos:
             video = super().open(clip)
             assert isinstance(video, FrameSource)

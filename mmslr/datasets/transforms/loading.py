@@ -51,6 +51,11 @@ class OpenSignClip(BaseTransform):
             results['media'] = results.get('opened', {}).get(self.stream.name) or self.open(clip)
         if is_first and 'frame_inds' in results:
             return results
+        if not is_first and results['fps'] and results['media'].timeline.fps is None:
+            raise InputError(
+                f'its {self.stream.name} has no frame rate, and must keep time with its other '
+                'streams. Fill in the fps column.'
+            )
         frames = results['media'].timeline.select(clip.start, clip.end, results['fps'])
         positions = results.setdefault('positions', np.arange(len(frames)))
         check_limit(len(positions), MAX_CLIP_FRAMES, 'frames', 'one sample')
