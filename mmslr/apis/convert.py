@@ -8,10 +8,10 @@ import torch
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
+from mmslr.checkpoints.format import check_intact
 from mmslr.checkpoints.peers import PeerWeights, read_gloss_dict
 from mmslr.compat.config_bases import shipped_configs
-from mmslr.safety import InputError
-from mmslr.safety.atomic import refuse_overwrite
+from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.scoring.protocols import get_protocol
 from mmslr.structures import DataSpec
 
@@ -40,7 +40,8 @@ def convert_checkpoint(
     """Write a checkpoint of VAC, SMKD, SEN or CorrNet as mmslr's, and say what it was taken for."""
     if Path(out).suffix != '.pth':
         raise InputError(f'{out}: the name of an mmslr checkpoint must end in .pth.')
-    refuse_overwrite(out, [checkpoint, vocabulary])
+    check_outputs([out], [checkpoint, vocabulary])
+    check_intact(checkpoint)
     glosses, weights = read_gloss_dict(vocabulary), PeerWeights(checkpoint)
     if weights.num_classes != len(glosses) + 1:
         raise InputError(
@@ -57,7 +58,8 @@ def convert_checkpoint(
     with torch.device('meta'):
         wanted = build_model(config['model'], spec).state_dict()
     meta = {'converted_from': weights.name}
-    write_checkpoint(out, Checkpoint(weights.translate(wanted), config, spec, meta))
+    with replacing(out):
+        write_checkpoint(out, Checkpoint(weights.translate(wanted), config, spec, meta))
     return {
         'model': weights.name,
         'glosses': len(glosses),

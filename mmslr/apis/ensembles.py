@@ -4,6 +4,7 @@ import copy
 import gc
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,13 @@ from mmslr.apis.configs import load_config
 from mmslr.apis.score_fusion import fuse_scores
 from mmslr.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from mmslr.decoding.fusion import Fusion
+from mmslr.engine.work_dir import WorkDir
+from mmslr.inference.isolated import IsolatedRecognizer
 from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
 from mmslr.models.recognizers.ensemble.building import ensemble_config
 from mmslr.models.recognizers.ensemble.members import read_member, shared_glosses
 from mmslr.models.recognizers.ensemble.recognizer import fusion_of
-from mmslr.safety import InputError, write_json
-from mmslr.safety.atomic import refuse_overwrite
+from mmslr.safety import InputError, check_outputs, replacing, write_json
 from mmslr.scoring.score_files import read_scores
 
 
@@ -31,14 +33,21 @@ def save_ensemble(config: str | Path | Config, path: str | Path) -> None:
     if not is_ensemble(cfg.get('model')):
         raise InputError(f'{cfg.filename or "This"} is not the config of an ensemble.')
     ensemble = build_ensemble(cfg.model)
-    refuse_overwrite(path, [entry['checkpoint'] for entry in cfg.model.members.values() if entry])
+    entries = [entry for entry in cfg.model.members.values() if entry]
+    files = [entry.get(key) for entry in entries for key in ('checkpoint', 'config', 'labels')]
+    check_outputs([path], [cfg.filename, *files])
+    streams = tuple(opener.stream.name for opener in IsolatedRecognizer(ensemble).openers)
     stored = {**cfg.to_dict(), 'model': ensemble.stored_config()}
-    write_checkpoint(path, Checkpoint(ensemble.state_dict(), stored, ensemble.spec))
+    spec = replace(ensemble.spec, streams=streams)
+    with replacing(path):
+        write_checkpoint(path, Checkpoint(ensemble.state_dict(), stored, spec))
 
 
 def evaluate_in_turn(cfg: Config, build_runner: Callable[[Config], Any]) -> dict[str, Any]:
     """Test each member by itself, and fuse their saved scores."""
     fusion, folder = _check_members(cfg), Path(cfg.work_dir)
+    inputs = [cfg.filename, cfg.test_dataloader.dataset.get('manifest')]
+    check_outputs(WorkDir(folder).results(), inputs)
     turns = {name: folder / f'.turn-{name}' for name in fusion.modalities}
     for name, turn in turns.items():
         alone = copy.deepcopy(cfg)
@@ -55,7 +64,8 @@ def evaluate_in_turn(cfg: Config, build_runner: Callable[[Config], Any]) -> dict
         if any(results.scores.references):
             print_log(f'Accuracy in percent:\n{results.table()}', 'current')
         metrics = [results.metrics()]
-        write_json(folder / 'metrics.json', metrics[0])
+        with replacing(folder / 'metrics.json'):
+            write_json(folder / 'metrics.json', metrics[0])
         for turn in turns.values():
             shutil.rmtree(turn, ignore_errors=True)
     broadcast_object_list(metrics)

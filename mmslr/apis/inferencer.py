@@ -42,6 +42,7 @@ class CSLRInferencer(BaseInferencer):
     ) -> None:
         # MMEngine's constructor would execute a stored config, and its bar writes to stdout.
         self.model = init_recognizer(model, weights, device)
+        self._model_files = [path for path in (model, weights) if isinstance(path, str | Path)]
         self.pipeline = self._init_pipeline(None)
         self.show_progress, self._progress = False, show_progress
 
@@ -72,7 +73,7 @@ class CSLRInferencer(BaseInferencer):
         for number, result in enumerate(preds):
             if result.clip.id == 'array':
                 result.clip = replace(result.clip, id=f'array{number}')
-        return _save(preds, Path(vid_out_dir, f'{NAME}.mp4'), font) if vid_out_dir else []
+        return self._save(preds, Path(vid_out_dir, f'{NAME}.mp4'), font) if vid_out_dir else []
 
     def postprocess(
         self,
@@ -82,13 +83,13 @@ class CSLRInferencer(BaseInferencer):
         pred_out_file: str | Path | None = None,
     ) -> dict[str, Any]:
         if pred_out_file:
-            _save(preds, pred_out_file)
+            self._save(preds, pred_out_file)
         predictions = preds if return_datasample else list(map(as_record, preds))
         return {'predictions': predictions, 'visualization': visualization}
 
-
-def _save(
-    results: list[SignDataSample], pattern: str | Path, font: str | Path | None = None
-) -> list[Path]:
-    outputs = Outputs([pattern], [result.clip for result in results], font=font)
-    return [path for result in results for path in outputs.add(result)] + outputs.finish()
+    def _save(
+        self, results: list[SignDataSample], pattern: str | Path, font: str | Path | None = None
+    ) -> list[Path]:
+        clips = [result.clip for result in results]
+        outputs = Outputs([pattern], clips, font=font, inputs=self._model_files)
+        return [path for result in results for path in outputs.add(result)] + outputs.finish()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from mmslr import corpora
 from mmslr.corpora.prepare import Preparation
 from mmslr.safety import InputError
+from mmslr.safety.atomic import refuse_overwrites
 from mmslr.structures import read_manifest
 from mmslr.structures.cells import view_name
 
@@ -36,8 +37,8 @@ def prepare_corpus(
     """
     if corpus not in _READERS:
         raise InputError(f'"{corpus}" is not a corpus. Choose {", ".join(_READERS)}.')
-    if Path(out, 'manifest.csv').resolve() == Path(root).resolve():
-        raise InputError(f'{root} would be overwritten. Choose another --out.')
+    tables = [Path(out, 'manifest.csv'), Path(out, 'missing_clips.csv')]
+    refuse_overwrites(tables, [root, options.get('test_list'), options.get('gloss_map')])
     preparation = Preparation(_READERS[corpus](Path(root), encoding, **options))
     if report:
         report(preparation.describe())

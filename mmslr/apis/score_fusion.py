@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.decoding.fusion import Fusion
-from mmslr.safety import InputError, atomic_path, write_json
-from mmslr.safety.atomic import refuse_overwrite
+from mmslr.safety import InputError, atomic_path, check_outputs, replacing, write_json
 from mmslr.scoring.isolated_results import IsolatedResults
 from mmslr.scoring.score_files import Scores, match_scores, read_scores
 from mmslr.structures import Vocabulary
 from mmslr.structures.lists import read_ids
 from mmslr.structures.modalities import FUSED
+
+_RESULTS = ('scores.npz', 'predictions.csv', 'accuracy.md', 'metrics.json')
 
 
 def fuse_score_files(
@@ -43,8 +44,8 @@ def fuse_score_files(
         raise InputError('--answer and --order go together: the list of ids gives the order.')
     if fit and (weights or modality_weights):
         raise InputError('--fit finds the weights. Leave out --weights and --modality-weights.')
-    for output in filter(None, [answer, out and Path(out, 'scores.npz')]):
-        refuse_overwrite(output, [*files, *(fit or ()), order])
+    results_in_out = [Path(out, name) for name in _RESULTS] if out else []
+    check_outputs([answer, *results_in_out], [*files, *(fit or ()), order])
     members = dict(zip(_names(files), map(read_scores, files), strict=True))
     fusion = _fitted(members, fit) if fit else _given(members, weights, modality_weights or {})
     results = fuse_scores(members, fusion)
@@ -53,7 +54,8 @@ def fuse_score_files(
         write_answer(answer, results.scores, ids)
     if out:
         results.write(Path(out), members=False)
-        write_json(Path(out, 'metrics.json'), results.metrics())
+        with replacing(Path(out, 'metrics.json')):
+            write_json(Path(out, 'metrics.json'), results.metrics())
     return results, fusion
 
 
@@ -136,5 +138,9 @@ def fit_fusion(dev: Mapping[str, Scores]) -> Fusion:
 def write_answer(path: str | Path, scores: Scores, order: Sequence[str]) -> None:
     """The challenge's submission: a zip with ``answer.txt``, one gloss for each id of ``order``."""
     predictions = dict(zip(scores.ids, scores.predictions, strict=True))
-    with atomic_path(path) as partial, zipfile.ZipFile(partial, 'w', zipfile.ZIP_DEFLATED) as file:
+    with (
+        replacing(path),
+        atomic_path(path) as partial,
+        zipfile.ZipFile(partial, 'w', zipfile.ZIP_DEFLATED) as file,
+    ):
         file.writestr('answer.txt', ''.join(f'{predictions[name]}\n' for name in order))

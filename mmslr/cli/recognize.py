@@ -14,7 +14,6 @@ from typing import Any
 
 from mmslr.cli._options import add_import_option, add_trust_option, positive_number
 from mmslr.safety import InputError
-from mmslr.safety.atomic import refuse_overwrite
 
 _MANIFEST_SUFFIXES = ('.csv', '.tsv', '.xlsx')
 
@@ -57,7 +56,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_argument(
         '--fps',
         type=positive_number,
-        help="frame rate of frame folders and arrays (default: that of the model's training data)",
+        help="frame rate of frame folders and keypoints (default: the file's own, or else that of "
+        "the model's training data)",
+    )
+    reading.add_argument(
+        '--layout',
+        help='what an array of keypoints holds, such as holistic543:xyz (default: the '
+        "file's own, or else the model's)",
     )
     reading.add_argument(
         '--box', type=int, nargs=4, metavar=('X', 'Y', 'WIDTH', 'HEIGHT'), help="the signer's crop"
@@ -106,19 +111,20 @@ def run(args: argparse.Namespace) -> int:
     from mmslr.apis import load_recognizer
     from mmslr.apis.configs import import_modules
     from mmslr.inference.isolated import NOT_FOR_SIGNS
-    from mmslr.inference.outputs import Outputs
+    from mmslr.inference.outputs import Outputs, files_of
 
-    sources = _read_sources(args)
+    sources, every_row = _read_sources(args)
     import_modules(args.imports)
     model = load_recognizer(args.checkpoint, args.device)
     keep_features = any(out.lower().endswith('.npz') for out in args.out)
     if not model.reads_sentences and (args.glosses is not None or keep_features):
         raise InputError(NOT_FOR_SIGNS)
-    cells = {key: getattr(args, key) for key in ('fps', 'start', 'end')}
+    cells = {key: getattr(args, key) for key in ('fps', 'layout', 'start', 'end')}
     cells['box'] = args.box and tuple(args.box)
     options = {'min_confidence': args.min_confidence, 'top_k': args.top_k, **cells}
     clips = [model.describe(source, **cells) for source in sources]
-    outputs = Outputs(args.out, clips, args.into, args.tier, args.font)
+    inputs = [args.checkpoint, *args.videos, *files_of(every_row)]
+    outputs = Outputs(args.out, clips, args.into, args.tier, args.font, inputs)
     failures = 0
     for source, clip in zip(sources, clips, strict=True):
         try:
@@ -145,27 +151,27 @@ def _announce(paths: list[Path]) -> None:
         print(f'Wrote {path}', file=sys.stderr)
 
 
-def _read_sources(args: argparse.Namespace) -> list[Any]:
-    """The paths as they were given, and the rows of any manifest among them."""
+def _read_sources(args: argparse.Namespace) -> tuple[list[Any], list[Any]]:
+    """The paths as they were given, with a manifest's chosen rows in its place; and all rows."""
     from mmslr.structures import read_manifest
 
-    for out in args.out:
-        refuse_overwrite(out, args.videos)
     is_manifest = [Path(video).suffix.lower() in _MANIFEST_SUFFIXES for video in args.videos]
     if args.split and not any(is_manifest):
         raise InputError('--split chooses rows of a manifest, and none is named. Leave it out.')
     if args.glosses == [] and not all(is_manifest):
         raise InputError('--glosses needs the glosses after it, or a manifest that holds them.')
     sources: list[Any] = []
+    every_row: list[Any] = []
     for video, has_rows in zip(args.videos, is_manifest, strict=True):
         if has_rows:
             manifest = read_manifest(video, args.encoding, args.fps)
             sources += manifest.split(args.split) if args.split else manifest.clips
+            every_row += manifest.clips
         else:
             sources.append(video)
     if not sources:
         raise InputError(f'{args.videos[0]}: the manifest has no rows. Add some.')
-    return sources
+    return sources, every_row
 
 
 def _lines(result: Any, is_sentence: bool) -> list[str]:

@@ -1,16 +1,24 @@
 """Saving results in the format that a file's name asks for."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mmslr.safety import InputError, atomic_path, require_extra, write_json
-from mmslr.safety.atomic import refuse_overwrite
+from mmslr.safety import (
+    InputError,
+    atomic_path,
+    check_outputs,
+    replacing,
+    require_extra,
+    write_json,
+)
 from mmslr.safety.names import file_name
+from mmslr.safety.outputs import is_unedited
 from mmslr.structures import Clip
+from mmslr.structures.cells import MEDIA_COLUMNS
 from mmslr.structures.data_sample import SignDataSample
 from mmslr.structures.tables import write_table
 from mmslr.structures.timed_gloss import TimedGloss
@@ -31,11 +39,17 @@ def as_record(result: SignDataSample) -> dict[str, Any]:
     return {**row, 'video': result.video, 'glosses': [g._asdict() for g in result.timed_glosses]}
 
 
+def files_of(clips: Iterable[Clip]) -> list[Path]:
+    paths = (getattr(clip, column) for clip in clips for column in MEDIA_COLUMNS)
+    return [path for path in paths if path]
+
+
 class Outputs:
     """Files for the results of ``clips``, checked before any of them is recognized.
 
     ``{name}`` in a path stands for a video's name without its extension, or a row's id. A path
-    without it holds every result, which only JSON and CSV can.
+    without it holds every result, which only JSON and CSV can. None may be a file of any of the
+    clips, or one of the other ``inputs``.
     """
 
     def __init__(
@@ -45,6 +59,7 @@ class Outputs:
         into: str | Path | None = None,
         tier: str = DEFAULT_TIER,
         font: str | Path | None = None,
+        inputs: Iterable[str | Path | None] = (),
     ) -> None:
         self._patterns, self._into, self._tier = list(map(str, paths)), into and str(into), tier
         self._lettering = Lettering(font)
@@ -55,6 +70,15 @@ class Outputs:
             require_extra('pysubs2', 'annotation')
         for pattern in self._patterns:
             self._check(pattern, clips)
+        self._protect(clips, [*inputs, font, *files_of(clips), *map(self._source_of, clips)])
+
+    def _protect(self, clips: Sequence[Clip], inputs: list[Any]) -> None:
+        paths = {_fill(pattern, clip) for pattern in self._patterns for clip in clips}
+        if existing := sorted(path for path in paths if path.is_file()):
+            # What lies in a folder of frames is input too, unless it is an earlier result.
+            folders = {os.path.realpath(path) for path in inputs if path and os.path.isdir(path)}
+            inside = [path for path in existing if os.path.realpath(path.parent) in folders]
+            check_outputs(existing, inputs + [path for path in inside if not is_unedited(path)])
 
     def _having(self, *suffixes: str) -> list[str]:
         return [pattern for pattern in self._patterns if _suffix(pattern) in suffixes]
@@ -74,7 +98,6 @@ class Outputs:
                     'or give them ids in a manifest.'
                 )
             _check_place(path)
-            refuse_overwrite(path, [clip.video, clip.depth, clip.pose, self._source_of(clip)])
             if _suffix(pattern) == '.eaf':
                 self._elan_file(path, clip)
 
@@ -106,7 +129,7 @@ class Outputs:
         if suffix in _TABLES:
             _write_records(path, [as_record(result)])
         elif suffix == '.npz':
-            with atomic_path(path) as partial, partial.open('wb') as file:
+            with replacing(path), atomic_path(path) as partial, partial.open('wb') as file:
                 np.savez(file, **{key: result.get(key) for key in _ARRAYS if key in result})
         elif suffix in _VIDEOS:
             overlay = Overlay(result.clip, self._lettering, result.get('media'))
@@ -141,7 +164,8 @@ def _check_place(path: Path) -> None:
 
 def _write_records(path: Path, records: list[dict[str, Any]]) -> None:
     if _suffix(path) == '.json':
-        write_json(path, records)
+        with replacing(path):
+            write_json(path, records)
         return
     names = ['id', 'video'] if any('id' in record for record in records) else ['video']
     rows = (
@@ -149,4 +173,5 @@ def _write_records(path: Path, records: list[dict[str, Any]]) -> None:
         for record in records
         for gloss in record['glosses']
     )
-    write_table(path, [*names, *TimedGloss._fields], rows)
+    with replacing(path):
+        write_table(path, [*names, *TimedGloss._fields], rows)

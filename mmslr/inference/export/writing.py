@@ -10,9 +10,10 @@ from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.export.quantization import quantize
 from mmslr.inference.export.tracing import trace_model
 from mmslr.inference.loading import load_recognizer
+from mmslr.inference.onnx_files import write_model
 from mmslr.inference.onnx_network import describe_model
-from mmslr.safety import InputError, atomic_path, require_extra
-from mmslr.safety.atomic import refuse_overwrite
+from mmslr.inference.outputs import files_of
+from mmslr.safety import InputError, check_outputs, require_extra
 from mmslr.structures import Manifest, read_manifest
 
 _OWN_DECODING = (
@@ -38,8 +39,9 @@ def export_onnx(
         raise InputError(f'{out}: the name must end in .onnx.')
     if int8 != (data is not None):
         raise InputError('--int8 and --data MANIFEST go together: int8 is calibrated on its clips.')
-    refuse_overwrite(out, [checkpoint])
     manifest = read_manifest(data) if isinstance(data, str | Path) else data
+    calibration = [manifest.path, *files_of(manifest.clips)] if manifest else []
+    check_outputs([out], [checkpoint, *calibration])
     model = load_recognizer(read_checkpoint(checkpoint), 'cpu')
     if not isinstance(model, ContinuousRecognizer):
         raise InputError(f'{checkpoint}: it is isolated, and only a continuous model is exported.')
@@ -50,5 +52,4 @@ def export_onnx(
         training = [clip for clip in manifest.clips if clip.split == 'train']
         exported = quantize(exported, model, training or manifest.clips or manifest.split('train'))
     onnx.helper.set_model_props(exported, describe_model(model))
-    with atomic_path(out) as partial:
-        partial.write_bytes(exported.SerializeToString())
+    write_model(out, exported)
