@@ -40,8 +40,15 @@ class ContinuousRecognizer(Recognizer):
         self.checkpoint = replace(checkpoint, state_dict={}, training_state={})
         self.network, self.module, self.spec = network, module, checkpoint.spec
         self.vocabulary = Vocabulary(self.spec.glosses)
-        with DefaultScope.overwrite_default_scope('mmaction'):
-            self.pipeline = Compose(checkpoint.test_pipeline)
+        steps = checkpoint.test_pipeline
+        try:
+            with DefaultScope.overwrite_default_scope('mmaction'):
+                self.pipeline = Compose(steps)
+        except (TypeError, KeyError, AssertionError) as error:
+            raise InputError(
+                f'{checkpoint.path}: its test pipeline does not build ({error}). If the file is '
+                'damaged, copy it again.'
+            ) from error
         self.openers = openers_of(self.pipeline)
         if not self.openers or self.openers[0] is not self.pipeline.transforms[0]:
             raise InputError(f'{checkpoint.path}: the test pipeline must start with OpenSignClip.')

@@ -96,6 +96,7 @@ def test_int8_needs_data(checkpoint, capsys):
         ({'mmslr_format_version': '3'}, 'mmslr export'),
         ({'layers': '[1]'}, 'damaged'),
         ({'decoder': '{"type": "fractions.Fraction"}'}, 'not a registered component'),
+        ({'preprocessing': '{"pipeline": [{"type": "CenterCrop"}]}'}, 'does not build'),
         (None, 'not an ONNX file'),
     ],
 )

@@ -130,8 +130,8 @@ class CSLRRecognizer(BaseModel):
             layers.append(FrameLayer(type(backbone).__name__, forward, reach))
             if necks := self.necks.after(stage):
                 name = ' or '.join(type(neck).__name__ for neck in necks)
-                forward, reach = partial(self.necks.forward, stage), self.necks.reach(stage)
-                layers.append(FrameLayer(name, forward, reach))
+                forward = partial(self.necks.forward, stage)
+                layers.append(FrameLayer(name, forward, self.necks.reach(stage)))
         return [*layers, FrameLayer('pooling', lambda x, _: pool_maps(x), 0)]
 
     def encode_steps(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
