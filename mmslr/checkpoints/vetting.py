@@ -1,12 +1,14 @@
-"""What a stored config may ask for: registered components, and no imports or pickles."""
+"""What a stored config may ask for: harmless components, and no files, imports or pickles."""
 
 import importlib.util
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from mmaction import registry as mmaction_registry
 from mmengine.registry import Registry
 
+from mmslr.checkpoints.harmless import file_arguments, is_harmless, is_users_own
 from mmslr.checkpoints.stored_config import IMPORTING_KEYS
 from mmslr.compat.loading import TRUST_ADVICE, is_trusted
 from mmslr.safety import InputError
@@ -18,36 +20,57 @@ _UNSAFE_SUFFIXES = ('.pkl', '.pickle', '.yaml', '.yml')
 
 
 def vet_config(part: Any, where: object) -> None:
-    """Refuse a part of a stored config that could make building it run foreign code."""
-    known = _registered_names()
-    for key, value in _entries(part):
+    """Refuse a part of a stored config, unless building it only computes."""
+    known = _registered_components()
+    for key, value, owners in _entries(part, known):
         if key == 'type' and not (isinstance(value, str) and value in known):
             if not (is_trusted() and '.' in str(value)):
                 raise InputError(
                     f'{where}: its config names {value!r}, which is not a registered component. '
                     'If it is your own, name its module with --import MODULE.'
                 )
-        elif isinstance(value, str) and value not in known and not is_trusted():
-            imports = key.endswith(_TYPE_ARGUMENTS) and _names_a_module(value)
-            # As a value, a key's name would come back as a key from dict(pairs).
-            is_key = value in ('type', *IMPORTING_KEYS) or value.endswith('_type')
-            if imports or is_key or '://' in value or value.endswith(_UNSAFE_SUFFIXES):
-                raise InputError(
-                    f'{where}: {value!r} in its config could fetch or run code, so it is refused. '
-                    f'{TRUST_ADVICE}'
-                )
+        elif is_trusted() or not value:
+            continue
+        elif not isinstance(value, Mapping) and _names_a_file(key, owners):
+            _refuse(where, f'{key}={value!r}', 'would open another file')
+        elif isinstance(value, str) and value in known:
+            is_built = key == 'type' or key.endswith(_TYPE_ARGUMENTS)
+            if is_built and not all(map(is_harmless, known[value])):
+                _refuse(where, repr(value), 'is not known to leave files and programs alone')
+        elif isinstance(value, str) and _could_run_code(key, value):
+            _refuse(where, repr(value), 'could fetch or run code')
 
 
-def _entries(part: Any) -> Iterator[tuple[str, Any]]:
-    """Every value, with the nearest key above it."""
-    pending = [('', part)]
+def _refuse(where: object, what: str, why: str) -> NoReturn:
+    raise InputError(f'{where}: {what} in its config {why}, so it is refused. {TRUST_ADVICE}')
+
+
+def _names_a_file(key: str, owners: list[Any]) -> bool:
+    if any(map(is_users_own, owners)):
+        return False
+    # An ensemble's member can be written as a file, though a saved one never is.
+    return key == 'checkpoint' or any(key in file_arguments(owner) for owner in owners)
+
+
+def _could_run_code(key: str, value: str) -> bool:
+    imports = key.endswith(_TYPE_ARGUMENTS) and _names_a_module(value)
+    # As a value, a key's name would come back as a key from dict(pairs).
+    is_key = value in ('type', *IMPORTING_KEYS) or value.endswith('_type')
+    return imports or is_key or '://' in value or value.endswith(_UNSAFE_SUFFIXES)
+
+
+def _entries(part: Any, known: Mapping[str, list[Any]]) -> Iterator[tuple[str, Any, list[Any]]]:
+    """Every value, with the nearest key above it and the component that it is given to."""
+    pending: list[tuple[str, Any, list[Any]]] = [('', part, [])]
     while pending:
-        key, value = pending.pop()
-        yield key, value
+        key, value, owners = pending.pop()
+        yield key, value, owners
         if isinstance(value, Mapping):
-            pending.extend((str(name), item) for name, item in value.items())
+            if 'type' in value:
+                owners = known.get(str(value['type']), [])
+            pending.extend((str(name), item, owners) for name, item in value.items())
         elif isinstance(value, list | tuple):
-            pending.extend((key, item) for item in value)
+            pending.extend((key, item, owners) for item in value)
 
 
 def _names_a_module(name: str) -> bool:
@@ -58,16 +81,22 @@ def _names_a_module(name: str) -> bool:
         return bool(package)
 
 
-def _registered_names() -> set[str]:
-    """Read from the tables, because ``Registry.get`` imports whatever it is asked for."""
-    from torchvision.models import list_models
+def _registered_components() -> dict[str, list[Any]]:
+    """By name, whatever any registry would build.
 
-    names = {f'torchvision.{name}' for name in list_models()}
+    It is read from the tables, because ``Registry.get`` imports whatever it is asked for.
+    """
+    from torchvision import models
+
+    known: dict[str, list[Any]] = defaultdict(list)
+    # Its image classifiers only compute. Its detectors download their backbones.
+    known.update({f'torchvision.{name}': [] for name in models.list_models(models)})
     for registry in vars(mmaction_registry).values():
         # FUNCTION is empty, and the module that should fill it does not exist.
         while isinstance(registry, Registry) and registry is not mmaction_registry.FUNCTION:
             registry.import_from_location()
-            names.update(registry.module_dict)
-            names.update(f'{registry.scope}.{name}' for name in registry.module_dict)
+            for name, component in registry.module_dict.items():
+                known[name].append(component)
+                known[f'{registry.scope}.{name}'].append(component)
             registry = registry.parent
-    return names
+    return dict(known)

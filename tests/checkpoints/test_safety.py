@@ -1,6 +1,8 @@
 """Harmless marker payloads: a file that would create the marker must be refused."""
 
+import inspect
 import os
+import re
 
 import pytest
 import torch
@@ -8,10 +10,15 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner.checkpoint import CheckpointLoader
 
 import mmslr.plugin  # noqa: F401
-from mmslr.checkpoints import read_checkpoint, restore_model, write_checkpoint
+from mmslr.apis import load_config
+from mmslr.checkpoints import read_checkpoint, restore_model, without_pretrained, write_checkpoint
+from mmslr.checkpoints.harmless import file_arguments, is_harmless
+from mmslr.checkpoints.vetting import _registered_components, vet_config
 from mmslr.cli.main import main
+from mmslr.compat.config_bases import shipped_configs
 from mmslr.compat.loading import TRUST_VARIABLE
 from mmslr.safety import InputError
+from tests.checkpoints.test_stored_formats import CHECKPOINT
 
 
 class Payload:
@@ -73,6 +80,60 @@ def test_a_stored_config_cannot_import_or_unpickle(
     write_checkpoint(tmp_path / 'x.pth', checkpoint)
     assert score(tmp_path / 'x.pth') == 2
     assert 'its config' in capsys.readouterr().err and not marker.exists()
+
+
+@pytest.mark.parametrize(
+    ('part', 'value'),
+    [
+        ('metric', {'type': 'ANetMetric', 'dump_config': {'out': 'marker'}}),
+        ('metric', {'type': 'mmengine.DumpResults', 'out_file_path': 'marker'}),
+        ('metric', {'metrics': [{'type': 'ReportVQA', 'file_path': 'marker'}]}),
+        ('step', {'type': 'OpenCVInit'}),
+        ('step', {'type': 'RandomResize', 'scale': 8, 'resize_type': 'LoadImageFromFile'}),
+        ('step', {'type': 'ReplaceGreenScreen', 'backgrounds': 'marker'}),
+        ('backbone', {'type': 'SMPLerX'}),
+        ('backbone', {'type': 'OmniResNet', 'pretrain_2d': 'marker'}),
+        ('backbone', {'type': 'torchvision.maskrcnn_resnet50_fpn'}),
+        ('members', {'a': {'checkpoint': 'marker'}}),
+    ],
+)
+def test_a_stored_config_touches_no_other_file(part, value, tmp_path, marker, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    checkpoint = read_checkpoint(CHECKPOINT)
+    if part == 'metric':
+        checkpoint.config['test_evaluator'] = value
+    elif part == 'step':
+        checkpoint.config['test_dataloader']['dataset']['pipeline'].append(value)
+    else:
+        checkpoint.config['model'][part] = value
+    write_checkpoint(tmp_path / 'x.pth', checkpoint)
+    assert score(tmp_path / 'x.pth') == 2
+    assert 'its config' in capsys.readouterr().err and not marker.exists()
+
+
+def test_a_trusted_config_may_name_any_registered_component(monkeypatch):
+    monkeypatch.setenv(TRUST_VARIABLE, '1')
+    assert vet_config({'type': 'ANetMetric', 'dump_config': {'out': 'x'}}, 'x.pth') is None
+
+
+def test_no_harmless_component_of_ours_has_an_unmarked_file_argument():
+    # `pretrained` is blanked, and a test reads its manifest.
+    suspect = re.compile(r'(^|_)(path|file|dir|folder|root|checkpoint|url|font)s?($|_)')
+    ours = {c for found in _registered_components().values() for c in found}
+    ours = {c for c in ours if c.__module__.startswith('mmslr.') and is_harmless(c)}
+    assert len(ours) > 30
+    for component in ours:
+        named = set(filter(suspect.search, inspect.signature(component).parameters))
+        assert named - {'drop_path_rate'} <= file_arguments(component), component
+
+
+def test_what_any_shipped_config_would_store_is_allowed():
+    configs = [load_config(path) for path in shipped_configs().glob('[!_]*/**/*.py')]
+    configs += [load_config(path) for path in shipped_configs().glob('*.py')]
+    trainable = [cfg.to_dict() for cfg in configs if cfg.get('train_dataloader')]
+    assert len(trainable) > 90
+    keys = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg')
+    vet_config(without_pretrained([[cfg[key] for key in keys] for cfg in trainable]), 'shipped')
 
 
 def test_stored_imports_scopes_and_downloads_are_ignored(tiny_run, tmp_path, marker):
