@@ -10,3 +10,5 @@ model = dict(
     cls_head=dict(in_channels=1024),
 )
 optim_wrapper = dict(optimizer=dict(weight_decay=0.05))
+# The authors' global batch.
+auto_scale_lr = dict(base_batch_size=32)

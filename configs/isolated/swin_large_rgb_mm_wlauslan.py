@@ -10,4 +10,4 @@ model = dict(
     cls_head=dict(in_channels=1536),
 )
 train_dataloader = dict(batch_size=4)
-auto_scale_lr = dict(base_batch_size=32)
+auto_scale_lr = dict(base_batch_size=16)

@@ -1,6 +1,7 @@
 """MMEngine's runner, mended for CPUs and for several runs in one process."""
 
 import copy
+import gc
 import itertools
 import logging
 import os
@@ -56,6 +57,14 @@ class PortableRunner(Runner):
     @property
     def progress(self) -> str:
         return f'iteration {self.iter}' if self.counts_iterations else f'epoch {self.epoch}'
+
+    def build_train_loop(self, loop: Any) -> Any:
+        _collect_finished_runs()
+        return super().build_train_loop(loop)
+
+    def build_test_loop(self, loop: Any) -> Any:
+        _collect_finished_runs()
+        return super().build_test_loop(loop)
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
@@ -115,3 +124,11 @@ class PortableRunner(Runner):
             dtype=getattr(self.optim_wrapper, 'cast_dtype', None),
             enabled=isinstance(self.optim_wrapper, AmpOptimWrapper | CpuAmpOptimWrapper),
         )
+
+
+def _collect_finished_runs() -> None:
+    """A runner and its loops refer to each other, so a finished one waits for the collector.
+
+    If that ran in a forked data loader worker, it would free CUDA's tensors there, and abort.
+    """
+    gc.collect()

@@ -8,6 +8,7 @@ from mmaction.registry import HOOKS
 from mmengine.hooks import Hook
 from torch import Tensor
 
+from mmslr.compat.sync_batch_norm import make_traceable
 from mmslr.engine.base_runner import PortableRunner
 from mmslr.models.backbones import FrameBackbone
 from mmslr.safety import InputError
@@ -40,6 +41,7 @@ class CompileHook(Hook):
             )
         if recognizer.data_preprocessor.device.type not in self.devices:
             return
+        make_traceable(backbone)
         eager = backbone.forward_stage
         compiled = torch.compile(eager, dynamic=False, **self.options)
 
@@ -47,6 +49,8 @@ class CompileHook(Hook):
             if not backbone.training:
                 return eager(stage, x, lengths)
             torch._dynamo.maybe_mark_dynamic(x, 0)
-            return compiled(stage, x, lengths)
+            # A stage is small enough for DistributedDataParallel, which would split its graph.
+            with torch._dynamo.config.patch(optimize_ddp=False):
+                return compiled(stage, x, lengths)
 
         backbone.forward_stage = forward_stage  # type: ignore[method-assign]

@@ -13,13 +13,26 @@ from mmslr.safety import InputError
 
 @HOOKS.register_module()
 class StepSeedHook(Hook):
-    """Seeds dropout from the iteration, so that resuming needs no saved random state."""
+    """Seeds dropout from the iteration, so that resuming needs no saved random state.
+
+    A GPU is seeded only as an epoch starts, which is where a run resumes: after each seeding,
+    cuDNN builds an LSTM's dropout state anew.
+    """
 
     priority = 'VERY_HIGH'
+    _starts_epoch = True
+
+    def before_train_epoch(self, runner: Runner) -> None:
+        self._starts_epoch = True
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         seeds = np.random.SeedSequence([runner.seed, runner.rank, runner.iter])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        seed = int(seeds.generate_state(1)[0])
+        if self._starts_epoch:
+            torch.manual_seed(seed)
+        else:
+            torch.default_generator.manual_seed(seed)
+        self._starts_epoch = False
 
 
 @HOOKS.register_module()
