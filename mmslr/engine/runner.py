@@ -27,7 +27,7 @@ from mmslr.engine.stock_parts import (
     require_best,
     with_atomic_checkpoints,
 )
-from mmslr.engine.teachers import DerivedTeacher, needs_teacher
+from mmslr.engine.teachers import DerivedTeacher, could_use_a_teacher, needs_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
 from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
@@ -146,11 +146,17 @@ class SignRunner(SavingRunner):
     def _derive_teacher(
         self, ssd: SSDHook | None, resumed: Checkpoint | None
     ) -> DerivedTeacher | None:
-        if ssd is None or ssd.teacher is not None:
+        if ssd and ssd.teacher is not None:
             return None
-        if not needs_teacher(
-            build_dataset(self.cfg.train_dataloader.dataset, self.spec), ssd.anchor
-        ):
+        dataset = build_dataset(self.cfg.train_dataloader.dataset, self.spec)
+        if ssd is None:
+            if could_use_a_teacher(dataset):
+                self.logger.warning(
+                    'The training data has side views, and this config has no teacher to teach '
+                    'them. configs/small/canonslr.py is a teacher and student sized for a CPU.'
+                )
+            return None
+        if not needs_teacher(dataset, ssd.anchor):
             self.logger.warning(f'Every training clip is {ssd.anchor}, so SSD needs no teacher.')
             return None
         teacher = DerivedTeacher(self.cfg, resumed)

@@ -8,6 +8,7 @@ from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process
 
 from mmslr.checkpoints import Checkpoint, read_checkpoint
+from mmslr.datasets import ContinuousSignDataset
 from mmslr.engine.base_runner import PortableRunner
 from mmslr.engine.prerequisites import train_once
 from mmslr.engine.recipes import fingerprint, teacher_config
@@ -15,6 +16,7 @@ from mmslr.engine.resuming import SCHEDULE_KEYS, changed_settings, listing
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.safety import InputError
+from mmslr.structures.views import FRONTAL_VIEWS
 
 
 def needs_teacher(dataset: Any, anchor: str) -> bool:
@@ -27,6 +29,13 @@ def needs_teacher(dataset: Any, anchor: str) -> bool:
             "Give the views of one utterance the same `source`, or set the SSDHook's anchor."
         )
     return True
+
+
+def could_use_a_teacher(dataset: Any) -> bool:
+    """Whether it has sentences from the side. A teacher's own data has one view, of any angle."""
+    views = {clip.view for clip in dataset.clips}
+    has_sentences = isinstance(dataset_parts(dataset)[0], ContinuousSignDataset)
+    return has_sentences and len(views) > 1 and not views.issubset(FRONTAL_VIEWS)
 
 
 class DerivedTeacher:

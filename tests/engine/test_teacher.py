@@ -14,6 +14,7 @@ from mmslr.engine.recipes import teacher_config
 from mmslr.models.necks import TMENeck
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
+from tests.engine import quick
 from tests.tiny import read_json, shrunk
 
 
@@ -139,3 +140,16 @@ def test_the_teacher_loses_subclasses_of_ssd_and_tme_too(hook):
     assert teacher.custom_hooks == [{'type': 'EMAHook'}]
     assert teacher.model.neck == [{'type': 'CorrelationNeck'}]
     assert teacher.train_dataloader.dataset.views == ['R45']
+
+
+@pytest.mark.parametrize(
+    ('changes', 'notices'),
+    [
+        ({}, 1),
+        ({'train_dataloader__dataset__views': ['Front']}, 0),
+        ({'custom_hooks': [{'type': 'SSDHook', 'anchor': 'R45'}]}, 0),
+    ],
+)
+def test_side_views_with_no_teacher_get_one_notice(changes, notices, corpus, tmp_path, capsys):
+    quick.train(corpus, tmp_path, train_cfg__max_epochs=2, **changes)
+    assert capsys.readouterr().err.count('configs/small/canonslr.py') == notices
