@@ -69,4 +69,4 @@ def test_packing_keeps_the_true_shape_and_mends_its_own_damaged_file(prepare, tm
 def test_a_manifest_is_never_packed_over_itself(tmp_path, capsys):
     manifest = put(tmp_path / 'manifest.csv', 'id,video,gloss\na,a.mp4,A\n')
     assert main(['prepare', 'manifest', str(manifest), '--pack', '--out', str(tmp_path)]) == 2
-    assert 'would be overwritten' in capsys.readouterr().err
+    assert 'is an input, and would be lost' in capsys.readouterr().err
