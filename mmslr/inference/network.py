@@ -2,24 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
+from mmslr.models.recognizers.cslr import FrameLayer
 from mmslr.structures import StepMap
 from mmslr.structures.data_sample import Frames
-
-
-class Layer(NamedTuple):
-    """Maps T frames of one clip to T.
-
-    ``reach`` is how many frames it sees to each side, or ``None`` if it does not say.
-    """
-
-    name: str
-    function: Callable[[Frames], Frames]
-    reach: int | None
 
 
 @dataclass
@@ -27,7 +16,7 @@ class Network:
     """The same for torch and for ONNX Runtime.
 
     Attributes:
-        layers: From the pipeline's frames to T×D features.
+        layers: From the pipeline's frames to T×D features. They take one clip, and no lengths.
         classify: From L×D features, edge copies included, to S×C logits. A model that cannot be
             taken apart has no ``layers`` and no ``edge_copies``, and this takes its frames.
         decoder: From S×C log-probabilities to classes.
@@ -36,7 +25,7 @@ class Network:
         predict: From the frames to glosses, if the model has a way of its own.
     """
 
-    layers: Sequence[Layer]
+    layers: Sequence[FrameLayer]
     classify: Callable[[Frames], Tensor]
     decoder: Callable[[np.ndarray], list[int]]
     step_map: StepMap

@@ -14,9 +14,10 @@ from torch import Tensor
 from mmslr.checkpoints import Checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
 from mmslr.inference.continuous import ContinuousRecognizer
-from mmslr.inference.network import Layer, Network, least_chunk
+from mmslr.inference.network import Network, least_chunk
 from mmslr.inference.onnx_files import read_model
 from mmslr.models.heads.decoders import DEFAULT_DECODER
+from mmslr.models.recognizers.cslr import FrameLayer
 from mmslr.safety import InputError, require_extra
 from mmslr.structures import BLANK, DataSpec, StepMap
 from mmslr.structures.data_sample import Frames
@@ -102,7 +103,7 @@ def _assemble(
     borders = layer_borders(len(fact('layers')), fact('edge_copies'))
     return checkpoint, Network(
         layers=[
-            Layer(layer['name'], between(*borders[number : number + 2]), layer['reach'])
+            FrameLayer(layer['name'], between(*borders[number : number + 2]), layer['reach'])
             for number, layer in enumerate(fact('layers'))
         ],
         classify=between(PADDED_FEATURES if fact('layers') else INPUT, LOGITS),

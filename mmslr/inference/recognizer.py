@@ -105,7 +105,8 @@ class Recognizer(ABC):
         for column in cells.keys() & set(MEDIA_COLUMNS):
             cells[column] = Path(cells[column]) if _is_path(cells[column]) else None
         given = {name: cell for name, cell in cells.items() if cell is not None}
-        clip = replace(clip, **{n: given[n] for n in given if getattr(clip, n, '') in (None, '')})
+        empty = [name for name in given if getattr(clip, name) in (None, '')]
+        clip = replace(clip, **{name: given[name] for name in empty})
         if clip.box and (len(clip.box) != 4 or min(clip.box[2:]) < 1):
             raise InputError(f'{clip.box} is not a box. Give x y width height, in whole pixels.')
         if 'box' in given and self.columns == ['pose'] and not clip.video:

@@ -7,7 +7,8 @@ import torch
 from mmengine.logging import print_log
 from torch import Tensor
 
-from mmslr.inference.network import Layer, Network
+from mmslr.inference.network import Network
+from mmslr.models.recognizers.cslr import FrameLayer
 from mmslr.structures import BLANK, StepMap
 from mmslr.structures.data_sample import Frames, count_frames, join_frames, take_frames
 
@@ -35,7 +36,7 @@ def stream_features(network: Network, blocks: Iterable[Frames], frames: int) -> 
     return iter(blocks)
 
 
-def _chunking(layer: Layer, least: int, frames: int) -> tuple[int, int]:
+def _chunking(layer: FrameLayer, least: int, frames: int) -> tuple[int, int]:
     """The overlap and the size of a layer's chunks. At most an eighth of its work is repeated."""
     if layer.reach is not None:
         return layer.reach, max(least, 16 * layer.reach)

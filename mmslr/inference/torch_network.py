@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mmslr.inference.network import Layer, Network, least_chunk
+from mmslr.inference.network import Network, least_chunk
 from mmslr.models.heads import CTCHead
 from mmslr.models.preprocessing import ClipPreprocessor
 from mmslr.models.recognizers.cslr import CSLRRecognizer, FrameLayer
@@ -25,9 +25,8 @@ def torch_network(model: CSLRRecognizer) -> Network:
         chunk=least_chunk(model.data_preprocessor.device.type),
         whole=True,
     )
-    if _overrides(model, CSLRRecognizer, 'forward', 'predict') or _overrides(
-        model.head, CTCHead, 'predict'
-    ):
+    own_head = _overrides(model.head, CTCHead, 'predict')
+    if own_head or _overrides(model, CSLRRecognizer, 'test_step', 'forward', 'predict'):
         network.predict = partial(_predict, model)
         return network
     own_preprocessor = _overrides(model.data_preprocessor, ClipPreprocessor, 'forward')
@@ -49,7 +48,7 @@ def _overrides(part: object, base: type, *methods: str) -> bool:
     return any(getattr(type(part), name) is not getattr(base, name) for name in methods)
 
 
-def _layers(model: CSLRRecognizer, parts: Sequence[FrameLayer]) -> list[Layer]:
+def _layers(model: CSLRRecognizer, parts: Sequence[FrameLayer]) -> list[FrameLayer]:
     """Each part that looks at neighbouring frames stands alone, so that only it repeats work."""
     groups = [[parts[0]]]
     for part in parts[1:]:
@@ -64,7 +63,7 @@ def _layers(model: CSLRRecognizer, parts: Sequence[FrameLayer]) -> list[Layer]:
             x = part.function(x, lengths)
         return x
 
-    return [Layer(group[0].name, partial(run, group), group[0].reach) for group in groups]
+    return [FrameLayer(group[0].name, partial(run, group), group[0].reach) for group in groups]
 
 
 def _prepare(model: CSLRRecognizer, frames: Frames) -> PackedClips:
@@ -77,4 +76,4 @@ def _classify(model: CSLRRecognizer, features: Any) -> Tensor:
 
 
 def _predict(model: CSLRRecognizer, frames: Frames) -> Sequence[str]:
-    return model(_prepare(model, frames), [SignDataSample()], mode='predict')[0].pred_glosses
+    return model.test_step({'inputs': [frames], 'data_samples': [SignDataSample()]})[0].pred_glosses

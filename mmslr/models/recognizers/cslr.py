@@ -27,7 +27,7 @@ class FrameLayer(NamedTuple):
     """
 
     name: str
-    function: Callable[[Any, Tensor], Any]
+    function: Callable[..., Any]
     reach: int | None
 
 
