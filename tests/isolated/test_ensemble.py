@@ -143,7 +143,8 @@ def test_a_checkpoint_cannot_make_a_config_file_run(trained, tmp_path):
     stored['model']['members']['a'] = entry
     content['mmslr']['config'] = json.dumps(stored)
     torch.save(content, tmp_path / 'one.pth')
-    load_isolated(tmp_path / 'one.pth')
+    with pytest.raises(InputError, match='would open another file'):
+        load_isolated(tmp_path / 'one.pth')
     assert not (tmp_path / 'ran').exists()
 
 
