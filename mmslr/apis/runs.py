@@ -1,5 +1,6 @@
 """Training and testing."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ def use_corpus(
     fps: float | None = None,
 ) -> None:
     """Do to every dataset of a config what ``--data``, ``--encoding`` and ``--fps`` do."""
+    if manifest and cfg.pop(STORED_SELECTION, None):
+        _report_stored_reading(cfg, manifest, {'encoding': encoding, 'default_fps': fps})
     for name in DATALOADERS:
         datasets = dataset_configs(cfg, name)
         if manifest:
@@ -33,8 +36,18 @@ def use_corpus(
                 dataset.encoding = encoding
             if fps:
                 dataset.default_fps = fps
-    if manifest:
-        cfg.pop(STORED_SELECTION, None)
+
+
+def _report_stored_reading(cfg: Config, manifest: str | Path, stated: dict[str, Any]) -> None:
+    """A checkpoint's encoding and default rate were given for its own corpus."""
+    for dataset in dataset_configs(cfg, 'test_dataloader'):
+        for key, flag in (('encoding', '--encoding'), ('default_fps', '--fps')):
+            if dataset.get(key) and not stated[key] and dataset.get('manifest') != str(manifest):
+                print(
+                    f"Reading {manifest} with {flag} {dataset[key]}, as the checkpoint's own "
+                    f'corpus was. Pass {flag} if this one differs.',
+                    file=sys.stderr,
+                )
 
 
 def _open_to_a_corpus(datasets: list[Any], loader: str) -> list[Any]:

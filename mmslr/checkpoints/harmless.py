@@ -84,6 +84,6 @@ def file_arguments(component: Any) -> set[str]:
     names = set()
     # A subclass may hand its arguments on.
     for kind in inspect.getmro(component) if inspect.isclass(component) else ():
-        annotations = getattr(kind.__init__, '__annotations__', {})
+        annotations = getattr(vars(kind).get('__init__'), '__annotations__', {})
         names |= {name for name, annotation in annotations.items() if 'Path' in str(annotation)}
     return names - {'manifest'}

@@ -71,7 +71,7 @@ def _flatten(value: Any, name: str = '') -> dict[str, Any]:
         # A command line cannot tell a list from a tuple.
         plain = json.loads(json.dumps(value))
         return {name: None if plain == [] else plain}
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, item in value.items():
         # The teacher's settings keep their names when another hook is put before theirs.
         if key in ('init_student', 'teacher_options'):

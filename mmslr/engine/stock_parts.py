@@ -39,7 +39,7 @@ def with_atomic_checkpoints(default_hooks: Mapping[str, Any] | None) -> dict[str
             'keeps one best.pth, and whole checkpoints to resume from, in the work directory. '
             'Leave that option out.'
         )
-    atomic = {'type': 'AtomicCheckpointHook', 'save_best': 'auto', 'rule': None}
+    atomic: dict[str, Any] = {'type': 'AtomicCheckpointHook', 'save_best': 'auto', 'rule': None}
     atomic |= {key: options[key] for key in _SHARED if key in options}
     # In MMEngine these mean "only at the end" and "keep all" unless they are positive.
     for key in ('interval', 'max_keep_ckpts'):

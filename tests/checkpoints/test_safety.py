@@ -43,6 +43,19 @@ def score(path):
     return main(['test', str(path), '--work-dir', str(path.parent / 'out')])
 
 
+def with_part(part, value, folder):
+    """A checkpoint with another metric, one more step of its pipeline, or a part of its model."""
+    checkpoint = read_checkpoint(CHECKPOINT)
+    if part == 'metric':
+        checkpoint.config['test_evaluator'] = value
+    elif part == 'step':
+        checkpoint.config['test_dataloader']['dataset']['pipeline'].append(value)
+    else:
+        checkpoint.config['model'][part] = value
+    write_checkpoint(folder / 'x.pth', checkpoint)
+    return folder / 'x.pth'
+
+
 def test_a_pickled_call_needs_the_flag(tiny_run, tmp_path, marker, capsys):
     content = torch.load(tiny_run / 'best.pth')
     torch.save({**content, 'extra': Payload(marker)}, tmp_path / 'x.pth')
@@ -69,16 +82,10 @@ def test_a_pickled_call_needs_the_flag(tiny_run, tmp_path, marker, capsys):
     ],
 )
 def test_a_stored_config_cannot_import_or_unpickle(
-    tiny_run, tmp_path, marker, monkeypatch, capsys, part, value
+    tmp_path, marker, monkeypatch, capsys, part, value
 ):
     monkeypatch.chdir(tmp_path)
-    checkpoint = read_checkpoint(tiny_run / 'best.pth')
-    if part == 'step':
-        checkpoint.config['test_dataloader']['dataset']['pipeline'].append(value)
-    else:
-        checkpoint.config['model'][part] = value
-    write_checkpoint(tmp_path / 'x.pth', checkpoint)
-    assert score(tmp_path / 'x.pth') == 2
+    assert score(with_part(part, value, tmp_path)) == 2
     assert 'its config' in capsys.readouterr().err and not marker.exists()
 
 
@@ -99,15 +106,7 @@ def test_a_stored_config_cannot_import_or_unpickle(
 )
 def test_a_stored_config_touches_no_other_file(part, value, tmp_path, marker, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    checkpoint = read_checkpoint(CHECKPOINT)
-    if part == 'metric':
-        checkpoint.config['test_evaluator'] = value
-    elif part == 'step':
-        checkpoint.config['test_dataloader']['dataset']['pipeline'].append(value)
-    else:
-        checkpoint.config['model'][part] = value
-    write_checkpoint(tmp_path / 'x.pth', checkpoint)
-    assert score(tmp_path / 'x.pth') == 2
+    assert score(with_part(part, value, tmp_path)) == 2
     assert 'its config' in capsys.readouterr().err and not marker.exists()
 
 

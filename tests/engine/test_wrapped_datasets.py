@@ -121,3 +121,17 @@ def test_a_teacher_is_scored_on_the_clips_that_the_user_names(
     metrics = evaluate_model(cfg, teacher, corpus if names_data else None)
     assert {view for view in ('Front', 'R45') if f'wer/{view}' in metrics} == scored
     assert ('of the 3 clips' in capsys.readouterr().err) == (len(scored) == 1)
+
+
+def test_a_stored_default_rate_is_named_when_it_meets_another_corpus(
+    corpus, other_corpus, tmp_path, capsys
+):
+    options = {'test_dataloader__dataset__default_fps': 12, 'train_cfg__max_epochs': 1}
+    best = quick.train(corpus, tmp_path, **options)
+    for manifest, fps, is_named in (
+        (corpus, None, 0),
+        (other_corpus, 9, 0),
+        (other_corpus, None, 1),
+    ):
+        use_corpus(load_config(best), manifest, fps=fps)
+        assert capsys.readouterr().err.count('with --fps 12') == is_named
