@@ -77,9 +77,8 @@ class TMENeck(BaseModule):
         degree = 1 + to_next + to_previous
         scale = degree.rsqrt()[..., None].to(x.dtype)
         sent = scale * self.graph_conv(tokens)
-        from_next = edges @ _from_next(sent)
-        from_previous = _from_previous(edges.transpose(1, 2) @ sent)
-        received = sent + from_next + from_previous
+        received = sent + edges @ _from_next(sent)
+        received = received + _from_previous(edges.transpose(1, 2) @ sent)
         return x + (self.alpha * scale * received).view(maps.shape).permute(0, 3, 1, 2)
 
     def _edges(self, tokens: Tensor) -> Tensor:
