@@ -27,28 +27,31 @@ class FrameSource(ABC):
         indices: Sequence[int] | np.ndarray | None = None,
         box: Box | None = None,
         size: tuple[int, int] | None = None,
+        interpolation: int | None = None,
     ) -> Iterator[np.ndarray]:
         """Yield the frames at ascending ``indices``, which may repeat (default: all).
 
-        Each is cropped to ``box`` and then resized to ``size``, a width and a height.
+        Each is cropped to ``box`` and then resized to ``size``, a width and a height, with
+        OpenCV's ``interpolation`` if one is given.
         """
         wanted = np.arange(len(self.timeline)) if indices is None else indices
         distinct, repeats = np.unique(wanted, return_counts=True)
         if len(distinct) and not 0 <= distinct[0] <= distinct[-1] < len(self.timeline):
             raise IndexError(f'frames {distinct[0]} to {distinct[-1]} of {len(self.timeline)}')
         for picture, count in zip(self.decode(distinct.tolist()), repeats, strict=True):
-            yield from [_fit(picture, box, size)] * count
+            yield from [_fit(picture, box, size, interpolation)] * count
 
     def read(
         self,
         indices: Sequence[int] | np.ndarray,
         box: Box | None = None,
         size: tuple[int, int] | None = None,
+        interpolation: int | None = None,
     ) -> np.ndarray:
         """The frames at ``indices`` in any order, as T×H×W×3."""
         check_limit(len(indices), MAX_CLIP_FRAMES, 'frames', 'one clip')
         distinct, order = np.unique(indices, return_inverse=True)
-        pictures = list(self.stream(distinct, box, size))
+        pictures = list(self.stream(distinct, box, size, interpolation))
         if len({picture.shape for picture in pictures}) > 1:
             raise InputError('the frames differ in size. Export them all at one size.')
         return np.stack([pictures[index] for index in order])
@@ -75,7 +78,9 @@ class ArrayFrames(FrameSource):
         return (self.frames[index] for index in indices)
 
 
-def _fit(picture: np.ndarray, box: Box | None, size: tuple[int, int] | None) -> np.ndarray:
+def _fit(
+    picture: np.ndarray, box: Box | None, size: tuple[int, int] | None, interpolation: int | None
+) -> np.ndarray:
     if box:
         x, y, width, height = box
         shape = picture.shape
@@ -89,5 +94,7 @@ def _fit(picture: np.ndarray, box: Box | None, size: tuple[int, int] | None) -> 
         # Bilinear resizing is the recipe's, but it aliases when it shrinks by half or more.
         shrinks = picture.shape[0] >= 2 * size[1]
         method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-        picture = cv2.resize(picture, tuple(size), interpolation=method)
+        picture = cv2.resize(
+            picture, tuple(size), interpolation=method if interpolation is None else interpolation
+        )
     return picture

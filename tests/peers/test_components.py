@@ -52,6 +52,9 @@ def test_a_peer_is_the_same_model_in_each_of_its_configs(name):
         if (name, corpus) == ('corrnet', 'cslmv'):
             peer.model.neck.stages = (3, 4)
         assert (row.model, row.train_cfg) == (peer.model, peer.train_cfg)
+        for config in (row, peer):
+            assert config.train_dataloader.dataset.pipeline[2].interpolation == 'lanczos'
+        assert row.test_dataloader.dataset.pipeline == peer.test_dataloader.dataset.pipeline
         assert row.test_dataloader.dataset.manifest == f'data/{corpus}/manifest.csv'
     small = load_config(f'small/{name}').model
     assert (small.head, small.backbone.type) == (peer.model.head, peer.model.backbone.type)

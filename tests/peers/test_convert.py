@@ -2,14 +2,18 @@
 
 from fractions import Fraction
 
+import cv2
 import numpy as np
 import pytest
 import torch
+from mmaction.registry import TRANSFORMS
 
 from mmslr.apis import convert_checkpoint, load_config, train_model
 from mmslr.checkpoints import read_checkpoint, restore_model
 from mmslr.cli.main import main
+from mmslr.media import ArrayFrames
 from mmslr.safety import InputError
+from mmslr.structures import Clip
 from tests.peers.layouts import HIDDEN, PEERS, Equations, random_state, save_as_peer
 from tests.tiny import read_json, shrunk, write_rows
 
@@ -42,6 +46,15 @@ def test_a_converted_model_follows_the_peers_equations_in_any_batch(name, tmp_pa
     for number, clip in enumerate(clips):
         for ours, wanted in zip(outputs, Equations(name, state).logits(clip), strict=False):
             torch.testing.assert_close(ours[number, : len(wanted)], wanted, atol=1e-4, rtol=0)
+
+
+def test_it_resizes_as_the_peers_preprocessing_does(corrnet):
+    frames = np.random.default_rng(0).integers(256, size=(1, 260, 210, 3), dtype=np.uint8)
+    _, *steps = read_checkpoint(corrnet).test_pipeline
+    decode = TRANSFORMS.build(steps[0])
+    results = decode({'clip': Clip('a'), 'media': ArrayFrames(frames), 'frame_inds': [0]})
+    wanted = cv2.resize(frames[0], (256, 256), interpolation=cv2.INTER_LANCZOS4)
+    np.testing.assert_array_equal(results['imgs'][0], wanted)
 
 
 def test_a_known_vocabulary_brings_its_rate_and_protocol(tmp_path):

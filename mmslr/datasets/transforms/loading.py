@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from mmaction.registry import TASK_UTILS, TRANSFORMS
+from mmcv.image.geometric import cv2_interp_codes
 from mmcv.transforms import BaseTransform
 from mmengine.dataset import Compose
 
@@ -93,13 +94,23 @@ class DecodeSignClip(BaseTransform):
 
     Args:
         size: A width and a height. With ``None``, pictures keep their size.
+        interpolation: One of MMCV's names, such as ``lanczos``. By default it is bilinear, or by
+            area where a picture shrinks by half or more.
     """
 
-    def __init__(self, size: tuple[int, int] | None = (256, 256)) -> None:
+    def __init__(
+        self, size: tuple[int, int] | None = (256, 256), interpolation: str | None = None
+    ) -> None:
+        if interpolation and interpolation not in cv2_interp_codes:
+            raise InputError(
+                f'The interpolation is one of {", ".join(cv2_interp_codes)}, not {interpolation!r}.'
+            )
         self.size = size
+        self.interpolation = cv2_interp_codes.get(interpolation)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        pictures = results.pop('media').read(results['frame_inds'], results['clip'].box, self.size)
+        media, box = results.pop('media'), results['clip'].box
+        pictures = media.read(results['frame_inds'], box, self.size, self.interpolation)
         if results.get('mirrored'):
             pictures = np.ascontiguousarray(pictures[:, :, ::-1])
         results['imgs'] = list(pictures)
