@@ -10,14 +10,24 @@ from torch.utils.checkpoint import checkpoint
 
 
 def recomputed(module: nn.Module, function: Callable[..., Any], *inputs: Any) -> Any:
-    """``function(*inputs)``, which uses ``module`` and runs again in the backward pass."""
+    """``function(*inputs)``, which uses ``module`` and runs again in the backward pass.
+
+    It must draw no random numbers.
+    """
     if not torch.is_grad_enabled():
         return function(*inputs)
     if torch.compiler.is_compiling():
         # A compiled graph applies its changes to buffers once, whatever it recomputes.
         return checkpoint(function, *inputs, use_reentrant=False)
     contexts = nullcontext(), _SpareBuffers(module)
-    return checkpoint(function, *inputs, use_reentrant=False, context_fn=lambda: contexts)
+    # Restoring a GPU's random state would make cuDNN build the LSTM's dropout state anew.
+    return checkpoint(
+        function,
+        *inputs,
+        use_reentrant=False,
+        preserve_rng_state=False,
+        context_fn=lambda: contexts,
+    )
 
 
 class _SpareBuffers:
