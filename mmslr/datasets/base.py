@@ -92,6 +92,10 @@ class ManifestDataset(BaseDataset):
     def get_data_info(self, idx: int) -> dict[str, Any]:
         return {**self.data_list[idx], 'fps': self.spec.fps, 'model_layout': self.spec.layout}
 
+    def get_cat_ids(self, idx: int) -> list[Any]:
+        """What ``ClassBalancedDataset`` counts."""
+        return list(self.labels(self.data_list[idx]['clip']))
+
     def __getitem__(self, idx: int) -> dict[str, Any]:
         if isinstance(idx, SeededIndex):
             idx.seed_generators()

@@ -1,13 +1,11 @@
 """MMEngine's ``ConcatDataset``, ``RepeatDataset`` and ``ClassBalancedDataset`` around manifests."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 from mmaction.registry import DATA_SAMPLERS, DATASETS
 
-from mmslr.datasets import ManifestDataset
 from mmslr.datasets.balancing import BalancedBatchSampler
 from mmslr.datasets.samplers import SeededIndex
 from mmslr.engine.components import builds
@@ -54,7 +52,6 @@ class WrappedDataset:
     def _build(self, config: Mapping[str, Any]) -> Any:
         if not is_wrapper(config):
             part = DATASETS.build({**config, 'spec': self.spec})
-            part.get_cat_ids = partial(_categories, part)
             self.parts.append(part)
             return part
         inner = [self._build(entry) for entry in _inner_configs(config)]
@@ -106,8 +103,3 @@ def check_wrapping(dataset: Any, dataloader: Mapping[str, Any]) -> None:
             f'This {wrapper} has some ids twice, and a score counts each clip once. Repeat clips '
             'only in training, and give the clips of different manifests different ids.'
         )
-
-
-def _categories(dataset: ManifestDataset, index: int) -> Sequence[str]:
-    """What ``ClassBalancedDataset`` counts."""
-    return dataset.labels(dataset.get_data_info(index)['clip'])
