@@ -8,7 +8,6 @@ import torch
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
-from mmslr.checkpoints.format import check_intact
 from mmslr.checkpoints.peers import PeerWeights, read_gloss_dict
 from mmslr.compat.config_bases import shipped_configs
 from mmslr.safety import InputError, check_outputs, replacing
@@ -41,7 +40,6 @@ def convert_checkpoint(
     if Path(out).suffix != '.pth':
         raise InputError(f'{out}: the name of an mmslr checkpoint must end in .pth.')
     check_outputs([out], [checkpoint, vocabulary])
-    check_intact(checkpoint)
     glosses, weights = read_gloss_dict(vocabulary), PeerWeights(checkpoint)
     if weights.num_classes != len(glosses) + 1:
         raise InputError(

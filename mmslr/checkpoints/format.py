@@ -1,7 +1,6 @@
 """The file that is enough, alone, to recognize a video."""
 
 import io
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,9 @@ from mmslr.checkpoints.vetting import vet_config
 from mmslr.compat.loading import load_weights_file
 from mmslr.safety import InputError, atomic_path
 from mmslr.structures import DataSpec
-from mmslr.structures.archives import ARCHIVE_ERRORS, open_archive
 
 FORMAT_VERSION = 2
 _OWN_KEYS = ('mmslr', 'state_dict', 'meta')
-_FOLDER = 0x10
 
 
 @dataclass
@@ -83,26 +80,7 @@ def read_checkpoint(path: str | Path) -> Checkpoint:
     return parse_checkpoint(load_weights_file(path), path)
 
 
-def check_intact(path: str | Path) -> None:
-    """torch saves a zip file with a checksum for each tensor, and does not test them itself."""
-    if not os.path.isfile(path):
-        return
-    with open(path, 'rb') as file:
-        if file.read(2) != b'PK':
-            return
-    try:
-        with open_archive(path) as archive:
-            # torch leaves a tensor unread, and so random, if its entry is marked as a folder.
-            is_folder = [m.external_attr & _FOLDER and m.file_size for m in archive.infolist()]
-            is_intact = not any(is_folder) and archive.testzip() is None
-    except ARCHIVE_ERRORS:
-        is_intact = False
-    if not is_intact:
-        raise InputError(f'{path}: the checkpoint is damaged. Copy it again.')
-
-
 def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
-    check_intact(path)
     if 'mmslr' not in content:
         raise InputError(
             f'{path}: not an mmslr checkpoint. For one of VAC, SMKD, SEN or CorrNet, run '

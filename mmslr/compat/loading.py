@@ -17,6 +17,9 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner import checkpoint as mmengine_checkpoint
 
 from mmslr.safety import InputError
+from mmslr.safety.archives import ARCHIVE_ERRORS, open_archive
+
+_FOLDER_FLAG = 0x10
 
 TRUST_VARIABLE = 'MMSLR_TRUST_CHECKPOINTS'
 TRUST_ADVICE = f'If you trust its author, pass --trust-checkpoint or set {TRUST_VARIABLE}=1.'
@@ -69,6 +72,7 @@ def load_weights_file(filename: str | Path, map_location: Any = 'cpu') -> dict[s
                 f'{path}: loading it would run {needed[1]}, so it is refused. {TRUST_ADVICE}'
             ) from error
         raise InputError(f'{path}: not a checkpoint, or a cut-off one. Copy it again.') from error
+    _check_intact(path)
     if not isinstance(content, dict):
         raise InputError(f'{path}: not a checkpoint, since it holds a {type(content).__name__}.')
     if isinstance(content.get('meta'), dict):
@@ -78,6 +82,22 @@ def load_weights_file(filename: str | Path, map_location: Any = 'cpu') -> dict[s
     if isinstance(hub, dict) and isinstance(hub.get('runtime_info'), dict):
         hub['runtime_info'].pop('cfg', None)
     return content
+
+
+def _check_intact(path: Path) -> None:
+    """torch saves a zip file with a checksum for each tensor, and does not test them itself."""
+    with path.open('rb') as file:
+        if file.read(2) != b'PK':
+            return
+    try:
+        with open_archive(path) as archive:
+            # torch leaves a tensor unread, and so random, if its entry is marked as a folder.
+            is_folder = [m.external_attr & _FOLDER_FLAG and m.file_size for m in archive.infolist()]
+            is_intact = not any(is_folder) and archive.testzip() is None
+    except ARCHIVE_ERRORS:
+        is_intact = False
+    if not is_intact:
+        raise InputError(f'{path}: the checkpoint is damaged. Copy it again.')
 
 
 def download_weights(url: str, folder: str | None = None) -> Path:

@@ -8,7 +8,7 @@ from tokenize import TokenError
 import numpy as np
 
 from mmslr.safety import InputError, atomic_path, replacing
-from mmslr.structures.archives import ARCHIVE_ERRORS, open_archive
+from mmslr.safety.archives import ARCHIVE_ERRORS, open_archive
 
 _FORMAT_VERSION = 1
 _GROUP = 'group_'

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mmslr.safety import InputError
+from mmslr.safety.archives import ARCHIVE_ERRORS, open_archive
 from mmslr.safety.limits import MAX_MANIFEST_ROWS, MAX_TEXT_BYTES, check_limit
-from mmslr.structures.archives import ARCHIVE_ERRORS, open_archive
 
 
 class DateCell(str):

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from mmslr.checkpoints.format import Checkpoint, check_intact, parse_checkpoint
+from mmslr.checkpoints.format import Checkpoint, parse_checkpoint
 from mmslr.checkpoints.pretrained import fetch_pretrained, without_pretrained
 from mmslr.compat.loading import load_weights_file
 from mmslr.models.recognizers.cslr import is_continuous
@@ -74,8 +74,6 @@ def _read_files(entry: Mapping[str, Any]) -> tuple[Member, dict[str, Tensor]]:
     path = fetch_pretrained(str(entry['checkpoint']))
     content = load_weights_file(path)
     stored = parse_checkpoint(content, path) if 'mmslr' in content else None
-    if stored is None:
-        check_intact(path)
     if stored is None and not (entry.get('config') and entry.get('labels')):
         raise InputError(
             f"{path} is not an mmslr checkpoint. For one of MMAction2's, also give the member its "
