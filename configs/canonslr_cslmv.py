@@ -1,4 +1,4 @@
-# CanonSLR on CSL-MV, both stages:
+# CanonSLR on CSL-MV, teacher and student:
 #   tools/dist_train.sh configs/canonslr_cslmv.py 8
 _base_ = './baseline_csl_daily.py'
 

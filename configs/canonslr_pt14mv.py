@@ -1,4 +1,4 @@
-# CanonSLR on PT14-MV, both stages:
+# CanonSLR on PT14-MV, teacher and student:
 #   tools/dist_train.sh configs/canonslr_pt14mv.py 8
 _base_ = './baseline_phoenix2014t.py'
 

@@ -99,10 +99,11 @@ class SSDHook(Hook):
         distinct = list({twin.id: twin for twin in twins.values()}.values())
         dataset.check_media(distinct, pipeline)
         runner.logger.info(f'Running the teacher once on each of {len(distinct)} clips.')
-        own = {}
+        own, spec = {}, dataset.spec
         for twin in distinct[runner.rank :: runner.world_size]:
             with dataset.naming(twin), runner.autocast():
-                inputs = pipeline({'clip': twin, 'fps': dataset.spec.fps})['inputs']
+                start = {'clip': twin, 'fps': spec.fps, 'model_layout': spec.layout}
+                inputs = pipeline(start)['inputs']
                 (whole,) = run_teacher(self.teacher_model, [inputs])
                 own[twin.id] = whole[:, self._classes].cpu()
         logits = {name: value for share in all_gather_object(own) for name, value in share.items()}

@@ -16,7 +16,7 @@ from mmslr.structures.tables import write_table
 
 @dataclass(frozen=True)
 class IsolatedResults:
-    """The final ``scores`` and, for an ensemble, those of its two earlier stages by name."""
+    """The final ``scores`` and, for an ensemble, those of its members and modalities by name."""
 
     scores: Scores
     members: Mapping[str, Scores] = field(default_factory=dict)

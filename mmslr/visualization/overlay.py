@@ -30,7 +30,8 @@ class Overlay:
         timeline = self._media.timeline
         self.fps = timeline.fps or _UNKNOWN_FPS
         self._indices = timeline.select(clip.start, clip.end, timeline.fps)
-        self._times = (clip.start or 0) + np.arange(len(self._indices)) / (timeline.fps or 1)
+        start, _ = timeline.span(clip.start, clip.end)
+        self._times = start + np.arange(len(self._indices)) / (timeline.fps or 1)
 
     def frames(self, lines_at: Callable[[float], tuple[str, ...]]) -> Iterator[np.ndarray]:
         """Each RGB picture over the lines of text for its time, which must be equally many."""

@@ -13,7 +13,7 @@ from mmslr.media import open_frames
 class ToActionKeypoints(BaseTransform):
     """Follows ``LoadKeypoints``, and gives the keys of a sample of MMAction2's ``PoseDataset``.
 
-    Needs ``clip``, ``keypoint``, ``visible`` and ``layout``. Replaces all keys with ``keypoint``
+    Needs ``clip``, ``keypoint``, ``visible`` and ``layout``. Leaves no keys but ``keypoint``
     (1×T×K×2), ``keypoint_score``, ``total_frames``, ``start_index``, ``modality`` and
     ``img_shape``, which is that of the clip's video if it has one.
 

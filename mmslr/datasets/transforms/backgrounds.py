@@ -18,15 +18,18 @@ _SIGNER_UP_TO, _SCREEN_FROM = 10, 40
 class ReplaceGreenScreen(BaseTransform):
     """Puts one still background behind the whole clip. Green clothes go with the screen.
 
-    It is cheapest after the crop and resize. Changes the colour channels of ``imgs``.
+    It is cheapest after the crop and resize.
+
+    Needs ``imgs``. Changes the colour channels of ``imgs``.
 
     Args:
+        prob: The chance that a clip gets another background.
         backgrounds: A folder of pictures, or a video. Without it, patterns are made up.
     """
 
     def __init__(self, prob: float = 0.8, backgrounds: str | Path | None = None) -> None:
         self.prob = prob
-        self.backgrounds = open_frames(backgrounds) if backgrounds else None
+        self.backgrounds = open_frames(backgrounds, any_names=True) if backgrounds else None
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         if np.random.rand() >= self.prob:
