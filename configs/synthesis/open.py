@@ -3,7 +3,7 @@
 estimator = dict(type='LiteRTEstimator')
 recover = dict(type='RigFit')
 rotate = dict(type='PelvisRotation', views=['R90', 'L60', 'R45', 'L30', 'D30', 'U30'])
-render = dict(type='MeshRenderer', size=(256, 256))
+render = dict(type='MatchedRenderer')
 
 # Past these a training clip is left out, and any other is flagged.
 quality = dict(min_body=0.5, min_hand=0.1, max_hand_error=0.04)

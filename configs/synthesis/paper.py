@@ -5,7 +5,8 @@ _base_ = './dwpose.py'
 recover = dict(
     type='SMPLerX', repo='third_party/SMPLer-X', python='third_party/SMPLer-X/.venv/bin/python'
 )
-render = dict(size=(512, 512))
+# StableAnimator takes its background from a picture of the signer, and has this size.
+render = dict(type='MeshRenderer', size=(512, 512))
 refine = dict(
     type='StableAnimator',
     repo='third_party/StableAnimator',

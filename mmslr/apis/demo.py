@@ -10,6 +10,7 @@ from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
 from mmslr.apis.runs import use_corpus
+from mmslr.apis.study.corpora import with_synthesized_views
 from mmslr.apis.study.scores import score_once
 from mmslr.compat.config_bases import shipped_configs
 from mmslr.engine.failures import explaining_failures
@@ -35,15 +36,22 @@ class DemoResults:
     picture: Path
 
 
-def run_demo(work_dir: str | Path, quick: bool = False) -> DemoResults:
-    """Generate, train both stages and test. Whatever ``work_dir`` has finished is reused."""
+def run_demo(work_dir: str | Path, quick: bool = False, synthesize: bool = False) -> DemoResults:
+    """Generate, train the teacher and the student, and test. What is finished is reused.
+
+    With ``synthesize``, the student's side views are made from the frontal videos, as a user's are.
+    """
     folder = Path(work_dir)
-    student = load_config(shipped_configs() / ('demo_quick.py' if quick else 'demo.py'))
+    name = 'demo' + '_synthesized' * synthesize + '_quick' * quick
+    student = load_config(shipped_configs() / f'{name}.py')
     spec = CorpusSpec.from_dict(student.generated_corpus)
 
     _announce('[1/4] A synthetic corpus of invented signs, filmed from seven views')
     manifest = generate_corpus(folder / 'corpus', spec, own_cores())
     write_views_picture(picture := folder / 'seven_views.png', spec)
+    if synthesize:
+        _announce('Side views for training, synthesized from the frontal videos alone')
+        manifest = with_synthesized_views(student, manifest, folder)
     use_corpus(student, manifest)
 
     _announce('[2/4] The teacher, on the frontal clips')

@@ -11,7 +11,7 @@ from mmslr.apis.synthesis import DEFAULT_CONFIG
 from mmslr.safety import InputError
 from mmslr.safety.shards import Shard
 from mmslr.synthesis.batch.folder import claim_folder, clip_folder
-from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps
+from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps, refuse_namesakes
 from mmslr.synthesis.batch.pose_job import PoseJob, pose_components
 from mmslr.synthesis.batch.sources import Paths, Sources
 from mmslr.synthesis.pipeline import Pipeline, decisive_settings
@@ -42,13 +42,15 @@ def estimate_poses(
     recordings = defaultdict(list)
     for clip in sources.clips:
         if clip.video:
-            recordings[clip.video, clip.box, clip.fps].append(clip)
+            recordings[clip.video, clip.box, clip.fps, clip.pixel_aspect].append(clip)
     if not recordings:
         raise InputError(f'{sources.manifest}: no row has a video. Fill in the video column.')
     jobs = [
-        PoseJob(spans[0], clip_folder(out, spans[0]), pipeline, spans, three_d)
+        PoseJob(spans[0], clip_folder(out, spans[0]), pipeline, spans, three_d, overwrite=overwrite)
         for spans in recordings.values()
     ]
+    sources.check_outputs(out, [job.folder / name for job in jobs for name in job.wanted_files({})])
+    refuse_namesakes([] if sources.manifest else jobs)
     claim_folder(
         out / 'pose.json', {'recipe': {'3d': three_d, **decisive_settings(components)}}, overwrite
     )

@@ -9,11 +9,11 @@ from pathlib import Path
 from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
-from mmslr.safety import InputError, write_text
+from mmslr.safety import InputError, replacing, write_text
 from mmslr.safety.shards import Shard
 from mmslr.structures import FRONT, Clip
 from mmslr.synthesis.batch.folder import claim_folder, clip_folder
-from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps, report
+from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps, refuse_namesakes, report
 from mmslr.synthesis.batch.plan import draw_sample, frontal_clips, listed_clips, plan_views
 from mmslr.synthesis.batch.sources import Paths, Sources
 from mmslr.synthesis.batch.view_job import ViewJob, write_quality
@@ -43,7 +43,7 @@ def synthesize_views(
     cfg, out = load_config(config), Path(os.path.abspath(out))
     pipeline, sources = Pipeline(cfg.to_dict()), Sources.read(source, out, encoding, fps)
     chosen = _choose(sources, cfg, ids, encoding)
-    plan = plan_views(sources.clips, chosen, list(pipeline.rotate.rotations))
+    plan = plan_views(sources.clips, chosen, pipeline.rotate.views_of)
     # A video that is named by itself gets a complete set of views, whatever its fit.
     alone = sources.manifest is None
     jobs = [
@@ -54,6 +54,7 @@ def synthesize_views(
             views=[FRONT] * alone + plan[clip.id],
             keep_poor=alone or clip.split != 'train',
             preview=preview,
+            overwrite=overwrite,
         )
         for clip in chosen
         if plan[clip.id]
@@ -61,12 +62,16 @@ def synthesize_views(
     settings = {
         'recipe': decisive_settings(pipeline.picture_components),
         'views': list(pipeline.rotate.rotations),
+        'random_views': cfg.rotate.get('random_views', 0),
         'quality': asdict(pipeline.limits),
         'sample': 'listed' if ids or alone else cfg.get('sample', 'all'),
         'seed': cfg.get('seed', 0),
     }
+    files = [job.folder / name for job in jobs for name in job.files(job.views)]
+    sources.check_outputs(out, files)
+    refuse_namesakes(jobs if alone else [])
     claim_folder(out / 'synthesis.json', settings, overwrite)
-    write_text(out / 'sample.txt', ''.join(f'{clip.id}\n' for clip in chosen))
+    _write_sample(out / 'sample.txt', chosen, ids)
 
     results = finish_jobs(jobs, pipeline.picture_components, shard or Shard.of_launcher(), workers)
     if results is None:
@@ -78,9 +83,13 @@ def synthesize_views(
     counts = Counter(job.status(result) for job, result in done)
     summary = ', '.join(f'{count} {status}' for status, count in counts.items())
     report(f'Clips: {summary or "all have these views already"}. See {out / "quality.csv"}.')
-    # Training can spare a clip. An evaluation must not lose one unnoticed.
+    # Training can spare a clip. An evaluation must not lose one that could be mended.
     lacking = [(job, result) for job, result in done if not job.has_views(result)]
-    gaps = [(job.clip, job.fault(result)) for job, result in lacking if job.keep_poor]
+    gaps = [
+        (job.clip, job.fault(result))
+        for job, result in lacking
+        if alone or (job.keep_poor and 'error' in result)
+    ]
     refuse_gaps(gaps, manifest)
     return manifest
 
@@ -91,6 +100,14 @@ def fetch_models(config: str | Path | Config = DEFAULT_CONFIG) -> list[Path]:
     return list(
         dict.fromkeys(path for component in components for path in component.fetch_model_files())
     )
+
+
+def _write_sample(path: Path, chosen: Sequence[Clip], ids: str | Path | None) -> None:
+    text = ''.join(f'{clip.id}\n' for clip in chosen)
+    if path.is_file() and (path.read_bytes() == text.encode() or (ids and path.samefile(ids))):
+        return
+    with replacing(path):
+        write_text(path, text)
 
 
 def _choose(

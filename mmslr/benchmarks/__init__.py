@@ -18,3 +18,5 @@ class Options:
     video: Path | None = None
     # One thread, timed by the process's CPU time: for a machine that has other work.
     cpu_time: bool = False
+    # A folder of synchronized videos of one person, with their calibration in cameras.json.
+    cameras: Path | None = None

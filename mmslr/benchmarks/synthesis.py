@@ -1,5 +1,6 @@
-"""CPU-seconds for seven 256×256 views of 100 frames, against a budget of 15."""
+"""CPU-seconds per 100 frames for seven views, and for a further view of the kept motion."""
 
+import itertools
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,10 @@ from mmslr.apis.configs import load_config
 from mmslr.apis.synthesis import DEFAULT_CONFIG, synthesize_views
 from mmslr.benchmarks import Options
 from mmslr.benchmarks._known_motion import FPS, signing
-from mmslr.benchmarks._timing import Row, row, time_interleaved
+from mmslr.benchmarks._timing import Row, Timing, row, time_interleaved
 from mmslr.media import open_frames, write_video
 
-_BUDGET = 15.0
+_BUDGET, _FURTHER_BUDGET = 15.0, 1.0
 
 
 def run(options: Options) -> list[Row]:
@@ -19,10 +20,25 @@ def run(options: Options) -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         video = signer_video(options, Path(scratch))
         frames = len(open_frames(video).timeline)
-        timing = time_interleaved({'all': lambda: seven_views(video)}, options)['all']
-    seconds = 100 * timing.seconds / frames
-    figures = {'cpu_seconds_per_100_frames': round(seconds, 2), 'frames': frames, 'clip': timing}
-    return [row('synthesis', seconds / _BUDGET, 1.0, at_most=True, **figures)]
+        kept, yaws = Path(scratch, 'kept'), itertools.count(1)
+
+        def further_view() -> None:
+            config = load_config(DEFAULT_CONFIG, {'rotate.views': [f'R{next(yaws)}']})
+            synthesize_views(video, kept, config)
+
+        further_view()  # This one also fits.
+        work = {'all': lambda: seven_views(video), 'further': further_view}
+        timings = time_interleaved(work, options)
+
+    def result(name: str, timing: Timing, budget: float) -> Row:
+        seconds = 100 * timing.seconds / frames
+        figures = {'cpu_seconds_per_100_frames': round(seconds, 2), 'frames': frames}
+        return row(name, seconds / budget, 1.0, at_most=True, **figures, clip=timing)
+
+    return [
+        result('synthesis', timings['all'], _BUDGET),
+        result('synthesis-further-view', timings['further'], _FURTHER_BUDGET),
+    ]
 
 
 def signer_video(options: Options, scratch: Path) -> Path:

@@ -21,6 +21,11 @@ class Camera:
     def principal_point(self) -> tuple[float, float]:
         return (self.width / 2, self.height / 2) if self.centre is None else self.centre
 
+    def scaled(self, width: int, height: int) -> 'Camera':
+        """The same camera, with a smaller or larger picture of the same shape."""
+        scale, (x, y) = height / self.height, self.principal_point
+        return Camera(width, height, self.focal * scale, (x * scale, y * scale))
+
     def project(self, points: np.ndarray) -> np.ndarray:
         """...×3 points as ...×2 pixels."""
         return self.focal * points[..., :2] / points[..., 2:] + self.principal_point

@@ -7,8 +7,16 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mmslr.body.camera import Camera
-from mmslr.body.landmarks import Landmarks
+from mmslr.body.landmarks import SHOULDERS, Landmarks
+from mmslr.body.look import Look
+from mmslr.body.points import Points
+from mmslr.body.rig import Rig
+from mmslr.body.state import RigState
+from mmslr.body.viewpoint import pelvis_view
 from mmslr.media.footage import Footage
+from mmslr.structures import View
+
+_BATCH = 32
 
 
 class Figure(Protocol):
@@ -38,7 +46,8 @@ class Motion:
 
     ``joints`` (T×133×3, metres from the pelvis) and ``pixels`` (T×133×2, in the footage) are the
     body's COCO-WholeBody points, NaN for those that it lacks. ``found`` (T) is false in the frames
-    that were filled in.
+    that were filled in. ``state`` is the pose of the shipped rig, where that is the figure, and
+    ``look`` is there once it has been observed.
     """
 
     figure: Figure
@@ -46,6 +55,13 @@ class Motion:
     joints: np.ndarray
     pixels: np.ndarray
     found: np.ndarray
+    state: RigState | None = None
+    look: Look | None = None
+
+    @property
+    def camera_view(self) -> View:
+        """Where the camera stands around the signer. Without a ``state`` it is taken as frontal."""
+        return View() if self.state is None else pelvis_view(self.state.angles[:, 0])
 
 
 class RecoveredClip(NamedTuple):
@@ -54,3 +70,23 @@ class RecoveredClip(NamedTuple):
     footage: Footage
     landmarks: Landmarks
     motion: Motion
+
+
+def rig_motion(rig: Rig, state: RigState, found: np.ndarray) -> Motion:
+    def placed(points: Points, frames: np.ndarray) -> Iterator[np.ndarray]:
+        for start in range(0, len(frames), _BATCH):
+            yield from state[frames[start : start + _BATCH]].place(rig, points)
+
+    def posed(frames: np.ndarray) -> Iterator[Posed]:
+        for frame, vertices in zip(frames, placed(rig.mesh, frames), strict=True):
+            yield Posed(vertices, state.translation[frame].astype(np.float32), state.camera)
+
+    joints = np.stack(list(placed(_coco_points(rig), np.arange(len(state)))))
+    centred = joints - state.translation[:, None].astype(np.float32)
+    return Motion(rig, posed, centred, state.camera.project(joints), found, state)
+
+
+def _coco_points(rig: Rig) -> Points:
+    """COCO's shoulders are marks on the outline, above the rig's joints."""
+    points, marks = rig.landmarks['wholebody133'], rig.shoulder_marks
+    return Points.concatenate([points[: SHOULDERS[0]], marks, points[SHOULDERS[1] + 1 :]])

@@ -10,6 +10,7 @@ import numpy as np
 
 from mmslr.body import skeleton
 from mmslr.body.kinematics import chain, rotation_matrices
+from mmslr.body.landmarks import SHOULDERS
 from mmslr.body.points import Points
 
 ASSET = Path(__file__).parent / 'assets' / 'rig.npz'
@@ -56,6 +57,14 @@ class Rig:
 
     def joint(self, name: str) -> int:
         return self.joint_names.index(name)
+
+    @property
+    def shoulder_marks(self) -> Points:
+        """Where an estimator sees the two shoulders. They follow the collars, not the arms."""
+        joints = self.landmarks['wholebody133'][SHOULDERS]
+        collars = [self.joint('left_collar'), self.joint('right_collar')]
+        rest = joints.rest + np.array([(-0.013, -0.034, 0), (0.013, -0.034, 0)], np.float32)
+        return Points(rest, joints.directions, np.eye(len(self.parents), dtype='f4')[collars])
 
     def region(self, *names: str) -> np.ndarray:
         """A mask of the vertices in any of these regions."""

@@ -23,7 +23,7 @@ class _Joint(NamedTuple):
 
 
 _TRUNK = {
-    'pelvis': _Joint('', ((-0.8, 0.8), (-np.pi, np.pi), (-0.5, 0.5))),
+    'pelvis': _Joint('', ((-0.8, 0.8), (-np.pi, np.pi), (-0.8, 0.8))),
     'spine': _Joint('pelvis', ((-0.2, 0.4), (-0.35, 0.35), (-0.25, 0.25))),
     'chest': _Joint('spine', ((-0.2, 0.3), (-0.35, 0.35), (-0.2, 0.2))),
     'neck': _Joint('chest', ((-0.4, 0.5), (-0.5, 0.5), (-0.35, 0.35))),

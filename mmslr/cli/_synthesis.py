@@ -22,7 +22,8 @@ def add_batch_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--config',
         default='synthesis/open',
-        help='a file, or synthesis/open (the default), synthesis/dwpose or synthesis/paper',
+        help='a file, or synthesis/open (the default), synthesis/studio, synthesis/dwpose or '
+        'synthesis/paper',
     )
     add_cfg_options(parser, 'render.size=512 or estimator.models=DIR')
     parser.add_argument(

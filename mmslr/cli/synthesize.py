@@ -19,6 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='any yaw and pitch, such as L20D10 (default: R90 L60 R45 L30 D30 U30)',
     )
     views.add_argument(
+        '--random-views',
+        type=int,
+        metavar='N',
+        help='so many more for each clip, at angles of its own (alone with --views Front)',
+    )
+    views.add_argument(
         '--front-rendered', action='store_true', help='also render the frontal view, as a control'
     )
     views.add_argument('--depth', action='store_true', help='also write depth videos')
@@ -37,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
     changes = {
         'rotate.views': args.views and ' '.join(args.views).replace(',', ' ').split(),
         'rotate.front_rendered': args.front_rendered or None,
+        'rotate.random_views': args.random_views,
         'render.depth': args.depth or None,
         'sample': args.sample,
         'seed': args.seed,

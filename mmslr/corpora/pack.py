@@ -15,8 +15,7 @@ from mmslr.safety import InputError
 from mmslr.safety.guarded_pool import Watchdog, run_guarded
 from mmslr.safety.names import file_name
 from mmslr.structures import Clip, Timeline
-
-_MOST_STRETCH = 4
+from mmslr.structures.cells import MOST_STRETCH
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ def _stretched_aspect(
     width, height = (old / new for old, new in zip(old_size, new_size, strict=True))
     aspect = round((aspect or 1) * width / height, 4)
     # A manifest takes no more, and packing for training alone should not fail over it.
-    aspect = min(max(aspect, 1 / _MOST_STRETCH), _MOST_STRETCH)
+    aspect = min(max(aspect, 1 / MOST_STRETCH), MOST_STRETCH)
     return None if abs(aspect - 1) < 1e-3 else aspect
 
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from mmslr.generated.script import utterance
 from mmslr.generated.spec import CorpusSpec
 from mmslr.generated.studio import Studio
-from mmslr.safety import atomic_path
+from mmslr.safety import atomic_path, replacing
 from mmslr.structures import NAMED_VIEWS, View
 
 _SIDE, _CAPTION = 224, 24
@@ -26,5 +26,5 @@ def write_views_picture(path: str | Path, spec: CorpusSpec) -> None:
         ImageDraw.Draw(sheet).text(
             middle, f'{name} (synthetic)', 'black', anchor='mm', font_size=15
         )
-    with atomic_path(path) as partial:
+    with replacing(path), atomic_path(path) as partial:
         sheet.save(partial, 'PNG')

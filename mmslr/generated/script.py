@@ -14,9 +14,9 @@ from mmslr.generated.motion import perform, time_signs
 from mmslr.generated.signers import Signer
 from mmslr.generated.spec import CorpusSpec
 from mmslr.structures import FRONT, View
+from mmslr.structures.views import RANDOM_VIEW_LIMITS
 
 _REPEAT_CHANCE = 0.08
-_RANDOM_YAW, _RANDOM_PITCH = 90, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def _lexicon(seed: int, signs: int, paired_share: float) -> tuple[Entry, ...]:
 
 
 def _random_views(count: int, rng: np.random.Generator) -> tuple[str, ...]:
-    names, limits = [FRONT], np.array([_RANDOM_YAW, _RANDOM_PITCH])
+    names, limits = [FRONT], np.array(RANDOM_VIEW_LIMITS)
     while len(names) <= count:
         name = View(*rng.integers(-limits, limits, endpoint=True).tolist()).name
         if name not in names:

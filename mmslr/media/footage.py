@@ -28,13 +28,21 @@ def blaming_the_clip() -> Iterator[None]:
 
 
 class Footage:
-    """A span of a recording, cropped to a box. It is decoded anew on each pass, never held."""
+    """A span of a recording, cropped to a box. It is decoded anew on each pass, never held.
+
+    Its pixels are square: with a ``pixel_aspect``, the pictures are stretched to make them so.
+    """
 
     def __init__(
-        self, source: FrameSource, indices: np.ndarray | None = None, box: Box | None = None
+        self,
+        source: FrameSource,
+        indices: np.ndarray | None = None,
+        box: Box | None = None,
+        pixel_aspect: float | None = None,
     ) -> None:
         self._source = source
         self._box = box
+        self._pixel_aspect = pixel_aspect or 1.0
         self.timeline = source.timeline
         self.indices = np.arange(len(source.timeline)) if indices is None else indices
         self.fps = source.timeline.fps or ASSUMED_FPS
@@ -46,17 +54,28 @@ class Footage:
         assert clip.video is not None
         with blaming_the_clip():
             source = open_frames(clip.video, fps=clip.fps)
-            return cls(source, source.timeline.select(clip.start, clip.end), clip.box)
+            indices = source.timeline.select(clip.start, clip.end)
+            return cls(source, indices, clip.box, clip.pixel_aspect)
 
     def __len__(self) -> int:
         return len(self.indices)
 
     @cached_property
-    def size(self) -> tuple[int, int]:
-        """The width and the height."""
+    def stored_size(self) -> tuple[int, int]:
+        """The width and the height in the file's own pixels."""
         with blaming_the_clip():
             height, width = next(self._source.stream(self.indices[:1], self._box)).shape[:2]
         return width, height
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height."""
+        (width, height), aspect = self.stored_size, self._pixel_aspect
+        return round(width * max(aspect, 1)), round(height / min(aspect, 1))
+
+    def in_file(self, pixels: np.ndarray) -> np.ndarray:
+        """...×2 pixels of these pictures, as pixels of the file's whole picture."""
+        return pixels * np.divide(self.stored_size, self.size) + self.origin
 
     def spread(self, count: int) -> np.ndarray:
         """At most ``count`` frame numbers, evenly spaced."""
@@ -64,7 +83,7 @@ class Footage:
 
     @cached_property
     def samples(self) -> dict[int, np.ndarray]:
-        """A few pictures by frame number, kept for the stages that need no more than that."""
+        """A few pictures by frame number, kept for whatever needs no more than that."""
         numbers = self.spread(_SAMPLES)
         return dict(zip(numbers.tolist(), self.frames(numbers), strict=True))
 

@@ -13,6 +13,7 @@ class Quality:
     """The share of the frames in which each part was found, and the median reprojection error.
 
     That is of the hands' points where the hand was found, as a share of the picture's height.
+    The camera's angles are the fitted ones, in degrees.
     """
 
     frames: int
@@ -20,6 +21,8 @@ class Quality:
     left_hand: float
     right_hand: float
     hand_error: float | None
+    camera_yaw: int | None = None
+    camera_pitch: int | None = None
 
     @classmethod
     def of(cls, recovered: RecoveredClip) -> 'Quality':
@@ -30,7 +33,8 @@ class Quality:
         errors = errors[np.isfinite(errors)]
         body, left, right = (round(float(seen.mean()), 3) for seen in (motion.found, *found))
         error = round(float(np.median(errors)), 5) if len(errors) else None
-        return cls(len(footage), body, left, right, error)
+        view = motion.camera_view
+        return cls(len(footage), body, left, right, error, round(view.yaw), round(view.pitch))
 
 
 @dataclass(frozen=True)

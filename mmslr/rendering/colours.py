@@ -3,20 +3,27 @@
 import cv2
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
-from mmslr.body.landmarks import NOSE
+from mmslr.body.landmarks import FACE, NOSE
 from mmslr.body.motion import Motion, Posed
 from mmslr.media.footage import Footage
-from mmslr.rendering import Camera, Renderer, vertex_normals
+from mmslr.rendering import Renderer, vertex_normals
+from mmslr.rendering.shading import light
 
 _FACE_REACH = 0.11  # metres from the nose. The ears lie beyond, and often catch the background.
 _DEFAULTS = {
     'skin': (205, 160, 130), 'hair': (60, 42, 30), 'top': (50, 75, 120), 'trousers': (45, 45, 55),
 }  # fmt: skip
 _SAMPLED_HEIGHT = 320  # pixels, at which a vertex averages about its own patch of the signer
-_SKIN_LIKE, _CLOTH_CONTRAST = 8.0, 27.0  # CIELAB units, with lightness discounted
+# CIELAB units, with lightness discounted: for a patch of skin, for a top that could be taken for
+# skin, and for what such a top is changed to.
+_SKIN_LIKE, _CLOTH_LIKE_SKIN, _CLOTH_CONTRAST = 8.0, 10.0, 27.0
+_HAIR_ON_FACE = 12.0  # from skin, beyond which the rim of the face has caught hair or the room
 _PATTERN = 0.6  # the share of a shirt's markings that is kept, as much of them is light and shade
-_UNSHADE = 1.12  # the renderer shades again what the video's light has shaded once
+# Of the face's 68 points: the brows and the eyes, then the nose and the mouth with the cheeks.
+_FEATURES = np.r_[17:27, 36:48, 27:36, 48:60]
+_FEATURE_REACH = np.repeat([0.008, 0.025], [22, 21])  # metres
 
 
 def facing(posed: Posed, faces: np.ndarray) -> np.ndarray:
@@ -32,6 +39,14 @@ def face_vertices(motion: Motion) -> np.ndarray:
     return motion.figure.region('face', 'brows', 'eyes', 'lips') & (from_nose < _FACE_REACH)
 
 
+def face_rim(motion: Motion) -> np.ndarray:
+    """For each vertex, 0 about the features, rising to 1 at the brow, the temples and the jaw."""
+    (posed,) = motion.posed(np.zeros(1, int))
+    features = motion.joints[0, FACE][_FEATURES]
+    beyond = (cdist(posed.vertices - posed.pelvis, features) - _FEATURE_REACH).min(1)
+    return np.clip(beyond / 0.01, 0, 1)
+
+
 def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
     """V×3 RGB: each vertex's median over the clip, so that passing hands leave no trace."""
     figure = motion.figure
@@ -45,11 +60,19 @@ def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
     skin = typical('skin', figure.region('face'))
     bare = np.zeros(len(seen), bool)
     bare[known] = _distance(seen[known], skin) < _SKIN_LIKE
-    top, trousers = (typical(name, figure.region(name) & ~bare) for name in ('top', 'trousers'))
+
+    def cloth(name: str) -> np.ndarray:
+        # Where nearly all of it is like skin, the rest is only shadow.
+        part = figure.region(name) & known
+        return typical(name, part & ~bare if (part & bare).sum() < 0.8 * part.sum() else part)
+
+    top, trousers = cloth('top'), cloth('trousers')
     # The figure must read as clothed whatever the signer wears, so cloth never looks like skin.
     clothes = _unlike(top, skin), _unlike(trousers, skin)
-    hair = typical('hair', figure.region('hair') & ~bare) / _UNSHADE
-    colours = figure.paint(np.minimum(skin * _UNSHADE, 255), hair, *clothes).copy()
+    # The top of the head catches highlights and the room, so the darker samples are the surer.
+    locks = seen[figure.region('hair') & known & ~bare]
+    hair = np.percentile(locks, 25, axis=0) if len(locks) >= 10 else np.array(_DEFAULTS['hair'])
+    colours = figure.paint(skin, hair, *clothes).copy()
 
     forearms = figure.region('forearms')
     if (forearms & known).any():
@@ -57,14 +80,20 @@ def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
         if _distance(sleeve, skin) < _distance(sleeve, top):
             colours[forearms] = np.median(colours[figure.region('hands')], axis=0)
     face, shirt = face_vertices(motion) & known, figure.region('top')
-    colours[face] = seen[face]
+    # The mesh's hair is short, so a fringe or a lock falls on what it takes for the face.
+    stray = face & (face_rim(motion) > 0)
+    stray[stray] = _distance(seen[stray], skin, lightness=0.5) > _HAIR_ON_FACE
+    colours[face & ~stray] = seen[face & ~stray]
     pattern = np.where((known & ~bare)[:, None], seen - top, 0)
     colours[shirt] += _PATTERN * _blurred(figure.faces, shirt, pattern)
     return np.clip(colours, 0, 255)
 
 
 def _median_colours(motion: Motion, footage: Footage) -> np.ndarray:
-    """V×3, and NaN for a vertex that the camera seldom faces."""
+    """V×3, and NaN for a vertex that the camera seldom faces.
+
+    Each is divided by the renderer's own light, so that it is as bright when drawn as when filmed.
+    """
     frames = np.array(list(footage.samples))
     scale = min(_SAMPLED_HEIGHT / footage.size[1], 1)
     width, height = (max(round(side * scale), 1) for side in footage.size)
@@ -73,15 +102,16 @@ def _median_colours(motion: Motion, footage: Footage) -> np.ndarray:
     least_facing = np.where(motion.figure.region('hair'), 0.2, 0.55)
     samples = []
     for frame, posed in zip(frames, motion.posed(frames), strict=True):
-        centre_x, centre_y = posed.camera.principal_point
-        camera = Camera(*size, posed.camera.focal * scale, (centre_x * scale, centre_y * scale))
+        camera = posed.camera.scaled(width, height)
         usable = Renderer(motion.figure.faces, camera, samples=1).visible(posed.vertices)
         usable &= (facing(posed, motion.figure.faces) > least_facing) & motion.found[frame]
         picture = cv2.resize(footage.samples[frame], size, interpolation=cv2.INTER_AREA)
         pixels = camera.project(posed.vertices[usable]).astype(int)
         columns, rows = np.clip(pixels, 0, np.subtract(size, 1)).T
         sample = np.full(posed.vertices.shape, np.nan, np.float32)
-        sample[usable] = picture[rows, columns]
+        normals = vertex_normals(posed.vertices, motion.figure.faces)[usable]
+        brightness = light(normals, np.ones_like(normals))
+        sample[usable] = np.minimum(picture[rows, columns] / brightness, 255)
         samples.append(sample)
     ordered = np.sort(samples, axis=0)  # NaN goes last
     counts = np.isfinite(ordered[..., 0]).sum(0)
@@ -95,18 +125,20 @@ def _lab(colours: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab).reshape(np.shape(colours))
 
 
-def _distance(colours: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _distance(colours: np.ndarray, other: np.ndarray, lightness: float = 0.25) -> np.ndarray:
     """How unlike ...×3 RGB colours are to one other, allowing for light and shade."""
     if not colours.size:
         return np.zeros(0)
-    return np.linalg.norm((_lab(colours) - _lab(other)) * [0.25, 1, 1], axis=-1)
+    return np.linalg.norm((_lab(colours) - _lab(other)) * [lightness, 1, 1], axis=-1)
 
 
 def _unlike(cloth: np.ndarray, skin: np.ndarray) -> np.ndarray:
-    """The cloth's colour, with its difference from skin deepened until the two cannot be confused.
+    """The cloth's own colour, unless that could be taken for skin.
 
-    Where that fails, it is dyed.
+    Then its difference from skin is deepened, and where that fails, it is dyed.
     """
+    if _distance(cloth, skin, lightness=0.5) > _CLOTH_LIKE_SKIN:
+        return cloth
     away = (_lab(cloth) - _lab(skin)) * [0.25, 1, 1]
     steps = np.linspace(0, _CLOTH_CONTRAST, 14)[:, None] * away / (np.linalg.norm(away) + 1e-6)
     deepened = 255 * cv2.cvtColor((_lab(cloth) + steps).astype(np.float32)[None], cv2.COLOR_Lab2RGB)

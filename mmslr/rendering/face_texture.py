@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from mmslr.body.landmarks import FACE, FOUND, Landmarks
 from mmslr.body.motion import Motion, Posed
 from mmslr.rendering import Projection
-from mmslr.rendering.colours import face_vertices, facing
+from mmslr.rendering.colours import face_rim, face_vertices, facing
 
 _CROP = 128
 _MASK = 48
@@ -26,7 +26,7 @@ class FaceTexture:
         self._arms = np.flatnonzero(figure.region('hands', 'forearms'))
         self._triangles = (np.cumsum(face) - 1)[figure.faces[face[figure.faces].all(1)]]
         self._triangles = self._triangles.astype(np.int32)
-        self._interior = _fade_at_border(figure.faces, face)[face]
+        self._interior = (_fade_at_border(figure.faces, face) * (1 - face_rim(motion)))[face]
 
     def project(self, frame: int, posed: Posed, picture: np.ndarray) -> Projection | None:
         face = posed._replace(vertices=posed.vertices[self._face])

@@ -18,12 +18,12 @@ from mmslr.structures.views import NAMED_VIEWS
 MEDIA_COLUMNS = ('video', 'depth', 'pose')
 COLUMNS = (
     'id', *MEDIA_COLUMNS, 'layout', 'fps', 'gloss', 'split', 'view', 'source', 'signer',
-    'start', 'end', 'box', 'pixel_aspect',
+    'start', 'end', 'box', 'pixel_aspect', 'motion_file',
 )  # fmt: skip
 
 _NUMBER = re.compile(r'[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?', re.IGNORECASE)
 _CLOCK = re.compile(r'(\d{1,3}):([0-5]\d):([0-5]\d([.,]\d+)?)')
-_MOST_STRETCH = 4
+MOST_STRETCH = 4
 _VIEWS = {view.lower(): view for view in NAMED_VIEWS}
 
 
@@ -91,7 +91,8 @@ def read_clip(cells: Mapping[str, str], row: int, paths: PathCells, fps: float |
     fields = read_labels(cells)
     if not any(cells.get(key) for key in MEDIA_COLUMNS):
         raise InputError('the row names no video, depth or pose. Fill in one of them.')
-    fields |= {key: paths.read(cells[key]) for key in MEDIA_COLUMNS if cells.get(key)}
+    files = [key for key in (*MEDIA_COLUMNS, 'motion_file') if cells.get(key)]
+    fields |= {key: paths.read(cells[key]) for key in files}
     if cells.get('layout'):
         fields['layout'] = str(Layout.parse(cells['layout']))
     if cells.get('fps'):
@@ -142,10 +143,10 @@ def _pixel_aspect(cell: str) -> float:
     width, separator, height = cell.replace(':', '/').partition('/')
     divisor = _number(height.strip()) if separator else 1.0
     aspect = _number(width.strip()) / divisor if divisor else math.nan
-    if not 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH:
+    if not 1 / MOST_STRETCH <= aspect <= MOST_STRETCH:
         raise InputError(
             f'the pixel_aspect "{cell}" is not a pixel\'s width over its height. Write a number '
-            f'from {1 / _MOST_STRETCH:g} to {_MOST_STRETCH}, such as 0.867 or 13:15, or leave it '
+            f'from {1 / MOST_STRETCH:g} to {MOST_STRETCH}, such as 0.867 or 13:15, or leave it '
             'empty for square pixels.'
         )
     return aspect

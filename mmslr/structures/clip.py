@@ -29,6 +29,8 @@ class Clip:
     row: int | None = field(default=None, compare=False)
     # A pixel's width over its height, where the video's pixels are not square.
     pixel_aspect: float | None = None
+    # The fitted motion that `mmslr synthesize` kept.
+    motion_file: Path | None = None
 
     def __post_init__(self) -> None:
         if not self.source:

@@ -10,6 +10,7 @@ FRONT = 'Front'
 FRONT_RENDERED = 'FrontRendered'
 FRONTAL_VIEWS = (FRONT, FRONT_RENDERED)
 NAMED_VIEWS = (FRONT, 'R90', 'L60', 'R45', 'L30', 'D30', 'U30')
+RANDOM_VIEW_LIMITS = (90, 30)  # of yaw and of pitch, to either side
 
 _NAME = re.compile(r'(?:([RL])(\d+(?:\.\d+)?))?(?:([UD])(\d+(?:\.\d+)?))?')
 

@@ -25,7 +25,6 @@ from mmslr.safety import InputError
 from mmslr.structures import FRONT, Clip
 from mmslr.synthesis.refining import Refiner
 from mmslr.synthesis.views import PelvisRotation, ViewRenderer
-from mmslr.synthesis.views.portrait import Portrait
 
 _COMPONENTS = ('estimator', 'recover', 'rotate', 'render')
 # These say where things are, or which files to write. They change no picture.
@@ -61,12 +60,15 @@ class Pipeline:
         return _shared_pipeline, (json.dumps(self._config, default=str),)
 
     @property
+    def motion_components(self) -> dict[str, Component]:
+        """Those on which the fitted motion depends."""
+        return {'estimator': self.estimator, 'recover': self.recover}
+
+    @property
     def picture_components(self) -> dict[str, Component]:
         """Those on which the pictures of a view depend."""
-        components = {
-            key: getattr(self, key) for key in ('estimator', 'recover', 'render', 'refine')
-        }
-        return {key: component for key, component in components.items() if component}
+        refine = {'refine': self.refine} if self.refine else {}
+        return {**self.motion_components, 'render': self.render, **refine}
 
     @contextmanager
     def recovering(self, clip: Clip) -> Iterator[RecoveredClip]:
@@ -81,9 +83,10 @@ class Pipeline:
         return [f'{view}.mp4'] + [f'{view}_depth.mp4'] * (self.render.depth and view != FRONT)
 
     def write_views(self, recovered: RecoveredClip, views: Sequence[str], folder: Path) -> None:
-        """``Front`` among the ``views`` is the real footage, cropped to the signer."""
+        """``Front`` among the ``views`` is the real footage, framed like the others."""
         fps, rendered = recovered.footage.fps, [view for view in views if view != FRONT]
-        portrait = Portrait(recovered.landmarks, recovered.footage.size, self.render.size)
+        frontal = self.render.frontal(recovered)
+        rotations = [self.rotate.rotation(view) for view in rendered]
         with tempfile.TemporaryDirectory(prefix='mmslr-') as name:
             scratch = Path(name)
             paths = [(scratch if self.refine else folder) / self.files(v)[0] for v in rendered]
@@ -91,10 +94,8 @@ class Pipeline:
             paths += [folder / self.files(FRONT)[0]] * (FRONT in views)
             with ExitStack() as stack:
                 writers = [stack.enter_context(video_writer(path, fps)) for path in paths]
-                for shot in self.render.render(
-                    recovered, [self.rotate.rotations[v] for v in rendered]
-                ):
-                    real = [portrait(shot.source)] if FRONT in views else []
+                for shot in self.render.render(recovered, rotations):
+                    real = [frontal(shot.source)] if FRONT in views else []
                     pictures = shot.pictures + shot.depths + real
                     for write, picture in zip(writers, pictures, strict=True):
                         write(picture)

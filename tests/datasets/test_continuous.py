@@ -4,10 +4,11 @@ from PIL import Image
 
 import mmslr.plugin  # noqa: F401
 from mmslr.datasets import SeededSampler
+from mmslr.datasets.transforms import OpenCachedClip
 from mmslr.engine.recipes import build_dataset
-from mmslr.media import write_video
+from mmslr.media import open_frames, write_video
 from mmslr.safety import InputError
-from mmslr.structures import DataSpec
+from mmslr.structures import Clip, DataSpec
 from tests.tiny import write_rows
 
 OPEN, PACK = {'type': 'OpenSignClip'}, {'type': 'PackSignInputs'}
@@ -130,3 +131,12 @@ def test_a_clip_that_breaks_later_is_named_and_never_replaced(folder):
     (folder / 'a.mp4').write_bytes(b'not a video')
     with pytest.raises(InputError, match=r'm\.csv.*bad.*a\.mp4'):
         data[1]
+
+
+def test_a_cached_clip_is_kept_at_its_size_unless_it_has_a_box(tmp_path):
+    pictures = np.random.default_rng(0).integers(0, 255, (2, 32, 32, 3), np.uint8)
+    write_video(path := tmp_path / 'a.mp4', pictures, 25)
+    opener, plain = OpenCachedClip(size=(8, 6)), open_frames(path)
+    small, boxed = (opener.open(Clip('a', video=path, box=box)) for box in (None, (0, 0, 9, 9)))
+    np.testing.assert_array_equal(small.read([0, 1]), plain.read([0, 1], size=(8, 6)))
+    np.testing.assert_array_equal(boxed.read([0, 1]), plain.read([0, 1]))

@@ -1,6 +1,8 @@
 import socket
+from collections import Counter
 
 from mmslr.cli.main import main
+from mmslr.structures import read_manifest
 from tests.tiny import read_json
 
 
@@ -27,3 +29,13 @@ def test_the_quick_demo_runs_offline_and_only_once(tmp_path, capsys, monkeypatch
     second = capsys.readouterr()
     assert second.out == first.out
     assert not any(step in second.err for step in ('Generating', 'Training', 'Testing'))
+
+
+def test_the_closed_loop_trains_on_synthesized_views_and_tests_on_filmed_ones(tmp_path, capsys):
+    assert main(['demo', '--quick', '--synthesize', '--work-dir', str(tmp_path)]) == 0
+    assert 'upper bound' not in capsys.readouterr().out
+    (manifest,) = tmp_path.glob('views_*/manifest.csv')
+    side = [clip for clip in read_manifest(manifest).clips if clip.view != 'Front']
+    kinds = Counter((clip.split, clip.motion_file is not None) for clip in side)
+    assert kinds == {('train', True): 6, ('dev', False): 6, ('test', False): 6}
+    assert 'loss_ssd' in next((tmp_path / 'student').glob('*/*.log')).read_text('utf-8')

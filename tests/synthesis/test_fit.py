@@ -2,15 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from mmslr.benchmarks._known_motion import HOLD, Film, contact_gap, hand_errors, signing, touching
 from mmslr.body import load_rig
 from mmslr.body.landmarks import HANDS, HIPS, WRISTS, Landmarks
+from mmslr.body.viewpoint import pelvis_view, view_rotation
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators import LiteRTEstimator
 from mmslr.pose.fitting import fit, fit_rig
 from mmslr.pose.fitting.rows import CAMERA, Rows
 from mmslr.pose.fitting.solver import Solver, _solve_chain
+from mmslr.structures import View
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 RIG = load_rig()
@@ -66,6 +69,17 @@ def test_the_chain_of_frames_is_solved_as_a_dense_system_is():
 
 def test_exact_landmarks_give_the_motion_back(film):
     assert wrist_error(film, fitted(exact_landmarks(film.truth))) < 0.04
+
+
+@pytest.mark.parametrize('view', [View(90), View(-60), View(0, 35), View(0, -35), View(45, 25)])
+def test_the_cameras_angles_are_found(view, film):
+    angles = film.truth.angles.copy()
+    angles[:, 0] = Rotation.from_matrix(view_rotation(view)).as_rotvec()
+    turned = Film(film.signer, replace(film.truth, angles=angles)[5:20])
+    state = fitted(exact_landmarks(turned.truth))
+    found = pelvis_view(state.angles[:, 0])
+    assert (found.yaw, found.pitch) == pytest.approx((view.yaw, view.pitch), abs=9)
+    assert wrist_error(turned, state) < 0.05
 
 
 def test_landmarks_with_no_depth_still_put_the_hands_in_front(film):

@@ -4,10 +4,9 @@ from scipy.spatial.distance import pdist
 
 from mmslr.body import load_rig
 from mmslr.body.landmarks import HANDS, NOSE, SHOULDERS
-from mmslr.body.motion import RecoveredClip
+from mmslr.body.motion import RecoveredClip, rig_motion
 from mmslr.media import ArrayFrames
 from mmslr.media.footage import Footage
-from mmslr.pose.recovery.rig_fit import rig_motion
 from mmslr.rendering import Camera, Renderer, encode_depth, rotate_about, view_rotation
 from mmslr.rendering.colours import signer_colours
 from mmslr.rendering.framing import Framing
@@ -132,6 +131,21 @@ def test_the_figure_is_clothed_though_the_signer_wears_the_colour_of_skin(skin):
     cloth, hand = colours[RIG.region('top', 'trousers')], colours[RIG.region('hands')][0]
     tints = [colour / colour.sum(-1, keepdims=True) for colour in (cloth, hand)]
     assert np.abs(tints[0] - tints[1]).sum(1).min() > 0.12
+
+
+@pytest.mark.parametrize('top', [(110, 25, 40), (235, 235, 235), (15, 15, 18)])
+def test_a_top_that_is_unlike_skin_keeps_its_colour(top):
+    take = take_of(filmed(top=top))
+    colours = signer_colours(take.motion, take.footage)
+    np.testing.assert_allclose(np.median(colours[RIG.region('top')], axis=0), top, atol=12)
+
+
+def test_a_fringe_is_not_painted_on_the_brow():
+    picture, brows = filmed(), exact_landmarks(pointing()).pixels[0, 40:50]
+    picture[: int(brows[:, 1].min()) - 5] = (20, 200, 20)
+    take = take_of(picture)
+    colours = signer_colours(take.motion, take.footage)[RIG.region('face')]
+    assert (colours[:, 0] > colours[:, 1]).all()
 
 
 def test_the_face_of_each_frame_shows_from_the_side():

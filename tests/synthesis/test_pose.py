@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from mmslr.body import load_rig
 from mmslr.body.landmarks import HANDS, NOSE
@@ -62,3 +63,34 @@ def test_clips_with_no_signer_or_no_video_are_named_and_kept(command, tmp_path):
     assert status == 2 and '"empty" (row 2): no signer' in log and 'nothing new for "gone"' in log
     empty, gone = read_manifest(tmp_path / 'out/manifest.csv').clips
     assert not points_of(empty).any() and empty.box is None and gone.pose is None
+
+
+def test_pixels_that_are_not_square_are_stretched_for_the_estimator_only(command, tmp_path):
+    write_plain_video(tmp_path / 'a.mp4')
+    rows = [['a', 'a.mp4', 'A', '4:5']]
+    assert (
+        command('pose', write_rows(tmp_path / 'm.csv', 'id video gloss pixel_aspect', rows))[0] == 0
+    )
+    (clip,) = read_manifest(tmp_path / 'out/manifest.csv').clips
+    # The estimator saw 64×80 pixels, and it scales its points by the height.
+    np.testing.assert_allclose(points_of(clip)[0, :, :2], PIXELS * (80, 64), atol=1e-3)
+    assert clip.pixel_aspect == 0.8 and clip.box[1] + clip.box[3] <= 64
+
+
+@pytest.mark.parametrize('name', ['pose', 'synthesize'])
+def test_a_namesake_takes_no_row_but_a_video_may_move_or_change(name, command, tmp_path):
+    first = write_plain_video(tmp_path / 'day1/001.mp4')
+    assert command(name, first)[0] == 0
+    before = (tmp_path / 'out/manifest.csv').read_bytes()
+    status, log = command(name, write_plain_video(tmp_path / 'day2/001.mp4', frames=4))
+    assert status == 2 and 'would take the row "001"' in log and str(first) in log
+    assert (tmp_path / 'out/manifest.csv').read_bytes() == before
+    assert command(name, write_plain_video(first, frames=5))[0] == 0
+    assert command(name, write_plain_video(tmp_path / 'moved/001.mp4', frames=5))[0] == 0
+
+
+def test_keypoints_that_were_corrected_by_hand_outlive_a_new_estimate(command, tmp_path):
+    command('pose', write_plain_video(tmp_path / 'a.mp4'))
+    np.save(tmp_path / 'out/a/pose.npy', np.ones((3, 133, 3)))
+    assert 'kept as' in command('pose', write_plain_video(tmp_path / 'a.mp4', frames=4))[1]
+    assert np.load(tmp_path / 'out/a/pose.npy.bak').all()

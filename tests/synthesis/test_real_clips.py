@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mmslr.benchmarks import Options, synthesis_cameras
 from mmslr.body.landmarks import FACE, HANDS, NOSE
 from mmslr.cli.main import main
 from mmslr.media import open_frames
@@ -13,7 +14,8 @@ from mmslr.structures import NAMED_VIEWS, read_manifest
 @pytest.mark.parametrize(('name', 'raised'), [('standing', 28), ('selfie', 20)])
 def test_a_real_video_gives_seven_views(name, raised, sample_data, tmp_path, quality, capsys):
     video, out = sample_data / 'clips' / f'{name}.mp4', tmp_path / 'out'
-    assert main(['synthesize', str(video), '--out', str(out), '--preview']) == 0
+    flags = ['--out', str(out), '--preview', '--config', 'synthesis/studio']
+    assert main(['synthesize', str(video), *flags]) == 0
     assert capsys.readouterr().out == f'{out / "manifest.csv"}\n'
     clips = {clip.view: clip for clip in read_manifest(out / 'manifest.csv').clips}
     assert tuple(clips) == NAMED_VIEWS
@@ -32,3 +34,8 @@ def test_a_real_video_gives_seven_views(name, raised, sample_data, tmp_path, qua
     assert (
         hand[9, 0] < nose[0] and abs(hand[12, 1] - nose[1]) < 40 and hand[12, 1] < hand[0, 1] - 20
     )
+
+
+def test_wrists_agree_with_four_calibrated_cameras(sample_data):
+    (result,) = synthesis_cameras.run(Options(cameras=sample_data / 'four_cameras'))
+    assert result['wrist_cm'] <= 7

@@ -74,6 +74,14 @@ def test_a_short_clip_is_padded_for_the_child_and_cut_back(refine, repo, tmp_pat
     np.testing.assert_allclose(white.mean(0), expected.mean(0), atol=5)
 
 
+@pytest.mark.parametrize('place', ['SVD/stable-video-diffusion-img2vid-xt', 'SVD'])
+def test_the_base_model_may_lie_where_the_readme_puts_it(place, refine, repo):
+    (repo / 'checkpoints/stable-video-diffusion-img2vid-xt').rmdir()
+    assert 'SVD/stable-video-diffusion-img2vid-xt is missing' in refine(frames=1)[1]
+    (repo / 'checkpoints' / place).mkdir(parents=True)
+    assert refine(frames=1)[0] == 0
+
+
 def test_missing_weights_and_missing_frames_are_named(refine, repo, tmp_path):
     (repo / 'inference_basic.py').write_text('')
     status, log = refine(frames=1)

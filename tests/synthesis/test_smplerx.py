@@ -128,3 +128,4 @@ def test_the_child_process_is_called_by_its_contract(
     for frame in (1, 2, 3):
         write_person(repo / 'prepared', frame, body())
     assert command('synthesize', video, *options)[0] == 0 and quality()['clip']['body'] == '1.0'
+    assert {path.name for path in repo.iterdir()} == {'main', 'prepared'}

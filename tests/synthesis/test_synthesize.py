@@ -9,9 +9,10 @@ import time
 import numpy as np
 import pytest
 
+from mmslr.body.kept import KeptMotion
 from mmslr.media import open_frames
 from mmslr.media.footage import Footage
-from mmslr.structures import read_manifest
+from mmslr.structures import View, read_manifest
 from tests.synthesis.stand_ins import KnownPose, write_plain_video
 from tests.tiny import ROOT, write_rows
 
@@ -76,7 +77,9 @@ def test_the_sample_is_saved_with_the_settings_and_can_be_named_again(corpus, fi
     assert fits(manifest, '--sample', 'all') == 2 and len(made()) == 9
 
 
-def test_a_poor_training_clip_is_left_out_and_any_other_is_flagged(corpus, command, made, quality):
+def test_a_poor_training_clip_is_left_out_and_any_other_is_flagged_if_it_shows_somebody(
+    corpus, command, made, quality
+):
     manifest = corpus(
         ('empty', 'train', NOBODY), ('dim', 'train', NO_HANDS), ('good', 'train', SIGNER),
         ('dev', 'dev', NO_HANDS), ('test', 'test', NOBODY),
@@ -84,11 +87,11 @@ def test_a_poor_training_clip_is_left_out_and_any_other_is_flagged(corpus, comma
     status, log = command('synthesize', manifest, '--views', 'R45')
     assert status == 0 and 'clip "empty" (row 2): left out: no signer is found' in log
     verdicts = [row['fit'] for row in quality().values()]
-    assert verdicts == ['left out', 'left out', 'ok', 'flagged', 'flagged']
+    assert verdicts == ['left out', 'left out', 'ok', 'flagged', 'left out']
     assert [quality()['dim'][key] for key in ('body', 'right_hand')] == ['1.0', '0.0']
     views = {name: clip.extra['fit'] for name, clip in made().items() if clip.view != 'Front'}
-    assert views == {'good_R45': 'ok', 'dev_R45': 'flagged', 'test_R45': 'flagged'}
-    assert {'empty', 'dim'} < set(made())
+    assert views == {'good_R45': 'ok', 'dev_R45': 'flagged'}
+    assert {'empty', 'dim', 'test'} < set(made())
     command('synthesize', manifest, '--views', 'R45', '--cfg-options', 'quality.min_hand=0')
     assert 'dim_R45' in made()
 
@@ -115,7 +118,8 @@ def test_only_what_is_missing_or_out_of_date_is_made_again(corpus, command, fits
 
     kept = (tmp_path / 'out/a/U30.mp4').stat().st_mtime_ns
     os.truncate(tmp_path / 'out/a/R45.mp4', 100)
-    assert fits(moved) == 1 and (tmp_path / 'out/a/U30.mp4').stat().st_mtime_ns == kept
+    assert fits(moved) == 0 and (tmp_path / 'out/a/U30.mp4').stat().st_mtime_ns == kept
+    assert len(Footage.of(made()['a_R45'])) == 3
 
     write_plain_video(moved / '1.mp4', frames=5)
     assert (
@@ -134,7 +138,7 @@ def test_other_settings_replace_nothing_unasked(corpus, command, fits, made):
     status, log = command('synthesize', manifest, *larger)
     assert status == 2 and 'render.size was 32, and is now 48' in log
     assert Footage.of(made()['a_R45']).size == (32, 32)
-    assert fits(manifest, *larger, '--overwrite') == 1
+    assert fits(manifest, *larger, '--overwrite') == 0
     assert Footage.of(made()['a_R45']).size == (48, 48)
 
 
@@ -143,6 +147,52 @@ def test_another_manifest_is_never_replaced(corpus, command, tmp_path):
     assert 'would replace it' in command('synthesize', manifest, '--out', manifest.parent)[1]
     shutil.copytree(manifest.parent, tmp_path / 'out')
     assert 'already holds a manifest.csv' in command('synthesize', manifest)[1]
+
+
+def test_no_input_and_no_edited_manifest_is_replaced(corpus, command, fits, tmp_path):
+    manifest, result = corpus(('a', 'train', SIGNER)), tmp_path / 'out/manifest.csv'
+    fits(manifest)
+    inside = write_rows(tmp_path / 'm.csv', 'id video gloss', [['a', 'out/a/R45.mp4', 'A']])
+    assert 'R45.mp4 is an input' in command('synthesize', inside)[1]
+    result.write_text(result.read_text().replace('A B', 'MENDED'))
+    status, log = command('synthesize', manifest)
+    assert status == 2 and 'was edited' in log and 'MENDED' in result.read_text()
+
+
+def test_each_clip_has_random_angles_of_its_own_and_new_ones_need_no_fit(corpus, fits, made):
+    manifest = corpus(('a', 'train', SIGNER), ('b', 'train', SIGNER))
+
+    def angles(name):
+        return [View.parse(clip.view) for clip in made().values() if clip.source == name][1:]
+
+    assert fits(manifest, '--views', 'Front', '--random-views', '2') == 2
+    two = angles('a')
+    assert len(two) == 2 and not set(two) & set(angles('b'))
+    assert fits(manifest, '--views', 'Front', '--random-views', '4') == 0 and angles('a')[:2] == two
+    assert all(abs(view.yaw) <= 90 and abs(view.pitch) <= 30 for view in angles('a'))
+    assert fits(manifest, '--random-views', '1', '--cfg-options', 'rotate.seed=1') == 0
+    assert angles('a')[:2] == [View(45), View(0, 30)] and angles('a')[2] not in two
+
+
+def test_a_view_of_the_kept_motion_is_the_view_of_the_fit(corpus, fits, made, tmp_path):
+    manifest = corpus(('a', 'train', SIGNER))
+    fits(manifest)
+    video, motion = made()['a_U30'].video, made()['a_U30'].motion_file
+    first = video.read_bytes()
+    video.unlink()
+    assert fits(manifest) == 0 and video.read_bytes() == first
+    os.truncate(motion, 100)
+    assert fits(manifest) == 1 and len(KeptMotion.read(motion).state) == 3
+
+
+def test_views_keep_the_shape_of_their_sources_pixels(fits, made, tmp_path):
+    write_plain_video(tmp_path / 'a.mp4')
+    rows = [['a', 'a.mp4', 'A', 0.8]]
+    fits(write_rows(tmp_path / 'm.csv', 'id video gloss pixel_aspect', rows))
+    view = made()['a_R45']
+    assert view.pixel_aspect == 0.8 and Footage.of(view).stored_size == (32, 32)
+    camera = KeptMotion.read(view.motion_file).state.camera
+    assert (camera.width, camera.height) == (64, 80)
 
 
 def test_videos_add_up_in_one_folder_and_keep_their_typed_labels(fits, made, tmp_path):
@@ -191,7 +241,7 @@ def test_a_killed_run_with_workers_resumes(corpus, known_config, fits, made, tmp
             assert run.poll() is None
             time.sleep(0.02)
         os.killpg(run.pid, signal.SIGKILL)
-    finished = len(list(out.glob('*/views.json')))
+    finished = len(list(out.glob('*/motion.json')))
     assert fits(manifest) == 8 - finished and not list(out.glob('*/.partial-*'))
     assert [len(Footage.of(clip)) for clip in made().values()] == [3] * 24
 
@@ -201,6 +251,8 @@ def test_a_killed_run_with_workers_resumes(corpus, known_config, fits, made, tmp
     [
         (['--views', 'sideways'], 'is not a view'),
         (['--views', 'Front'], 'no view to make'),
+        (['--random-views', '5000'], 'not a number of random views'),
+        (['--cfg-options', 'render.variation=-1'], 'render.variation is -1'),
         (['--sample', '0/0/0'], 'the sample is empty'),
         (['--shard', '2/2'], 'is not a shard'),
         (['--ids', 'nowhere.txt'], 'no such file'),

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from mmengine.config import Config
 
+from mmslr.apis.configs import load_config
+from mmslr.apis.synthesis import DEFAULT_CONFIG, synthesize_views
 from mmslr.generated import CorpusSpec, generate_corpus
 from mmslr.safety import InputError
-from mmslr.safety.shards import own_cores
+from mmslr.safety.shards import Shard, own_cores
 from mmslr.structures import NAMED_VIEWS, View
 
 YAW_VIEWS = tuple(View(yaw).name for yaw in range(-90, 91, 15))
@@ -24,6 +26,20 @@ def provide_corpus(spec: CorpusSpec, study_folder: Path) -> Path:
     """The corpus's manifest. Configs with equal specs get the same folder."""
     name = hashlib.sha256(repr(spec).encode()).hexdigest()[:16]
     return generate_corpus(study_folder / 'corpora' / name, spec, own_cores())
+
+
+def with_synthesized_views(cfg: Config, manifest: Path, folder: Path) -> Path:
+    """The manifest, with the views that the config's ``synthesis`` asks for, if it has that key.
+
+    The key holds changes to the default synthesis config.
+    """
+    if (changes := cfg.get('synthesis')) is None:
+        return manifest
+    name = hashlib.sha256(f'{manifest.parent.name} {changes}'.encode()).hexdigest()[:16]
+    config = load_config(DEFAULT_CONFIG, dict(changes))
+    out = folder / f'views_{name}'
+    synthesize_views(manifest, out, config, workers=own_cores(), shard=Shard())
+    return out / 'manifest.csv'
 
 
 def yaw_sweep(cfg: Config, split: str) -> CorpusSpec:

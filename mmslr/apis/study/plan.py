@@ -10,7 +10,7 @@ from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
 from mmslr.apis.runs import use_corpus
-from mmslr.apis.study.corpora import generated_spec, provide_corpus
+from mmslr.apis.study.corpora import generated_spec, provide_corpus, with_synthesized_views
 from mmslr.apis.study.table import require_comparable
 from mmslr.compat.config_bases import shipped_configs
 from mmslr.engine.recipes import build_dataset, fingerprint, ssd_options, teacher_config
@@ -70,7 +70,8 @@ def plan_study(
         if (data or {}).get('manifest'):
             cfg.generated_corpus = None
         elif spec := generated_spec(cfg):
-            use_corpus(cfg, provide_corpus(spec, folder))
+            filmed = provide_corpus(spec, folder)
+            use_corpus(cfg, with_synthesized_views(cfg, filmed, folder / 'corpora'))
         cfg.test_dataloader.dataset.split = split
     require_comparable({name: _what_is_scored(cfg) for name, cfg in named.items()})
 

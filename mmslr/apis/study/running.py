@@ -18,7 +18,7 @@ from mmslr.engine.failures import explaining_failures
 from mmslr.engine.prerequisites import train_once
 from mmslr.engine.recipes import fingerprint
 from mmslr.engine.work_dir import WorkDir
-from mmslr.safety import InputError, write_json, write_text
+from mmslr.safety import InputError, replacing, write_json, write_text
 from mmslr.safety.worker_pool import run_jobs
 from mmslr.visualization.study_plots import plot_wer_by_epoch, plot_wer_by_yaw
 
@@ -34,10 +34,10 @@ def run_study(study: Study, jobs: int = 1, sweep_yaw: bool = False) -> str:
         study.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f'{study.folder}: {error.strerror}. Choose another --work-dir.') from error
-    for stage in _stages(study):
-        waiting = [partial(_train, run, study.imports) for run in stage if not _is_finished(run)]
+    for runs in _rounds(study):
+        waiting = [partial(_train, run, study.imports) for run in runs if not _is_finished(run)]
         for done, title in enumerate(run_jobs(waiting, jobs, lead=0), 1):
-            print(f'Trained {title} ({done} of {len(waiting)} in this stage).', file=sys.stderr)
+            print(f'Trained {title} ({done} of {len(waiting)} in this round).', file=sys.stderr)
 
     manifests = {spec: provide_corpus(spec, study.folder) for spec in set(sweeps) if spec}
     rows = {run.name: Row(run.name) for run in everything}
@@ -59,7 +59,8 @@ def next_commands(study: Study) -> list[str]:
     commands = []
     for run in [*pending, *(run for run in ready if not _is_finished(run))]:
         path = run.folder / 'planned.py'
-        write_text(path, Config(run.cfg.to_dict(), format_python_code=False).pretty_text)
+        with replacing(path):
+            write_text(path, Config(run.cfg.to_dict(), format_python_code=False).pretty_text)
         files = WorkDir(run.folder)
         begun = files.latest() and files.read_record().get('fingerprint') == fingerprint(run.cfg)
         imports = [word for module in study.imports for word in ('--import', module)]
@@ -68,7 +69,8 @@ def next_commands(study: Study) -> list[str]:
     return commands
 
 
-def _stages(study: Study) -> tuple[list[Run], list[Run]]:
+def _rounds(study: Study) -> tuple[list[Run], list[Run]]:
+    """The runs that can start at once, and then those that wait for a teacher."""
     alone = [run for run in study.runs if not run.teacher]
     return [*study.teachers, *alone], [run for run in study.runs if run.teacher]
 
@@ -93,9 +95,10 @@ def _write_results(study: Study, rows: list[Row]) -> str:
     synthetic = generated_spec(study.runs[0].cfg) is not None
     subject = f'{study.split} split{" of a synthetic corpus" * synthetic}'
     table = format_table(rows, subject, UNSEEN_VIEWS)
-    write_text(study.folder / 'table.md', table + '\n')
     record = {'split': study.split, 'synthetic': synthetic, 'rows': [asdict(row) for row in rows]}
-    write_json(study.folder / 'results.json', record)
+    with replacing(study.folder / 'table.md', study.folder / 'results.json'):
+        write_text(study.folder / 'table.md', table + '\n')
+        write_json(study.folder / 'results.json', record)
 
     # A teacher's dev WER is that of its own view alone.
     students = {run.name for run in study.runs}
@@ -107,5 +110,6 @@ def _write_results(study: Study, rows: list[Row]) -> str:
         sweeps = {row.name: row.sweeps for row in rows}
         plot_wer_by_yaw(yaw_plot, sweeps, subject.capitalize())
     else:
-        yaw_plot.unlink(missing_ok=True)
+        with replacing(yaw_plot):
+            yaw_plot.unlink(missing_ok=True)
     return table

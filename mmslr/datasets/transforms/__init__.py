@@ -2,6 +2,7 @@ from mmslr.datasets.transforms.action_keypoints import ToActionKeypoints
 from mmslr.datasets.transforms.backgrounds import ReplaceGreenScreen
 from mmslr.datasets.transforms.caching import OpenCachedClip
 from mmslr.datasets.transforms.depth import AddDepthChannel
+from mmslr.datasets.transforms.fresh_views import RenderFreshView
 from mmslr.datasets.transforms.keypoint_views import FlipKeypoints, RandomKeypointRotation
 from mmslr.datasets.transforms.keypoints import (
     LoadKeypoints,
@@ -27,6 +28,7 @@ __all__ = [
     'RandomKeypointAffine',
     'RandomKeypointRotation',
     'RandomRetime',
+    'RenderFreshView',
     'ReplaceGreenScreen',
     'RescaleTime',
     'SampleSignFrames',

@@ -15,7 +15,11 @@ from mmslr.pose.model_files import mediapipe_files, model_folder
 
 @MODELS.register_module()
 class LiteRTEstimator(PoseEstimator):
-    """Runs on one CPU core. ``models`` is a folder that holds the networks, or is to cache them."""
+    """MediaPipe's body, hand and face networks, on one CPU core.
+
+    Args:
+        models: A folder that holds the networks, or is to cache them.
+    """
 
     def __init__(self, models: str | None = None) -> None:
         self._folder = model_folder(models)

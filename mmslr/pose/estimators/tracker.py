@@ -7,6 +7,7 @@ import numpy as np
 from mmslr.body import MEDIAPIPE_FACE68
 from mmslr.body.landmarks import BODY, FACE, HANDS, WRISTS, Landmarks
 from mmslr.media.footage import Footage
+from mmslr.pose.estimators.depth_bias import without_depth_bias
 from mmslr.pose.estimators.main_signer import SignerFinder
 from mmslr.pose.estimators.networks import Networks
 from mmslr.pose.estimators.regions import Region
@@ -57,7 +58,7 @@ def track_signer(networks: Networks, footage: Footage) -> Landmarks:
         found = landmarks.found(part)
         landmarks.pixels[found, wrist] = landmarks.pixels[found, part.start]
         landmarks.confidence[found, wrist] = landmarks.confidence[found, part.start]
-    return landmarks
+    return without_depth_bias(landmarks)
 
 
 class _Tracker:

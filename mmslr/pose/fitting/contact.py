@@ -19,6 +19,7 @@ from mmslr.pose.fitting.rows import Rows
 _FLESH = 0.009  # metres from a finger's landmark to its skin
 _FACE_SPACING, _TRUNK_SPACING = 0.012, 0.03
 _SOLID = 1 / 0.006**2
+_WIDEST_FRONTAL_YAW = np.radians(48)
 _RESTING_SPEED = 0.35  # metres/s
 # Half the trunk's width and depth, and how far its middle lies in front of the hips and shoulders.
 _TRUNK_RADII, _TRUNK_FORWARD = np.array([0.18, 0.14]), 0.02
@@ -57,12 +58,15 @@ def contact_rows(
     Contact attracts over about ``reach`` metres.
     """
     hands = points[:, HAND_POINTS]
-    # Only a hand that is seen must be in front. Another may be behind the back.
+    # Only a hand that is seen must be in front. Another may be behind the back, and from the side
+    # the far hand shows round the body.
+    across, _, away = np.abs(points[:, SHOULDERS[0]] - points[:, SHOULDERS[1]]).mean(0)
+    in_front = found & (np.arctan2(away, across) < _WIDEST_FRONTAL_YAW)
     to_head, to_trunk = (
-        np.where(found[..., None], _gaps_to_surface(hands, surface, spacing), np.inf)
+        np.where(in_front[..., None], _gaps_to_surface(hands, surface, spacing), np.inf)
         for surface, spacing in ((head, _FACE_SPACING), (trunk, _TRUNK_SPACING))
     )
-    on_head = found * _resting(points[:, KNUCKLES] - points[:, [NOSE]], fps)
+    on_head = in_front * _resting(points[:, KNUCKLES] - points[:, [NOSE]], fps)
     rows = [
         _closest(to_head, NOSE, on_head, reach),
         _closest(to_trunk, SHOULDERS, np.zeros(found.shape), reach),

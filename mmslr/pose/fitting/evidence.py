@@ -18,8 +18,8 @@ from mmslr.body.landmarks import (
     WRISTS,
     Landmarks,
 )
+from mmslr.body.state import RigState
 from mmslr.pose.fitting.rows import CAMERA, Rows, robust
-from mmslr.pose.fitting.solver import RigState
 
 AWAY = np.array([0.0, 0.0, 1.0])
 HAND_POINTS = np.array([np.r_[part] for part in HANDS])
@@ -40,13 +40,15 @@ _USED = np.flatnonzero(np.isfinite(_SIGMA))
 
 # A point, the point that its depth is measured from, and the error of that depth in metres.
 _DEPTHS = [
-    (SHOULDERS[0], SHOULDERS[1], 0.08),
-    *[(elbow, shoulder, 0.04) for elbow, shoulder in zip(ELBOWS, SHOULDERS, strict=True)],
-    *[(wrist, elbow, 0.045) for wrist, elbow in zip(WRISTS, ELBOWS, strict=True)],
+    (SHOULDERS[0], SHOULDERS[1], 0.035),
+    *[(elbow, shoulder, 0.1) for elbow, shoulder in zip(ELBOWS, SHOULDERS, strict=True)],
+    *[(wrist, elbow, 0.11) for wrist, elbow in zip(WRISTS, ELBOWS, strict=True)],
     *[(point, _NOSE_BRIDGE, 0.02) for point in (*_STEADY_FACE[1:], *_OUTLINE)],
     *[(point, hand[9], 0.018) for hand in HAND_POINTS for point in hand if point != hand[9]],
 ]
 _HAND_SIZE_ERROR = 0.04
+# A hand that always looks large is mostly a large hand, and not a near one.
+_OWN_SIZE_SHARE = 0.7
 # How far toward the fingertips MediaPipe puts each point of a hand, measured on films of the rig.
 _ALONG_HAND = np.array([0.013, -0.004, 0, 0, 0, *[-0.007, 0, -0.002, -0.012] * 4])
 
@@ -56,9 +58,7 @@ def rig_landmarks(rig: Rig) -> Points:
     """The rig's 133 points, moved from its joints to where an estimator sees them."""
     points = rig.landmarks['wholebody133']
     rest, weights = points.rest.copy(), points.weights.copy()
-    rest[SHOULDERS] += [(-0.013, -0.034, 0), (0.013, -0.034, 0)]
-    collars = [rig.joint('left_collar'), rig.joint('right_collar')]
-    weights[SHOULDERS] = np.eye(len(rig.parents))[collars]
+    rest[SHOULDERS], weights[SHOULDERS] = rig.shoulder_marks.rest, rig.shoulder_marks.weights
     rest[FACE, 1] -= 0.002
     for wrist, hand in zip(WRISTS, HAND_POINTS, strict=True):
         along = rest[hand[9]] - rest[hand[0]]
@@ -120,7 +120,10 @@ class Evidence:
             for rays in (hands / np.maximum(hands[..., 2:], 0.05), self._rays[:, HAND_POINTS])
         )
         distance = np.maximum(points[:, KNUCKLES, 2], 0.05)
-        residual = distance * np.clip(np.log(seen / shown), -0.5, 0.5)
+        excess = np.clip(np.log(seen / shown), -0.5, 0.5)
+        if self.hands_found.any():
+            excess -= _OWN_SIZE_SHARE * np.median(excess[self.hands_found])
+        residual = distance * excess
         weight = self._trust[:, KNUCKLES] * robust(residual, _HAND_SIZE_ERROR * distance)
         return Rows.of(KNUCKLES, CAMERA, AWAY, residual, weight, self._distance - distance)
 

@@ -9,11 +9,12 @@ from scipy.ndimage import median_filter
 from mmslr.body import Rig
 from mmslr.body.camera import Camera
 from mmslr.body.landmarks import SHOULDERS, Landmarks
+from mmslr.body.state import RigState
 from mmslr.pose.fitting.contact import contact_rows, forearm_rows, front_surfaces
 from mmslr.pose.fitting.evidence import Evidence, rig_landmarks, steady_depth
 from mmslr.pose.fitting.priors import usual_focal
 from mmslr.pose.fitting.rows import Rows
-from mmslr.pose.fitting.solver import RigState, Solver
+from mmslr.pose.fitting.solver import Solver
 
 WINDOW = 320  # frames solved together, which bounds the memory
 _OVERLAP = 32
@@ -35,7 +36,9 @@ _SCHEDULE = [
 def fit_rig(rig: Rig, landmarks: Landmarks, size: tuple[int, int], fps: float) -> RigState:
     """Pose the rig in every frame of this ``size``, with one shape and one lens for them all."""
     frames = len(landmarks)
-    state = _first_guess(rig, landmarks, Camera(*size, usual_focal(size)))
+    scales = _pixels_a_metre(rig, landmarks, size[1])
+    focal = usual_focal(size, float(np.median(scales)) if len(scales) else None)
+    state = _first_guess(rig, landmarks, Camera(*size, focal))
     if not landmarks.body_found.any():
         return replace(state, angles=np.tile(rig.relaxed, (frames, 1, 1)))
     if frames <= WINDOW:
@@ -59,7 +62,7 @@ def _solve(
     rig: Rig, state: RigState, landmarks: Landmarks, fps: float, fit_shape: bool
 ) -> RigState:
     marks = rig_landmarks(rig)
-    solver = Solver(rig, marks)
+    solver = Solver(rig, marks, state.camera.focal)
     for step in _SCHEDULE:
         transforms = rig.transforms(state.angles, state.shape)
         points, head, trunk = (
@@ -91,11 +94,27 @@ def _first_guess(rig: Rig, landmarks: Landmarks, camera: Camera) -> RigState:
     if len(seen):
         shoulders = rig_landmarks(rig).rest[SHOULDERS]
         pixels = landmarks.pixels[seen][:, SHOULDERS]
-        width = median_filter(
-            np.linalg.norm(pixels[:, 0] - pixels[:, 1], axis=1), 5, mode='nearest'
-        )
-        width = np.maximum(width, 0.02 * camera.height)
-        distance = camera.focal * np.linalg.norm(shoulders[0] - shoulders[1]) / width
+        distance = camera.focal / _pixels_a_metre(rig, landmarks, camera.height)
         pelvis = camera.unproject(pixels.mean(1), distance) - shoulders.mean(0)
+        angles[:, 0, 1] = _shoulders_yaw(landmarks)
         translation = np.column_stack([np.interp(frames, seen, axis) for axis in pelvis.T])
     return RigState(translation, angles, np.zeros(len(rig.shape_names)), camera)
+
+
+def _shoulder_lines(landmarks: Landmarks) -> np.ndarray:
+    """N×3, in pixels: from the right shoulder to the left, in each frame that shows them."""
+    seen = landmarks[landmarks.body_found]
+    left, right = np.dstack([seen.pixels, np.nan_to_num(seen.depth)])[:, SHOULDERS].swapaxes(0, 1)
+    return left - right
+
+
+def _shoulders_yaw(landmarks: Landmarks) -> float:
+    across, _, away = np.median(_shoulder_lines(landmarks), axis=0)
+    return float(np.arctan2(-away, max(across, 0)))
+
+
+def _pixels_a_metre(rig: Rig, landmarks: Landmarks, height: int) -> np.ndarray:
+    """The scale that the shoulders give, in each frame that shows them."""
+    widths = median_filter(np.linalg.norm(_shoulder_lines(landmarks), axis=1), 5, mode='nearest')
+    left, right = rig.shoulder_marks.rest
+    return np.maximum(widths, 0.02 * height) / np.linalg.norm(left - right)

@@ -1,52 +1,36 @@
 """One Gauss-Newton step for all the frames of a clip at once.
 
 Smoothness ties each frame only to its neighbours, so the system is block-tridiagonal and its cost
-is linear in the frames. The shape and the lens, which all frames share, are eliminated by a Schur
-complement.
+is linear in the frames. The shape, the lens and the camera's angles, which all frames share, are
+eliminated by a Schur complement.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import block_diag, lapack
 from scipy.optimize import lsq_linear
 
 from mmslr.body import Points, Rig
-from mmslr.body.camera import Camera
+from mmslr.body.state import RigState
 from mmslr.pose.fitting.jacobian import normal_equations
 from mmslr.pose.fitting.priors import Priors, usual_focal
 from mmslr.pose.fitting.rows import Rows
+from mmslr.pose.fitting.stance import Stance
 
 _LONGEST_TURN = 0.6  # radians a step, beyond which the linear model is not trusted
 _LIMIT_WEIGHT = 1 / 0.02**2
-
-
-@dataclass(frozen=True, eq=False)
-class RigState:
-    """T×3 positions of the pelvis in the camera's axes, T×J×3 angles and S shape values."""
-
-    translation: np.ndarray
-    angles: np.ndarray
-    shape: np.ndarray
-    camera: Camera
-
-    def __len__(self) -> int:
-        return len(self.angles)
-
-    def __getitem__(self, frames: slice | np.ndarray) -> 'RigState':
-        return replace(self, translation=self.translation[frames], angles=self.angles[frames])
-
-    def place(self, rig: Rig, points: Points) -> np.ndarray:
-        """N points in the camera's axes: T×N×3."""
-        moved = rig.pose(points, self.angles, self.shape)
-        return moved + self.translation[:, None].astype(np.float32)
+_PELVIS = slice(3, 6)  # its angles, among a frame's values
 
 
 class Solver:
-    """Moves a rig so that the rows about ``points`` and the priors shrink together."""
+    """Moves a rig so that the rows about ``points`` and the priors shrink together.
 
-    def __init__(self, rig: Rig, points: Points) -> None:
-        self._rig, self._points = rig, points
+    ``focal`` is the likeliest focal length.
+    """
+
+    def __init__(self, rig: Rig, points: Points, focal: float | None = None) -> None:
+        self._rig, self._points, self._focal = rig, points, focal
         self._free = rig.limits[..., 0] < rig.limits[..., 1]
         self._priors = Priors.of(rig, self._free)
 
@@ -85,8 +69,11 @@ class Solver:
         size = values.shape[1]
         blocks, gradient = hessians[:, :size, :size], gradients[:, :size]
 
+        stance, mean = Stance.of(values[:, _PELVIS]), priors.mean.copy()
+        mean[_PELVIS] = stance.pelvis
+        strain = (values - mean) @ priors.precision
         blocks += priors.precision
-        gradient += (values - priors.mean) @ priors.precision
+        gradient += strain
         excess = values - np.clip(values, priors.low, priors.high)
         gradient += _LIMIT_WEIGHT * excess
         diagonal = damping + _LIMIT_WEIGHT * (excess != 0)
@@ -96,28 +83,40 @@ class Solver:
             gradient[frames] += sign * pull
             diagonal[frames] += ties
 
-        coupling = hessians[:, :size, size:].reshape(values.size, -1)
-        sides = np.column_stack([gradient.ravel(), coupling] if fit_shape else [gradient.ravel()])
-        solved = _solve_chain(blocks, diagonal, ties, sides)
-        change, shared = -solved[:, 0], np.zeros(len(priors.shared_limit))
-        if fit_shape:
-            usual = usual_focal((state.camera.width, state.camera.height))
-            now = np.r_[state.shape, np.log(state.camera.focal / usual)]
-            # Errors repeat from frame to frame, so a long clip must not outweigh this prior.
-            stiffness = len(values) * priors.shared_precision
-            schur = hessians[:, size:, size:].sum(0) - coupling.T @ solved[:, 1:]
-            slope = gradients[:, size:].sum(0) + stiffness * now + coupling.T @ change
-            shared = _bounded_step(schur + np.diag(stiffness), slope, now, priors.shared_limit)
-            change -= solved[:, 1:] @ shared
+        # The shared values: the shape and the zoom, and then the camera's two angles.
+        usual = self._focal or usual_focal((state.camera.width, state.camera.height))
+        now = np.r_[state.shape, np.log(state.camera.focal / usual), stance.angles]
+        on_camera = -priors.precision[:, _PELVIS] @ stance.slope
+        coupling = np.dstack([hessians[:, :size, size:], np.tile(on_camera, (len(values), 1, 1))])
+        curvature = block_diag(
+            hessians[:, size:, size:].sum(0), -len(values) * stance.slope.T @ on_camera[_PELVIS]
+        )
+        slope = np.r_[gradients[:, size:].sum(0), -strain[:, _PELVIS].sum(0) @ stance.slope]
+        # Errors repeat from frame to frame, so a long clip must not outweigh this prior.
+        stiffness = len(values) * priors.shared_precision
+        curvature += np.diag(stiffness)
+        slope += stiffness * now
+
+        free = slice(None) if fit_shape else slice(-len(stance.angles), None)
+        coupling = coupling.reshape(values.size, -1)[:, free]
+        solved = _solve_chain(blocks, diagonal, ties, np.column_stack([gradient.ravel(), coupling]))
+        change, shared = -solved[:, 0], np.zeros(len(now))
+        shared[free] = _bounded_step(
+            curvature[free, free] - coupling.T @ solved[:, 1:],
+            slope[free] + coupling.T @ change,
+            now[free],
+            priors.shared_limit[free],
+        )
+        change -= solved[:, 1:] @ shared[free]
 
         change = change.reshape(values.shape)
         change /= np.maximum(np.abs(change).max(1, keepdims=True) / _LONGEST_TURN, 1)
         values = np.clip(values + change, priors.low - 0.05, priors.high + 0.05)
         angles = np.zeros_like(state.angles)
         angles[:, self._free] = values[:, 3:]
-        zoom = float(np.exp(shared[-1]))
+        shape, zoom = state.shape + shared[:-3], float(np.exp(shared[-3]))
         camera = replace(state.camera, focal=state.camera.focal * zoom)
-        return RigState(values[:, :3] * [1, 1, zoom], angles, state.shape + shared[:-1], camera)
+        return RigState(values[:, :3] * [1, 1, zoom], angles, shape, camera)
 
     def _turning_axes(self, angles: np.ndarray, transforms: np.ndarray) -> np.ndarray:
         """T×A×3: the angular velocity of a joint per unit of each free angle."""

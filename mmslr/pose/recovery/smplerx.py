@@ -22,10 +22,14 @@ from mmslr.structures import Clip
 
 @MODELS.register_module()
 class SMPLerX(BodyRecovery):
-    """Runs the checkout ``repo`` with the ``python`` of its own environment.
+    """Runs SMPLer-X as a child process.
 
-    ``multi_person`` has it recover everyone, of whom the signer is then picked. ``smplx_model``
-    is SMPLX_NEUTRAL.npz, which places the pelvis exactly.
+    Args:
+        repo: Its checkout.
+        python: The interpreter of its own environment.
+        pretrained_model: Which of its models to run.
+        multi_person: Recover everyone, of whom the signer is then picked.
+        smplx_model: SMPLX_NEUTRAL.npz, which places the pelvis exactly.
     """
 
     def __init__(
@@ -50,8 +54,9 @@ class SMPLerX(BodyRecovery):
         for number, picture in enumerate(footage.frames(), 1):
             with atomic_path(frames / f'{number:06d}.jpg') as partial:
                 Image.fromarray(picture).save(partial, quality=95)
+        # It copies its code to a new folder of this name at every start.
         arguments = [
-            '--num_gpus', 1, '--exp_name', 'output/mmslr', *self._options,
+            '--num_gpus', 1, '--exp_name', scratch / 'experiment', *self._options,
             '--agora_benchmark', 'agora_model', '--img_path', frames,
             '--start', 1, '--end', len(footage), '--output_folder', output,
             '--save_mesh', '--show_verts',
@@ -62,7 +67,12 @@ class SMPLerX(BodyRecovery):
 
 @MODELS.register_module()
 class SMPLerXFolder(BodyRecovery):
-    """Reads each clip from the output folder ``root/<id>``."""
+    """Reads what SMPLer-X wrote beforehand.
+
+    Args:
+        root: Each clip's output folder is ``root/<id>``.
+        smplx_model: As in ``SMPLerX``.
+    """
 
     def __init__(self, root: str, smplx_model: str | None = None) -> None:
         self._root, self._smplx_model = Path(root).expanduser().absolute(), smplx_model

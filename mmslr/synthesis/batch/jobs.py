@@ -4,7 +4,8 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from tqdm import tqdm
 
 from mmslr.media.footage import ClipError
 from mmslr.pose.components import Component
-from mmslr.safety import InputError
+from mmslr.safety import InputError, replacing
 from mmslr.safety.shards import Shard
 from mmslr.safety.worker_pool import run_jobs
 from mmslr.structures import Clip
@@ -32,6 +33,7 @@ class Job(ABC):
     clip: Clip
     folder: Path
     pipeline: Pipeline
+    overwrite: bool = field(default=False, kw_only=True)
 
     @property
     @abstractmethod
@@ -47,6 +49,10 @@ class Job(ABC):
     def remark(self, result: Result) -> str:
         """What the user should hear of this result."""
         return result.get('error', '')
+
+    def replacing(self, names: Iterable[str]) -> AbstractContextManager[None]:
+        """Around the writing of these files: keep any that someone changed, unless told not to."""
+        return replacing(*(self.folder / name for name in names if not self.overwrite))
 
     def is_intact(self, result: Result | None, name: str) -> bool:
         path, sizes = self.folder / name, (result or {}).get('files', {})
@@ -104,6 +110,16 @@ def finish_jobs(
         'others are not. The last to finish writes the manifest.'
     )
     return None
+
+
+def refuse_namesakes(jobs: Iterable[Job]) -> None:
+    """A video that is named by itself must not take the results and the labels of another."""
+    for job in jobs:
+        if not job.overwrite and (other := job.receipt.other_source()):
+            raise InputError(
+                f'{job.clip.video} would take the row "{job.clip.id}" and the folder {job.folder} '
+                f'from {other}. Rename it, choose another --out, or pass --overwrite.'
+            )
 
 
 def refuse_gaps(failed: Sequence[tuple[Clip, str]], manifest: Path) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,13 +54,19 @@ def listed_clips(clips: Sequence[Clip], path: Path, encoding: str | None = None)
 
 
 def plan_views(
-    clips: Sequence[Clip], chosen: Sequence[Clip], views: Sequence[str]
+    clips: Sequence[Clip],
+    chosen: Sequence[Clip],
+    views: Sequence[str] | Callable[[str], Sequence[str]],
 ) -> dict[str, list[str]]:
-    """The views to make of each chosen clip, by its id. A real camera's view is never replaced."""
+    """The views to make of each chosen clip, by its id. A real camera's view is never replaced.
+
+    ``views`` are the same for every clip, or a function of its id.
+    """
     filmed, by_id = {(clip.source, clip.view) for clip in clips}, {clip.id: clip for clip in clips}
     plan = {}
     for clip in chosen:
-        plan[clip.id] = [view for view in views if (clip.source, view) not in filmed]
+        wanted = views(clip.id) if callable(views) else views
+        plan[clip.id] = [view for view in wanted if (clip.source, view) not in filmed]
         for view in plan[clip.id]:
             if taken := by_id.get(f'{clip.id}_{view}'):
                 raise InputError(

@@ -11,14 +11,14 @@ from mmslr.media.footage import Footage
 from mmslr.pose.components import Component
 from mmslr.structures import Clip
 from mmslr.synthesis.batch.jobs import Job, Result
-from mmslr.synthesis.batch.receipts import Receipt
+from mmslr.synthesis.batch.receipts import Receipt, picture_settings
 from mmslr.synthesis.pipeline import Pipeline, decisive_settings
 
 _FILE = 'pose.npy'
 
 
 def pose_components(pipeline: Pipeline, three_d: bool) -> dict[str, Component]:
-    return {'estimator': pipeline.estimator, **({'recover': pipeline.recover} if three_d else {})}
+    return pipeline.motion_components if three_d else {'estimator': pipeline.estimator}
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,8 @@ class PoseJob(Job):
         clip = self.clip
         assert clip.video is not None
         times = [(span.start, span.end) for span in self.spans]
-        settings = [
-            decisive_settings(pose_components(self.pipeline, self.three_d)),
-            times,
-            clip.box,
-            clip.fps,
-        ]
+        components = pose_components(self.pipeline, self.three_d)
+        settings = [decisive_settings(components), times, *picture_settings(clip)]
         others = [path for span in self.spans for path in self.pipeline.recover.inputs(span)]
         return Receipt(self.folder / 'pose.json', [clip.video, *others * self.three_d], settings)
 
@@ -63,9 +59,9 @@ class PoseJob(Job):
         for span in self.spans:
             footage, landmarks, values = self._measure(span)
             points[footage.indices] = values
-            box = landmarks.signing_box(footage.size)
-            boxes.append(box and [*(box[:2] + footage.origin).tolist(), *box[2:]])
-        write_keypoints(self.folder / _FILE, points, self.layout, whole.timeline)
+            boxes.append(_signing_box(footage, landmarks))
+        with self.replacing([_FILE]):
+            write_keypoints(self.folder / _FILE, points, self.layout, whole.timeline)
         return {'fps': whole.timeline.fps, 'boxes': boxes}
 
     def rows(self, result: Result) -> list[Clip]:
@@ -87,7 +83,7 @@ class PoseJob(Job):
             footage = Footage.of(span)
             landmarks = self.pipeline.estimator.estimate(footage)
             confidence = landmarks.confidence[..., None]
-            pixels = (landmarks.pixels + footage.origin) * (confidence > 0)
+            pixels = footage.in_file(landmarks.pixels) * (confidence > 0)
             return footage, landmarks, np.concatenate([pixels, confidence], axis=-1)
         with self.pipeline.recovering(span) as (footage, landmarks, motion):
             confidence = landmarks.confidence[..., None] * np.isfinite(motion.joints[..., :1])
@@ -96,3 +92,12 @@ class PoseJob(Job):
                 landmarks,
                 np.concatenate([np.nan_to_num(motion.joints), confidence], -1),
             )
+
+
+def _signing_box(footage: Footage, landmarks: Landmarks) -> list[int] | None:
+    """In the pixels of the file's whole picture."""
+    if (box := landmarks.signing_box(footage.size)) is None:
+        return None
+    corners = footage.in_file(np.array([box[:2], np.add(box[:2], box[2:])]))
+    low, high = np.floor(corners[0]).astype(int), np.ceil(corners[1]).astype(int)
+    return [*low.tolist(), *(high - low).tolist()]

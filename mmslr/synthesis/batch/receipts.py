@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mmslr.safety import write_json
+from mmslr.structures import Clip
 
 _Stamp = tuple[tuple[Path, int, int], ...]
 
@@ -44,7 +45,23 @@ class Receipt:
         return {**digests, 'content': _content(stamp)}
 
     def write(self, fingerprint: Mapping[str, str], result: Mapping[str, Any]) -> None:
-        write_json(self.path, {**fingerprint, 'result': result})
+        write_json(self.path, {**fingerprint, 'source': str(self.inputs[0]), 'result': result})
+
+    def other_source(self) -> str | None:
+        """The file that it was written for, if that has both another path and other content."""
+        try:
+            stored = json.loads(self.path.read_bytes())
+            source = stored.get('source', 'another video of that name')
+            if source != str(self.inputs[0]) and stored['content'] != _content(_stamp(self.inputs)):
+                return source
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            pass
+        return None
+
+
+def picture_settings(clip: Clip) -> list[Any]:
+    """What a row says of its pictures. Receipts from before ``pixel_aspect`` still hold."""
+    return [clip.box, clip.fps] + [clip.pixel_aspect] * bool(clip.pixel_aspect)
 
 
 def _digest(value: Any) -> str:

@@ -2,12 +2,13 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mmslr.media import open_frames
-from mmslr.safety import InputError
+from mmslr.safety import InputError, check_outputs, replacing
+from mmslr.safety.atomic import refuse_overwrites
 from mmslr.structures import Clip, read_manifest, write_manifest
 
 Paths = str | Path | Sequence[str | Path]
@@ -36,6 +37,13 @@ class Sources:
             raise InputError(f'{tables[0]}: the result would replace it. Choose another --out.')
         return cls(read_manifest(tables[0], encoding, fps).clips, tables[0])
 
+    def check_outputs(self, out: Path, files: Iterable[Path]) -> None:
+        """Stop before any work if one of ``files`` is an input, or edits would be lost."""
+        inputs = [path for clip in self.clips for path in (clip.video, clip.depth, clip.pose)]
+        refuse_overwrites(files, [self.manifest, *inputs])
+        if self.manifest:
+            check_outputs([out / MANIFEST], [self.manifest])
+
     def write_result(self, out: Path, clips: Sequence[Clip]) -> Path:
         """Videos add to the manifest of earlier runs, and keep any labels typed into it."""
         path = out / MANIFEST
@@ -47,7 +55,8 @@ class Sources:
                 labels = replace(clip, gloss=typed.gloss, split=typed.split, signer=typed.signer)
                 rows.append(replace(labels, extra={**typed.extra, **clip.extra}))
             clips = [clip for clip in earlier if clip.source not in redone] + rows
-        write_manifest(path, clips)
+        with replacing(path):
+            write_manifest(path, clips)
         return path
 
 

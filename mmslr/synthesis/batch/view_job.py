@@ -1,21 +1,26 @@
 """One clip's new views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
-from mmslr.media import open_frames
+from mmslr.body.kept import KeptMotion
+from mmslr.body.motion import RecoveredClip
 from mmslr.media.footage import Footage
+from mmslr.pose.components import Component
 from mmslr.pose.quality import Quality
+from mmslr.rendering.look import observe_look
+from mmslr.safety import InputError, replacing
 from mmslr.structures import FRONT, Clip
 from mmslr.structures.tables import write_table
 from mmslr.synthesis.batch.jobs import Job, Result
 from mmslr.synthesis.batch.plan import view_clip
-from mmslr.synthesis.batch.receipts import Receipt
+from mmslr.synthesis.batch.receipts import Receipt, picture_settings
 from mmslr.synthesis.pipeline import decisive_settings
 from mmslr.synthesis.views.preview import write_preview
 
-_PREVIEW = 'preview.png'
+_PREVIEW, _MOTION = 'preview.png', 'motion.npz'
 
 
 @dataclass(frozen=True)
@@ -28,17 +33,18 @@ class ViewJob(Job):
 
     @property
     def receipt(self) -> Receipt:
+        return self._receipt('views.json', self.pipeline.picture_components)
+
+    @property
+    def _motion_receipt(self) -> Receipt:
+        return self._receipt('motion.json', self.pipeline.motion_components)
+
+    def _receipt(self, name: str, components: Mapping[str, Component]) -> Receipt:
         clip = self.clip
         assert clip.video is not None
-        settings = [
-            decisive_settings(self.pipeline.picture_components),
-            clip.start,
-            clip.end,
-            clip.box,
-            clip.fps,
-        ]
+        settings = [decisive_settings(components), clip.start, clip.end, *picture_settings(clip)]
         inputs = [clip.video, *self.pipeline.recover.inputs(clip)]
-        return Receipt(self.folder / 'views.json', inputs, settings)
+        return Receipt(self.folder / name, inputs, settings)
 
     def fault(self, result: Result) -> str:
         return result.get('error') or self.pipeline.limits.fault(Quality(**result['quality']))
@@ -46,8 +52,8 @@ class ViewJob(Job):
     def status(self, result: Result) -> str:
         if 'error' in result:
             return 'unreadable'
-        # A video that is named by itself has no benchmark to stay in, if it shows nobody.
-        keep = self.keep_poor and (FRONT not in self.views or result['quality']['body'] > 0)
+        # With nobody found, a view would show an idle figure under the clip's label.
+        keep = self.keep_poor and result['quality']['body'] > 0
         return ('flagged' if keep else 'left out') if self.fault(result) else 'ok'
 
     def has_views(self, result: Result) -> bool:
@@ -56,9 +62,14 @@ class ViewJob(Job):
     def remark(self, result: Result) -> str:
         return f'{self.status(result)}: {fault}' if (fault := self.fault(result)) else ''
 
+    def files(self, views: Sequence[str]) -> list[str]:
+        return [name for view in views for name in self.pipeline.files(view)]
+
     def wanted_files(self, result: Result) -> list[str]:
-        videos = [name for view in self.views for name in self.pipeline.files(view)]
-        return videos + [_PREVIEW] * self.preview if self.has_views(result) else []
+        if not self.has_views(result):
+            return []
+        motion = [_MOTION] if result.get('kept') else []
+        return self.files(self.views) + motion + [_PREVIEW] * self.preview
 
     def work(self, earlier: Result | None) -> Result:
         missing = [
@@ -66,27 +77,58 @@ class ViewJob(Job):
             for view in self.views
             if not all(self.is_intact(earlier, name) for name in self.pipeline.files(view))
         ]
-        if earlier and not missing:
+        lost_motion = earlier and earlier.get('kept') and not self.is_intact(earlier, _MOTION)
+        if earlier and not missing and not lost_motion:
             result = dict(earlier)
         else:
-            with self.pipeline.recovering(self.clip) as recovered:
-                result = {'quality': asdict(Quality.of(recovered))}
-                if self.has_views(result):
-                    self.pipeline.write_views(recovered, missing, self.folder)
+            with self._recovering() as recovered:
+                result = {
+                    'quality': asdict(Quality.of(recovered)),
+                    'kept': recovered.motion.look is not None,
+                    'pixel_aspect': self.pipeline.render.pixel_aspect(recovered.footage),
+                }
+                if missing and self.has_views(result):
+                    with self.replacing(self.files(missing)):
+                        self.pipeline.write_views(recovered, missing, self.folder)
         if _PREVIEW in self.wanted_files(result):
-            videos = {v: self.folder / self.pipeline.files(v)[0] for v in self.views if v != FRONT}
-            columns = {view: Footage(open_frames(path)) for view, path in videos.items()}
-            write_preview(self.folder / _PREVIEW, {'Source': Footage.of(self.clip), **columns})
+            views = {row.view: Footage.of(row) for row in self.rows(result) if row.view != FRONT}
+            with self.replacing([_PREVIEW]):
+                write_preview(self.folder / _PREVIEW, {'Source': Footage.of(self.clip), **views})
         return result
+
+    @contextmanager
+    def _recovering(self) -> Iterator[RecoveredClip]:
+        """From the kept motion while that holds, or else from a new fit, which is then kept."""
+        path, receipt = self.folder / _MOTION, self._motion_receipt
+        kept = None
+        if receipt.read() is not None:
+            with suppress(InputError):
+                kept = KeptMotion.read(path)
+        if kept:
+            yield RecoveredClip(Footage.of(self.clip), kept.landmarks, kept.motion())
+            return
+        fingerprint = receipt.fingerprint()
+        with self.pipeline.recovering(self.clip) as (footage, landmarks, motion):
+            if motion.state is not None and motion.found.any():
+                look = observe_look(motion, footage)
+                KeptMotion(motion.state, landmarks, look, footage.fps).write(path)
+                receipt.write(fingerprint, {})
+                motion = replace(motion, look=look)
+            yield RecoveredClip(footage, landmarks, motion)
 
     def rows(self, result: Result) -> list[Clip]:
         if not self.has_views(result):
             return []
-        clip = replace(self.clip, extra={**self.clip.extra, 'fit': self.status(result)})
-        return [
-            view_clip(clip, view, *(self.folder / name for name in self.pipeline.files(view)))
-            for view in self.views
-        ]
+        clip = replace(
+            self.clip,
+            extra={**self.clip.extra, 'fit': self.status(result)},
+            motion_file=self.folder / _MOTION if result.get('kept') else None,
+        )
+        rows = []
+        for view in self.views:
+            row = view_clip(clip, view, *(self.folder / name for name in self.files([view])))
+            rows.append(replace(row, pixel_aspect=result.get('pixel_aspect')))
+        return rows
 
 
 def write_quality(path: Path, done: Sequence[tuple[ViewJob, Result]]) -> None:
@@ -96,4 +138,5 @@ def write_quality(path: Path, done: Sequence[tuple[ViewJob, Result]]) -> None:
         values = [result.get('quality', {}).get(name) for name in figures]
         cells = ['' if value is None else str(value) for value in values]
         rows.append([job.clip.id, job.clip.split, job.status(result), *cells, job.fault(result)])
-    write_table(path, ['id', 'split', 'fit', *figures, 'cause'], rows)
+    with replacing(path):
+        write_table(path, ['id', 'split', 'fit', *figures, 'cause'], rows)

@@ -24,8 +24,9 @@ from mmslr.synthesis.views.portrait import Portrait
 
 _SIZES = ((512, 512), (576, 1024))
 _TILE = 16  # frames. It fails on fewer.
+# Its README has put the base model in each of these places.
+_BASE_MODELS = ('SVD/stable-video-diffusion-img2vid-xt', 'stable-video-diffusion-img2vid-xt', 'SVD')
 _WEIGHTS = {
-    'pretrained': 'stable-video-diffusion-img2vid-xt',
     'posenet': 'Animation/pose_net.pth',
     'face_encoder': 'Animation/face_encoder.pth',
     'unet': 'Animation/unet.pth',
@@ -34,9 +35,14 @@ _WEIGHTS = {
 
 @MODELS.register_module()
 class StableAnimator(Refiner):
-    """Runs the checkout ``repo`` with the ``python`` of its own environment.
+    """Runs StableAnimator as a child process.
 
-    ``estimator`` gives the skeleton, and ``checkpoints`` is the folder of weights, from ``repo``.
+    Args:
+        repo: Its checkout.
+        estimator: The config of the ``PoseEstimator`` that gives the skeleton.
+        python: The interpreter of its own environment.
+        checkpoints: The folder of its weights, from ``repo``.
+        guidance_scale, steps: Those of its diffusion.
     """
 
     def __init__(
@@ -52,6 +58,8 @@ class StableAnimator(Refiner):
         self._estimator = build_component(estimator, PoseEstimator)
         folder = self._program.repo / Path(checkpoints).expanduser()
         self._weights = {name: folder / path for name, path in _WEIGHTS.items()}
+        places = [folder / place for place in _BASE_MODELS]
+        self._weights['pretrained'] = next(filter(Path.is_dir, places), places[0])
         self._options = ['--guidance_scale', guidance_scale, '--num_inference_steps', steps]
 
     def fetch_model_files(self) -> list[Path]:

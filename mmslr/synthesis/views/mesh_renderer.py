@@ -1,22 +1,24 @@
-"""The render component."""
+"""What every renderer offers, and the one with a studio of its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from mmaction.registry import MODELS
 
 from mmslr.body.motion import RecoveredClip
+from mmslr.media.footage import Footage
 from mmslr.pose.components import Component
 from mmslr.rendering import Renderer, encode_depth
 from mmslr.rendering.colours import signer_colours
 from mmslr.rendering.face_texture import FaceTexture
 from mmslr.rendering.framing import DISTANCE, Framing
 from mmslr.safety import InputError
+from mmslr.synthesis.views.portrait import Portrait
 
 DEPTH_RANGE = (DISTANCE - 1, DISTANCE + 1)
-_SIDES = (16, 2048)
+SIDES = (16, 2048)
 
 
 class Shot(NamedTuple):
@@ -35,10 +37,24 @@ class ViewRenderer(Component, ABC):
     def render(self, take: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
         """Each frame of the body, turned about its pelvis by each 3×3 rotation."""
 
+    def frontal(self, take: RecoveredClip) -> Callable[[np.ndarray], np.ndarray]:
+        """What frames a picture of the source like the rendered views."""
+        return Portrait(take.landmarks, take.footage.size, self.size)
+
+    def pixel_aspect(self, footage: Footage) -> float | None:
+        """That of the views, where their pixels are not square."""
+        return None
+
 
 @MODELS.register_module()
 class MeshRenderer(ViewRenderer):
-    """The mesh with the signer's colours and face, at a width and a height."""
+    """The mesh with the signer's colours and face, framed closely before a plain wall.
+
+    Args:
+        size: The width and the height in pixels.
+        background: The wall's RGB colour.
+        depth: Also make depth pictures.
+    """
 
     def __init__(
         self,
@@ -46,9 +62,9 @@ class MeshRenderer(ViewRenderer):
         background: Sequence[int] = (190, 195, 200),
         depth: bool = False,
     ) -> None:
-        width, height = _whole_numbers('size', size, 2, *_SIDES)
+        width, height = whole_numbers('size', size, 2, *SIDES)
         self.size, self.depth = (width, height), bool(depth)
-        self._background = _whole_numbers('background', background, 3, 0, 255)
+        self._background = whole_numbers('background', background, 3, 0, 255)
 
     def render(self, take: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
         footage, landmarks, motion = take
@@ -68,7 +84,7 @@ class MeshRenderer(ViewRenderer):
             yield shot
 
 
-def _whole_numbers(name: str, value: Any, count: int, low: int, high: int) -> list[int]:
+def whole_numbers(name: str, value: Any, count: int, low: int, high: int) -> list[int]:
     values = list(value) if isinstance(value, list | tuple) else [value] * count
     if len(values) != count or not all(isinstance(v, int) and low <= v <= high for v in values):
         raise InputError(

@@ -24,3 +24,4 @@ frames = sorted(args.img_path.iterdir())
 assert [path.name for path in frames] == [f'{n:06d}.jpg' for n in range(1, args.end + 1)]
 assert {Image.open(path).format for path in frames} == {'JPEG'}
 shutil.copytree('../prepared', args.output_folder)
+Path('..', f'{args.exp_name}_20240101', 'code').mkdir(parents=True, exist_ok=True)

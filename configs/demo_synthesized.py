@@ -1,0 +1,5 @@
+# What `mmslr demo --synthesize` trains.
+_base_ = './generated/canonslr_synthesized.py'
+
+randomness = dict(seed=0)
+default_hooks = dict(progress=dict(type='ProgressBarHook'))
