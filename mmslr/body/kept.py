@@ -8,7 +8,7 @@ import numpy as np
 
 from mmslr.body.camera import Camera
 from mmslr.body.landmarks import POINTS, Landmarks
-from mmslr.body.look import Look
+from mmslr.body.look import FaceCrop, Look
 from mmslr.body.motion import Motion, rig_motion
 from mmslr.body.rig import load_rig
 from mmslr.body.state import RigState
@@ -33,6 +33,7 @@ class KeptMotion:
 
     def write(self, path: Path) -> None:
         state, landmarks, look = self.state, self.landmarks, self.look
+        faces = [face or FaceCrop(b'', np.zeros(4, int)) for face in look.faces]
         with atomic_path(path) as partial:
             np.savez_compressed(
                 partial,
@@ -50,6 +51,9 @@ class KeptMotion:
                 room=look.room,
                 blur=look.blur,
                 seed=look.seed,
+                face_corners=[face.corners for face in faces],
+                face_lengths=[len(face.jpeg) for face in faces],
+                face_bytes=np.frombuffer(b''.join(face.jpeg for face in faces), np.uint8),
             )
 
     @classmethod
@@ -61,9 +65,8 @@ class KeptMotion:
                         f'{path}: the motion is of version {version}, and this mmslr reads '
                         f'version {_VERSION}. Upgrade mmslr.'
                     )
-                shapes = _shapes(len(file['angles']), np.shape(file['room']))
-                arrays = {name: np.asarray(file[name]) for name in shapes}
-            for name, shape in shapes.items():
+                arrays = {name: np.asarray(file[name]) for name in file.files}
+            for name, shape in _shapes(arrays).items():
                 if arrays[name].shape != shape or arrays[name].dtype.kind not in 'fiu':
                     raise ValueError(f'{name} is not an array of numbers of the shape {shape}')
         except InputError:
@@ -75,16 +78,23 @@ class KeptMotion:
             ) from error
         width, height = arrays['size'].tolist()
         camera = Camera(width, height, float(arrays['focal']))
+        jpegs = np.split(arrays['face_bytes'], np.cumsum(arrays['face_lengths'])[:-1])
+        faces = [
+            FaceCrop(jpeg.tobytes(), corners) if len(jpeg) else None
+            for jpeg, corners in zip(jpegs, arrays['face_corners'], strict=True)
+        ]
         return cls(
             RigState(arrays['translation'], arrays['angles'], arrays['shape'], camera),
             Landmarks(arrays['pixels'], arrays['confidence'], arrays['depth']),
-            Look(arrays['colours'], arrays['room'], float(arrays['blur']), int(arrays['seed'])),
+            Look(
+                arrays['colours'], arrays['room'], float(arrays['blur']), int(arrays['seed']), faces
+            ),
             float(arrays['fps']),
         )
 
 
-def _shapes(frames: int, room: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
-    rig = load_rig()
+def _shapes(arrays: dict[str, np.ndarray]) -> dict[str, tuple[int, ...]]:
+    rig, frames = load_rig(), len(arrays['angles'])
     return {
         'translation': (frames, 3),
         'angles': (frames, len(rig.joint_names), 3),
@@ -94,6 +104,9 @@ def _shapes(frames: int, room: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
         'confidence': (frames, POINTS),
         'depth': (frames, POINTS),
         'colours': (len(rig.mesh), 3),
-        'room': (*room[:2], 3),
+        'room': (*arrays['room'].shape[:2], 3),
+        'face_corners': (frames, 4),
+        'face_lengths': (frames,),
+        'face_bytes': (int(arrays['face_lengths'].sum()),),
         **dict.fromkeys(('fps', 'focal', 'blur', 'seed'), ()),
     }

@@ -5,11 +5,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from mmslr.body.landmarks import FACE, FOUND, Landmarks
+from mmslr.body.look import FaceCrop
 from mmslr.body.motion import Motion, Posed
 from mmslr.rendering import Projection
 from mmslr.rendering.colours import face_rim, face_vertices, facing
 
-_CROP = 128
+_CROP, _CROP_MARGIN = 128, 0.15
 _MASK = 48
 _HAND_MARGIN = 0.02  # metres around a hand, for its blur and for the error of the fit
 _WARP_RADIUS = 0.025  # metres
@@ -17,38 +18,60 @@ _WARP_RADIUS = 0.025  # metres
 _ANCHORS = FACE.start + np.r_[0:17:2, 27, 30, 31, 33, 35, 36, 39, 42, 45]
 
 
+def cut_face(landmarks: Landmarks, frame: int, picture: np.ndarray) -> FaceCrop | None:
+    if not _trust(landmarks, frame):
+        return None
+    points, size = landmarks.pixels[frame, FACE], picture.shape[1::-1]
+    margin = _CROP_MARGIN * np.ptp(points, axis=0).max()
+    low = np.clip(points.min(0) - margin, 0, size).astype(int)
+    high = np.clip(points.max(0) + margin + 1, 0, size).astype(int)
+    if (high - low).min() < 4:
+        return None
+    crop = picture[low[1] : high[1], low[0] : high[0]]
+    if max(crop.shape) > _CROP:
+        crop = cv2.resize(crop, (_CROP, _CROP), interpolation=cv2.INTER_AREA)
+    _, jpeg = cv2.imencode('.jpg', crop[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])
+    return FaceCrop(jpeg.tobytes(), np.r_[low, high])
+
+
+def _trust(landmarks: Landmarks, frame: int) -> float:
+    """A face that is half out of the picture is placed too roughly to lend its pixels."""
+    return float(np.clip(5 * np.mean(landmarks.confidence[frame, FACE] >= FOUND) - 3.5, 0, 1))
+
+
 class FaceTexture:
     def __init__(self, motion: Motion, landmarks: Landmarks) -> None:
         self._motion, self._landmarks = motion, landmarks
         figure = motion.figure
-        face = face_vertices(motion)
+        rim = face_rim(motion)
+        front = face_vertices(motion)
+        # The faces that touch a vertex with some weight, and no others, need be worked on.
+        face = np.zeros_like(front)
+        face[figure.faces[(front & (rim < 1))[figure.faces].any(1)]] = True
         self._face = np.flatnonzero(face)
         self._arms = np.flatnonzero(figure.region('hands', 'forearms'))
         self._triangles = (np.cumsum(face) - 1)[figure.faces[face[figure.faces].all(1)]]
         self._triangles = self._triangles.astype(np.int32)
-        self._interior = (_fade_at_border(figure.faces, face) * (1 - face_rim(motion)))[face]
+        self._interior = (_fade_at_border(figure.faces, front) * (1 - rim))[face]
 
     def project(self, frame: int, posed: Posed, picture: np.ndarray) -> Projection | None:
+        """From the source's whole picture."""
+        return self.project_crop(frame, posed, cut_face(self._landmarks, frame, picture))
+
+    def project_crop(self, frame: int, posed: Posed, cut: FaceCrop | None) -> Projection | None:
         face = posed._replace(vertices=posed.vertices[self._face])
-        # A face that is half out of the picture is placed too roughly to lend its pixels.
-        trust = np.clip(5 * np.mean(self._landmarks.confidence[frame, FACE] >= FOUND) - 3.5, 0, 1)
-        if not trust or not self._motion.found[frame] or face.vertices[:, 2].min() < 0.05:
+        if cut is None or not self._motion.found[frame] or face.vertices[:, 2].min() < 0.05:
             return None
         pixels_a_metre = posed.camera.focal / float(face.vertices[:, 2].mean())
         pixels = self._aligned(frame, posed.camera.project(face.vertices), pixels_a_metre)
-        size = np.array(picture.shape[1::-1])
-        low = np.clip(pixels.min(0) - 2, 0, size).astype(int)
-        high = np.clip(pixels.max(0) + 3, 0, size).astype(int)
-        if (high - low).min() < 4:
-            return None
-        crop = picture[low[1] : high[1], low[0] : high[0]]
-        if max(crop.shape) > _CROP:
-            crop = cv2.resize(crop, (_CROP, _CROP), interpolation=cv2.INTER_AREA)
+        crop = cv2.imdecode(np.frombuffer(cut.jpeg, np.uint8), cv2.IMREAD_COLOR)
+        assert crop is not None
+        low, high = cut.corners[:2], cut.corners[2:]
         within = (pixels - low) / (high - low)
 
         weight = np.clip((facing(face, self._triangles) - 0.2) / 0.3, 0, 1) * self._interior
-        from_edge = np.minimum(pixels, size - pixels).min(1)
-        weight *= trust * np.clip(from_edge / (0.01 * pixels_a_metre), 0, 1)
+        from_edge = np.minimum(pixels - low, high - pixels).min(1)
+        weight *= _trust(self._landmarks, frame) * np.clip(from_edge / pixels_a_metre / 0.01, 0, 1)
         arms = posed.vertices[self._arms]
         arms = arms[(arms[:, 2] > 0.05) & (arms[:, 2] < face.vertices[:, 2].max())]
         margin = _HAND_MARGIN * pixels_a_metre / float((high - low).mean())
@@ -57,7 +80,7 @@ class FaceTexture:
         all_pixels = np.zeros((len(posed.vertices), 2), np.float32)
         all_weights = np.zeros(len(posed.vertices), np.float32)
         all_pixels[self._face], all_weights[self._face] = within * crop.shape[1::-1], weight
-        return Projection(np.ascontiguousarray(crop), all_pixels, all_weights)
+        return Projection(np.ascontiguousarray(crop[..., ::-1]), all_pixels, all_weights)
 
     def _aligned(self, frame: int, pixels: np.ndarray, pixels_a_metre: float) -> np.ndarray:
         """Warp N×2 pixels so that the signer's eyes, nose and jaw land on the mesh's."""

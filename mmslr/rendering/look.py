@@ -1,4 +1,4 @@
-"""The signer's colours, the empty room and the sharpness, as a source's pictures show them."""
+"""The signer's colours and face, the empty room and the sharpness, as a source shows them."""
 
 import zlib
 
@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from mmslr.body.look import Look
-from mmslr.body.motion import Motion
-from mmslr.media.footage import Footage
+from mmslr.body.motion import RecoveredClip
 from mmslr.rendering.colours import signer_colours
+from mmslr.rendering.face_texture import cut_face
 from mmslr.rendering.renderer import Renderer
 
 _ROOM_SIDE = 256  # pixels on the shorter side, at most
@@ -16,7 +16,8 @@ _OUTLINE_MARGIN = 0.09  # metres by which hair, clothes and blur may stand out f
 _BLURS = (0, 0.6, 0.8, 1.0, 1.3, 1.6)  # pixels of the room's picture
 
 
-def observe_look(motion: Motion, footage: Footage) -> Look:
+def observe_look(recovered: RecoveredClip) -> Look:
+    footage, landmarks, motion = recovered
     scale = min(_ROOM_SIDE / min(footage.size), 1)
     width, height = (max(round(side * scale), 1) for side in footage.size)
     colours, frames = signer_colours(motion, footage), np.array(list(footage.samples))
@@ -31,7 +32,8 @@ def observe_look(motion: Motion, footage: Footage) -> Look:
     middle = len(frames) // 2
     blur = _matching_blur(drawings[middle], pictures[middle], covered[middle])
     room = _empty_room(np.array(pictures), np.array(covered))
-    return Look(colours, room, blur, zlib.crc32(pictures[middle].tobytes()))
+    faces = [cut_face(landmarks, frame, picture) for frame, picture in enumerate(footage.frames())]
+    return Look(colours, room, blur, zlib.crc32(pictures[middle].tobytes()), faces)
 
 
 def blurred(picture: np.ndarray, blur: float) -> np.ndarray:

@@ -85,19 +85,18 @@ class Pipeline:
     def write_views(self, recovered: RecoveredClip, views: Sequence[str], folder: Path) -> None:
         """``Front`` among the ``views`` is the real footage, framed like the others."""
         fps, rendered = recovered.footage.fps, [view for view in views if view != FRONT]
-        frontal = self.render.frontal(recovered)
         rotations = [self.rotate.rotation(view) for view in rendered]
+        if FRONT in views:
+            pictures = map(self.render.frontal(recovered), recovered.footage.frames())
+            write_video(folder / self.files(FRONT)[0], pictures, fps)
         with tempfile.TemporaryDirectory(prefix='mmslr-') as name:
             scratch = Path(name)
             paths = [(scratch if self.refine else folder) / self.files(v)[0] for v in rendered]
             paths += [folder / file for view in rendered for file in self.files(view)[1:]]
-            paths += [folder / self.files(FRONT)[0]] * (FRONT in views)
             with ExitStack() as stack:
                 writers = [stack.enter_context(video_writer(path, fps)) for path in paths]
                 for shot in self.render.render(recovered, rotations):
-                    real = [frontal(shot.source)] if FRONT in views else []
-                    pictures = shot.pictures + shot.depths + real
-                    for write, picture in zip(writers, pictures, strict=True):
+                    for write, picture in zip(writers, shot.pictures + shot.depths, strict=True):
                         write(picture)
             if self.refine:
                 for path in paths[: len(rendered)]:

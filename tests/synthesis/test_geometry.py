@@ -12,7 +12,7 @@ from mmslr.rendering.colours import signer_colours
 from mmslr.rendering.framing import Framing
 from mmslr.safety import InputError
 from mmslr.structures import NAMED_VIEWS, View
-from mmslr.synthesis.views import MeshRenderer, PelvisRotation
+from mmslr.synthesis.views import MatchedRenderer, MeshRenderer, PelvisRotation
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 RIG = load_rig()
@@ -148,14 +148,15 @@ def test_a_fringe_is_not_painted_on_the_brow():
     assert (colours[:, 0] > colours[:, 1]).all()
 
 
-def test_the_face_of_each_frame_shows_from_the_side():
+@pytest.mark.parametrize('renderer', [MeshRenderer(), MatchedRenderer(400, (0, 0, 0))])
+def test_the_face_of_each_frame_shows_from_the_side(renderer):
     plain, marked = filmed(), filmed()
     x, y = exact_landmarks(pointing()).pixels[0, 2].astype(int)
     marked[y - 5 : y + 5, x - 5 : x + 5] = (0, 255, 0)
     footage, frames = Footage(ArrayFrames(np.stack([plain, marked, plain]))), np.zeros(3, int)
     motion = rig_motion(RIG, pointing()[frames], np.ones(3, bool))
     take = RecoveredClip(footage, exact_landmarks(pointing())[frames], motion)
-    shots = MeshRenderer().render(take, [view_rotation(View(45))])
+    shots = renderer.render(take, [view_rotation(View(45))])
     green = [(np.diff(shot.pictures[0][..., :2].astype(int)) > 120).sum() for shot in shots]
     assert green[0] == green[2] == 0 and green[1] > 15
 

@@ -76,12 +76,12 @@ def test_the_room_is_the_sources_with_the_signer_taken_out():
     room = np.zeros((120, 160, 3), np.uint8)
     room[..., 0], room[..., 2] = np.linspace(0, 250, 160), 200
     take = film(4, room=room)
-    error = np.abs(observe_look(take.motion, take.footage).room.astype(int) - room)
+    error = np.abs(observe_look(take).room.astype(int) - room)
     assert error[:, :40].max() == 0 and error.max() < 30
 
 
 def test_a_blurred_source_gives_a_blurred_view():
-    sharp, soft = (observe_look(t.motion, t.footage) for t in (film(), film(blur=1.3)))
+    sharp, soft = (observe_look(t) for t in (film(), film(blur=1.3)))
     assert sharp.blur == 0 and soft.blur == pytest.approx(1.3, abs=0.31)
 
 
@@ -114,6 +114,7 @@ def test_a_stored_motion_of_version_1_opens_whole():
     np.testing.assert_allclose(kept.state.angles, pointing().angles, atol=1e-5)
     np.testing.assert_allclose(kept.landmarks.pixels, exact_landmarks(kept.state).pixels, atol=1e-3)
     assert tuple(kept.look.room[0, 0]) == WALL
+    assert kept.look.faces[0].jpeg.startswith(b'\xff\xd8')
 
 
 def test_a_damaged_motion_is_whole_or_refused(tmp_path):
@@ -156,3 +157,15 @@ def test_a_fresh_view_at_its_own_angle_is_the_stored_view():
     fresh = draw('L60', 0, yaw=0, pitch=0, near_own_view=True, variation=0)
     (stored,) = render(film(5, size=(64, 48)), View(-60), variation=0)
     assert fresh.shape == (2, 48, 64, 3) and (signer(fresh[1]) != signer(stored)).mean() < 0.02
+
+
+def test_a_large_fresh_view_shows_the_filmed_face(tmp_path):
+    take = film(1.2, size=(300, 300))
+    x, y = take.landmarks.pixels[0, 2].astype(int)
+    next(take.footage.frames())[y - 3 : y + 3, x - 3 : x + 3] = (0, 255, 0)
+    look = replace(observe_look(take), colours=RIG.paint())
+    KeptMotion(take.motion.state, take.landmarks, look, 25).write(tmp_path / 'motion.npz')
+    clip = Clip('a', view='R30', motion_file=tmp_path / 'motion.npz')
+    results = {'clip': clip, 'frame_inds': np.zeros(1, int), 'imgs': [np.zeros((300, 300, 3))]}
+    (picture,) = RenderFreshView(yaw=0, pitch=0, near_own_view=True, variation=0)(results)['imgs']
+    assert (np.diff(picture[..., :2].astype(int)) > 100).sum() > 8

@@ -1,5 +1,6 @@
 """A side view that is drawn anew each time that its clip is."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from mmslr.body import load_rig
 from mmslr.body.kept import KeptMotion
 from mmslr.body.motion import rig_motion
 from mmslr.body.viewpoint import view_rotation
+from mmslr.rendering import Projection
+from mmslr.rendering.face_texture import FaceTexture
 from mmslr.rendering.new_view import NewView
 from mmslr.rendering.orbit import Orbit
 from mmslr.safety import InputError
@@ -31,7 +34,7 @@ class RenderFreshView(BaseTransform):
     """Films a synthesized side view again, from its kept motion and with another camera.
 
     It follows ``DecodeSignClip``, and passes over frontal rows and rows with no ``motion_file``.
-    The face holds still, since no source video is read.
+    Pictures up to 96 pixels high get a coarser mesh, whose face holds still.
 
     Needs ``clip``, ``frame_inds`` and ``imgs``. Changes ``imgs``.
 
@@ -70,7 +73,7 @@ class RenderFreshView(BaseTransform):
 
         height, width = results['imgs'][0].shape[:2]
         rig, look = load_rig(), kept.look
-        if height <= _LARGEST_FOR_COARSE_MESH:
+        if coarse := height <= _LARGEST_FOR_COARSE_MESH:
             rig, look = load_rig('coarse'), replace(look, colours=look.colours[_coarse_vertices()])
         placement = orbit.placement(rotation, self.variation, rng)
         view = NewView(rig.faces, look, placement, (width, height), self.variation, rng)
@@ -78,8 +81,18 @@ class RenderFreshView(BaseTransform):
         change = rng.normal(0, self.variation * _SHAPE_SPREAD, len(kept.state.shape))
         state = replace(kept.state, shape=kept.state.shape + change * _SHAPE_SHARES)
         poses = rig_motion(rig, state, kept.landmarks.body_found).posed(frames)
-        results['imgs'] = [view.picture(*frame) for frame in zip(frames, poses, strict=True)]
+        faces = [None] * len(frames) if coarse else _projected_faces(kept, frames)
+        results['imgs'] = [view.picture(*frame) for frame in zip(frames, poses, faces, strict=True)]
         return results
+
+
+def _projected_faces(kept: KeptMotion, frames: np.ndarray) -> Sequence[Projection | None]:
+    motion = kept.motion()
+    texture, poses = FaceTexture(motion, kept.landmarks), motion.posed(frames)
+    return [
+        texture.project_crop(frame, posed, kept.look.faces[frame])
+        for frame, posed in zip(frames, poses, strict=True)
+    ]
 
 
 def _read(path: Path) -> tuple[KeptMotion, Orbit]:

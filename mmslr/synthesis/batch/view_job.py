@@ -110,7 +110,7 @@ class ViewJob(Job):
         fingerprint = receipt.fingerprint()
         with self.pipeline.recovering(self.clip) as (footage, landmarks, motion):
             if motion.state is not None and motion.found.any():
-                look = observe_look(motion, footage)
+                look = observe_look(RecoveredClip(footage, landmarks, motion))
                 KeptMotion(motion.state, landmarks, look, footage.fps).write(path)
                 receipt.write(fingerprint, {})
                 motion = replace(motion, look=look)

@@ -74,7 +74,7 @@ class MatchedRenderer(ViewRenderer):
 
     def render(self, take: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
         footage, landmarks, motion = take
-        look = motion.look or observe_look(motion, footage)
+        look = motion.look or observe_look(take)
         if self._background:
             look = replace(look, room=np.full_like(look.room, self._background))
         orbit, size = Orbit.of(motion, footage.fps), self.picture_size(footage)
@@ -87,9 +87,8 @@ class MatchedRenderer(ViewRenderer):
             views.append(NewView(motion.figure.faces, look, placement, size, self._variation, rng))
 
         face = FaceTexture(motion, landmarks)
-        frames = zip(motion.posed(np.arange(len(footage))), footage.frames(), strict=True)
-        for frame, (posed, source) in enumerate(frames):
-            projection = face.project(frame, posed, source)
+        for frame, posed in enumerate(motion.posed(np.arange(len(footage)))):
+            projection = face.project_crop(frame, posed, look.faces[frame])
             pictures = [view.picture(frame, posed, projection) for view in views]
             depths = [view.depth_picture() for view in views] if self.depth else []
-            yield Shot(source, pictures, depths)
+            yield Shot(None, pictures, depths)

@@ -22,9 +22,12 @@ SIDES = (16, 2048)
 
 
 class Shot(NamedTuple):
-    """One frame: the source's picture, then a picture and perhaps a depth picture for each view."""
+    """One frame: a picture and perhaps a depth picture for each view.
 
-    source: np.ndarray
+    ``source`` is the source's picture, if the renderer had to decode it.
+    """
+
+    source: np.ndarray | None
     pictures: list[np.ndarray]
     depths: list[np.ndarray]
 
