@@ -19,11 +19,11 @@ _SAMPLED_HEIGHT = 320  # pixels, at which a vertex averages about its own patch 
 # CIELAB units, with lightness discounted: for a patch of skin, for a top that could be taken for
 # skin, and for what such a top is changed to.
 _SKIN_LIKE, _CLOTH_LIKE_SKIN, _CLOTH_CONTRAST = 8.0, 10.0, 27.0
-_HAIR_ON_FACE = 12.0  # from skin, beyond which the rim of the face has caught hair or the room
+_HAIR_ON_FACE = 12.0  # from skin, beyond which a patch of the face has caught hair or the room
 _PATTERN = 0.6  # the share of a shirt's markings that is kept, as much of them is light and shade
 # Of the face's 68 points: the brows and the eyes, then the nose and the mouth with the cheeks.
-_FEATURES = np.r_[17:27, 36:48, 27:36, 48:60]
-_FEATURE_REACH = np.repeat([0.008, 0.025], [22, 21])  # metres
+_FEATURES = np.r_[18:26, 36:48, 27:36, 48:60]
+_FEATURE_REACH = np.repeat([0.006, 0.025], [20, 21])  # metres
 
 
 def facing(posed: Posed, faces: np.ndarray) -> np.ndarray:
@@ -70,8 +70,10 @@ def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
     # The figure must read as clothed whatever the signer wears, so cloth never looks like skin.
     clothes = _unlike(top, skin), _unlike(trousers, skin)
     # The top of the head catches highlights and the room, so the darker samples are the surer.
-    locks = seen[figure.region('hair') & known & ~bare]
-    hair = np.percentile(locks, 25, axis=0) if len(locks) >= 10 else np.array(_DEFAULTS['hair'])
+    locks = figure.region('hair') & known & ~bare
+    if locks.any():
+        locks &= seen.sum(1) <= np.percentile(seen[locks].sum(1), 30)
+    hair = typical('hair', locks)
     colours = figure.paint(skin, hair, *clothes).copy()
 
     forearms = figure.region('forearms')
@@ -81,7 +83,7 @@ def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
             colours[forearms] = np.median(colours[figure.region('hands')], axis=0)
     face, shirt = face_vertices(motion) & known, figure.region('top')
     # The mesh's hair is short, so a fringe or a lock falls on what it takes for the face.
-    stray = face & (face_rim(motion) > 0)
+    stray = face & (figure.region('face') | (face_rim(motion) > 0))
     stray[stray] = _distance(seen[stray], skin, lightness=0.5) > _HAIR_ON_FACE
     colours[face & ~stray] = seen[face & ~stray]
     pattern = np.where((known & ~bare)[:, None], seen - top, 0)

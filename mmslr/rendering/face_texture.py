@@ -13,6 +13,7 @@ from mmslr.rendering.colours import face_rim, face_vertices, facing
 _CROP, _CROP_MARGIN = 128, 0.15
 _MASK = 48
 _HAND_MARGIN = 0.02  # metres around a hand, for its blur and for the error of the fit
+_HAIR_MARGIN = 0.009  # metres at each side of the face
 _WARP_RADIUS = 0.025  # metres
 # The inner lips are left out. Pinning them to the rig's closed mouth would shut the signer's.
 _ANCHORS = FACE.start + np.r_[0:17:2, 27, 30, 31, 33, 35, 36, 39, 42, 45]
@@ -72,6 +73,7 @@ class FaceTexture:
         weight = np.clip((facing(face, self._triangles) - 0.2) / 0.3, 0, 1) * self._interior
         from_edge = np.minimum(pixels - low, high - pixels).min(1)
         weight *= _trust(self._landmarks, frame) * np.clip(from_edge / pixels_a_metre / 0.01, 0, 1)
+        weight *= _within_outline(pixels, self._landmarks.pixels[frame, FACE], pixels_a_metre)
         arms = posed.vertices[self._arms]
         arms = arms[(arms[:, 2] > 0.05) & (arms[:, 2] < face.vertices[:, 2].max())]
         margin = _HAND_MARGIN * pixels_a_metre / float((high - low).mean())
@@ -96,6 +98,15 @@ class FaceTexture:
         return pixels + kernel(pixels) @ np.linalg.solve(
             kernel(fitted) + 0.2 * np.eye(len(fitted)), shifts
         )
+
+
+def _within_outline(pixels: np.ndarray, marks: np.ndarray, pixels_a_metre: float) -> np.ndarray:
+    """1 for each of N×2 pixels well inside the face's 68 ``marks``, and 0 at its sides."""
+    across = marks[16] - marks[0]
+    across = across / (np.linalg.norm(across) + 1e-6)
+    edges, positions = marks @ across, pixels @ across
+    inside = np.minimum(positions - edges.min(), edges.max() - positions) / pixels_a_metre
+    return np.clip((inside - _HAIR_MARGIN) / _HAIR_MARGIN, 0, 1)
 
 
 def _uncovered(points: np.ndarray, hands: np.ndarray, margin: float) -> np.ndarray | float:
