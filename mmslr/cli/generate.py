@@ -38,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     splits.add_argument(
         '--side-share', type=float, **each, help='sentences with side views (default: 0.2 1 1)'
     )
+    splits.add_argument(
+        '--distance', type=float, **each, help="scales the cameras' distance (default: 1 1 1)"
+    )
     for split in _SPLITS:
         splits.add_argument(
             f'--{split}-views',
@@ -58,9 +61,8 @@ def run(args: argparse.Namespace) -> None:
     given = vars(args)
     settings = {f.name: given[f.name] for f in fields(CorpusSpec) if f.name in given}
     for index, split in enumerate(_SPLITS):
-        own: dict[str, Any] = {
-            key: given[key][index] for key in ('sentences', 'signers', 'side_share') if key in given
-        }
+        numbers = ('sentences', 'signers', 'side_share', 'distance')
+        own: dict[str, Any] = {key: given[key][index] for key in numbers if key in given}
         own |= {key: split in given.get(key, ()) for key in ('random_views', 'green_screen')}
         if f'{split}_views' in given:
             own['side_views'] = given[f'{split}_views']

@@ -83,7 +83,7 @@ def _is_filmed(clip: Clip) -> bool:
 
 
 def _film(utterance: Utterance, clips: list[Clip], spec: CorpusSpec) -> int:
-    studio = Studio(utterance, spec.size)
+    studio = Studio(utterance, spec.size, spec.splits[utterance.split].distance)
     for clip in clips:
         view = View.parse(clip.view)
         if clip.video:

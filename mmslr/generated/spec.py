@@ -32,6 +32,7 @@ class SplitSpec:
     """Every sentence has a frontal clip, and the first ``side_share`` of them have ``side_views``.
 
     With ``random_views``, each of those sentences has as many views, at angles of its own.
+    ``distance`` scales how far away every camera stands.
     """
 
     sentences: int
@@ -40,11 +41,13 @@ class SplitSpec:
     side_views: tuple[str, ...] = NAMED_VIEWS[1:]
     random_views: bool = False
     green_screen: bool = False
+    distance: float = 1.0
 
     def __post_init__(self) -> None:
         _check_number('sentences', self.sentences, 0, MAX_MANIFEST_ROWS, whole=True)
         _check_number('signers', self.signers, 1, MAX_MANIFEST_ROWS, whole=True)
         _check_number('side_share', self.side_share, 0, 1)
+        _check_number('distance', self.distance, 0.5, 4)
         _check_switches(self)
         if isinstance(self.side_views, str):
             raise InputError(f"side_views must be a list, such as ['{self.side_views}'].")

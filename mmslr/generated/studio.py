@@ -15,15 +15,19 @@ KEYPOINT_LAYOUT = 'wholebody133:xyz'
 # this many metres across there. The frame is tight, since the hands need every pixel.
 _AIM = np.array([0, 0.03, -0.2])
 _DISTANCE, _FIELD = 1.8, 0.68
-_DEPTH_RANGE = (_DISTANCE - 0.5, _DISTANCE + 0.5)
+_DEPTH_REACH = 0.5  # metres before and behind the aim
 _LARGEST_FOR_COARSE_MESH = 96
 _BATCH_FRAMES = 64
 
 
 class Studio:
-    """Films an utterance in square pictures of ``size`` pixels."""
+    """Films an utterance in square pictures of ``size`` pixels.
 
-    def __init__(self, utterance: Utterance, size: int) -> None:
+    ``distance`` scales how far away the cameras stand. Their lens stays the same.
+    """
+
+    def __init__(self, utterance: Utterance, size: int, distance: float = 1.0) -> None:
+        self._distance = distance * _DISTANCE
         self.rig = load_rig('coarse' if size <= _LARGEST_FOR_COARSE_MESH else 'fine')
         self.camera = Camera(size, size, focal=size * _DISTANCE / _FIELD)
         signer = utterance.signer
@@ -37,7 +41,7 @@ class Studio:
         """Where N points of the rig truly are: T×N×3, in metres from the camera of ``view``."""
         rotation = view_rotation(view)
         transforms = rotation @ self._transforms
-        transforms[..., 3] += (0, 0, _DISTANCE) - rotation @ self._aim
+        transforms[..., 3] += (0, 0, self._distance) - rotation @ self._aim
         return points.skin(transforms, self._shape)
 
     def pictures(self, view: View) -> Iterator[np.ndarray]:
@@ -49,7 +53,7 @@ class Studio:
     def keypoints(self, view: View) -> np.ndarray:
         """T×133×3, hidden or not. x and y are pixels, and z is on their scale, 0 at the aim."""
         points = self.locate(self.rig.landmarks['wholebody133'], view)
-        depth = (points[..., 2:] - _DISTANCE) * self.camera.focal / _DISTANCE
+        depth = (points[..., 2:] - self._distance) * self.camera.focal / self._distance
         return np.concatenate([self.camera.project(points), depth], axis=-1).astype(np.float32)
 
     def _film(self, view: View, draw: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
@@ -63,4 +67,5 @@ class Studio:
 
     def _depth_picture(self, vertices: np.ndarray) -> np.ndarray:
         self._picture(vertices)
-        return encode_depth(self._renderer.depth(), *_DEPTH_RANGE)
+        near, far = self._distance - _DEPTH_REACH, self._distance + _DEPTH_REACH
+        return encode_depth(self._renderer.depth(), near, far)

@@ -1,13 +1,18 @@
 import csv
+import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from mmslr.cli.main import main
+from mmslr.generated import CorpusSpec, Studio, utterance
+from mmslr.generated.folder import claim_folder
 from mmslr.media import open_frames
-from mmslr.structures import read_manifest
+from mmslr.safety import InputError
+from mmslr.structures import View, read_manifest
 
 FLAGS = '--signs 4 --sentences 2 1 0 --side-share 0.5 0 0 --train-views R90 --depth --keypoints'
 NOSE = 0
@@ -91,3 +96,24 @@ def test_isolated_signs_before_a_green_screen(tmp_path):
     for clip in read_manifest(tmp_path / 'manifest.csv').split('train'):
         assert len(clip.glosses) == 1
         assert np.allclose(open_frames(clip.video).read([0])[0, 0, 0], (30, 170, 70), atol=12)
+
+
+def test_a_further_camera_keeps_its_lens():
+    first = utterance(CorpusSpec(), 'test', 0)
+    near, far = (Studio(first, 64, distance).keypoints(View())[0] for distance in (1, 2))
+    # A pinhole's picture shrinks with the depth, which is 1.8 m to the aim and z beyond it.
+    behind = near[:, 2:] * 0.68 / 64
+    expected = (near[:, :2] - 32) * (1.8 + behind) / (3.6 + behind)
+    np.testing.assert_allclose(far[:, :2] - 32, expected, atol=1e-3)
+
+
+def test_a_folder_from_before_the_distance_was_a_setting_is_still_its_own(tmp_path):
+    spec = CorpusSpec.from_dict({name: {'sentences': 0} for name in ('dev', 'test')})
+    claim_folder(tmp_path, spec)
+    record = json.loads((tmp_path / 'corpus.json').read_text())
+    for split in spec.splits:
+        del record[split]['distance']
+    (tmp_path / 'corpus.json').write_text(json.dumps(record))
+    claim_folder(tmp_path, spec)
+    with pytest.raises(InputError, match='test.distance is 1.0 there, not 0.7'):
+        claim_folder(tmp_path, replace(spec, test=replace(spec.test, distance=0.7)))
