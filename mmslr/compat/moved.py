@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
@@ -19,19 +20,29 @@ MOVED = {
     'apis.inference': 'inference',
     'apis.inference.inferencer': 'apis.inferencer',
     'apis.inference.loading:init_recognizer': 'apis.recognition:init_recognizer',
+    'apis.inference.network:Layer': 'models.recognizers.cslr:FrameLayer',
     'apis.inference.network:Network': 'inference.continuous:ContinuousRecognizer',
+    'apis.inference.onnx_network:describe_network': 'inference.onnx_network:describe_model',
+    'apis.inference.onnx_network:onnx_network': 'inference.loading:load_recognizer',
     'apis.inference.recognition': 'apis.recognition',
+    'apis.inference.recognition:Sentence': 'inference.recognizer:Sentence',
+    'apis.inference.recognition:is_batch': 'inference.recognizer:is_batch',
+    'apis.inference.recognition:pair_with_glosses': 'inference.recognizer:pair_with_glosses',
     'apis.inference.recognition:recognize': 'apis.recognition:inference_recognizer',
+    'apis.inference.recording:Source': 'inference.recognizer:Source',
     'apis.isolated': 'apis.recognition',
     'apis.isolated:IsolatedModel': 'inference.isolated:IsolatedRecognizer',
     'checkpoints.members': 'models.recognizers.ensemble.members',
     'checkpoints.stock_pipelines': 'models.recognizers.ensemble.stock_pipelines',
     'corpora.workers': 'safety.guarded_pool',
     'datasets.samplers:Draw': 'datasets.samplers:SeededIndex',
+    'datasets.transforms.normalization:hands_to_swap': 'structures.skeletons:hands_to_swap',
     'engine.ensembles': 'models.recognizers.ensemble.building',
+    'engine.recipes:resume_file': 'engine.resuming:resume_file',
     'engine.stages': 'engine.prerequisites',
     'models.recognizers.ensemble:fusion_of': 'models.recognizers.ensemble.recognizer:fusion_of',
     'models.recognizers.ensemble:named_members': 'models.recognizers.ensemble.recognizer:named_members',
+    'synthesis.batch.pose_job:pose_stages': 'synthesis.batch.pose_job:pose_components',
     'synthesis.body': 'body',
     'synthesis.child': 'pose.child',
     'synthesis.estimators': 'pose.estimators',
@@ -52,6 +63,7 @@ MOVED = {
     'synthesis.shards': 'safety.shards',
     'synthesis.stages': 'pose.components',
     'synthesis.stages:Stage': 'pose.components:Component',
+    'synthesis.stages:StageT': 'pose.components:ComponentT',
     'synthesis.stages:build_stage': 'pose.components:build_component',
     'synthesis.views.colours': 'rendering.colours',
     'synthesis.views.face_texture': 'rendering.face_texture',
@@ -62,6 +74,12 @@ MOVED = {
 
 def keep_old_imports() -> None:
     sys.meta_path.insert(0, _OldPaths())
+
+
+def moved_attribute(path: str) -> Any:
+    """An attribute that now lives in a part of its object, as ``part.name``. It can be set too."""
+    part, name = path.split('.')
+    return property(attrgetter(path), lambda self, value: setattr(getattr(self, part), name, value))
 
 
 def _new_module(old: str) -> str | None:

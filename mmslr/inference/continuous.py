@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from mmslr.checkpoints import Checkpoint
+from mmslr.compat.moved import moved_attribute
 from mmslr.datasets.transforms.loading import openers_of
 from mmslr.datasets.transforms.packing import packed_streams
 from mmslr.decoding.alignment import Spike, decode_stream, force_align, widen
@@ -33,6 +34,17 @@ class ContinuousRecognizer(Recognizer):
     """Timed glosses from a recording of any length. Its ``module`` has BatchNorm folded in."""
 
     reads_sentences = True
+
+    # Version 0.1 loaded a model as its network, and `streaming` still takes it for one.
+    layers = moved_attribute('network.layers')
+    classify = moved_attribute('network.classify')
+    decoder = moved_attribute('network.decoder')
+    step_map = moved_attribute('network.step_map')
+    edge_copies = moved_attribute('network.edge_copies')
+    chunk = moved_attribute('network.chunk')
+    whole = moved_attribute('network.whole')
+    recipe = property(lambda self: self.checkpoint)
+    preprocess = property(lambda self: Compose(self.pipeline.transforms[1:]))
 
     def __init__(
         self, checkpoint: Checkpoint, network: Network, module: nn.Module | None = None
