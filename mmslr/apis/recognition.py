@@ -34,8 +34,8 @@ def init_recognizer(
         raise InputError('A config holds no weights. Name a checkpoint, such as WORK_DIR/best.pth.')
     has_config = config and not isinstance(config, Checkpoint)
     if checkpoint and has_config and Path(checkpoint).suffix.lower() != '.onnx':
-        given = config_to_json(load_config(config).to_dict())
-        weights = replace(read_checkpoint(checkpoint), config=config_from_json(given))
+        given = config_from_json(config_to_json(load_config(config).to_dict()))
+        weights = replace(read_checkpoint(checkpoint), config=given, own_config=True)
     model = load_recognizer(weights, device)
     if not isinstance(model, ContinuousRecognizer):
         raise InputError('This model is isolated. Use mmslr.apis.load_recognizer or load_isolated.')

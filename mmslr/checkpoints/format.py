@@ -23,7 +23,8 @@ class Checkpoint:
     """Weights, with the config and the facts of the data that they were trained with.
 
     ``meta`` says how far the run had come. ``training_state`` holds what resuming needs, under
-    MMEngine's keys.
+    MMEngine's keys. With ``own_config``, the config is the user's, and may do what a stored one
+    may not.
     """
 
     state_dict: dict[str, torch.Tensor]
@@ -32,6 +33,7 @@ class Checkpoint:
     meta: dict[str, Any] = field(default_factory=dict)
     training_state: dict[str, Any] = field(default_factory=dict)
     path: Path | None = None
+    own_config: bool = False
 
     def part(self, *keys: str) -> Any:
         """A part of the config that is safe to build: it imports and downloads nothing."""
@@ -41,7 +43,7 @@ class Checkpoint:
                 raise InputError(f'{self.path}: its config has no {".".join(keys)}.')
             value = value[key]
         value = without_pretrained(value)
-        vet_config(value, self.path)
+        vet_config(value, self.path, self.own_config)
         return value
 
     @property

@@ -19,17 +19,17 @@ _TYPE_ARGUMENTS = ('_type', 'norm', 'act', 'padding_mode')
 _UNSAFE_SUFFIXES = ('.pkl', '.pickle', '.yaml', '.yml')
 
 
-def vet_config(part: Any, where: object) -> None:
+def vet_config(part: Any, where: object, trusted: bool = False) -> None:
     """Refuse a part of a stored config, unless building it only computes."""
-    known = _registered_components()
+    known, trusted = _registered_components(), trusted or is_trusted()
     for key, value, owners in _entries(part, known):
         if key == 'type' and not (isinstance(value, str) and value in known):
-            if not (is_trusted() and '.' in str(value)):
+            if not (trusted and '.' in str(value)):
                 raise InputError(
                     f'{where}: its config names {value!r}, which is not a registered component. '
                     'If it is your own, name its module with --import MODULE.'
                 )
-        elif is_trusted() or not value:
+        elif trusted or not value:
             continue
         elif not isinstance(value, Mapping) and _names_a_file(key, owners):
             _refuse(where, f'{key}={value!r}', 'would open another file')

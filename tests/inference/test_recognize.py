@@ -7,13 +7,16 @@ import av
 import numpy as np
 import pytest
 import torch
+from mmengine.config import Config
 from PIL import Image
 
 from mmslr.apis import CSLRInferencer, inference_recognizer, init_recognizer, load_config
+from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
 from mmslr.media import write_video
 from mmslr.safety import InputError
 from tests.inference.colours import (
+    PAINTS,
     SENTENCE,
     TIMED,
     film,
@@ -101,6 +104,17 @@ def test_a_config_beside_the_checkpoint_sets_the_pipeline(checkpoint):
     assert inference_recognizer(init_recognizer(checkpoint), frames).pred_glosses == ('RED',)
     model = init_recognizer(config, checkpoint, device='cpu')
     assert inference_recognizer(model, frames).pred_glosses == ('BLUE',)
+
+
+def test_the_users_own_config_may_name_a_file_though_a_stored_one_may_not(checkpoint, tmp_path):
+    Image.new('RGB', (8, 8), PAINTS['B']).save(tmp_path / 'blue.png')
+    stored = read_checkpoint(checkpoint)
+    pipeline = stored.config['test_dataloader']['dataset']['pipeline']
+    pipeline.insert(2, {'type': 'ReplaceGreenScreen', 'backgrounds': str(tmp_path)})
+    with pytest.raises(InputError, match='would open another file'):
+        init_recognizer(stored)
+    model = init_recognizer(Config(stored.config), checkpoint)
+    assert model(film('..RR..')).pred_glosses == ('RED',)
 
 
 def test_the_inferencer_takes_a_batch_and_writes_files(checkpoint, sentence, tmp_path, capsys):
