@@ -12,7 +12,7 @@ from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
 from mmslr.engine.failures import explaining_failures
 from mmslr.engine.recipes import DATALOADERS, dataset_configs
-from mmslr.engine.stock_parts import require_best, without_training_hooks
+from mmslr.engine.stock_parts import saves_best, without_training_hooks
 from mmslr.models.recognizers.ensemble import is_ensemble
 from mmslr.safety import InputError
 
@@ -63,16 +63,18 @@ def _open_to_a_corpus(datasets: list[Any], loader: str) -> list[Any]:
     return unnamed
 
 
-def train_model(config: str | Path | Config, data: str | Path | None = None) -> Path:
-    """Train a config, its teacher first if it has one, and return the path of ``best.pth``."""
+def train_model(config: str | Path | Config, data: str | Path | None = None) -> Path | None:
+    """Train a config, its teacher first if it has one, and return the path of ``best.pth``.
+
+    A config with no checkpoint hook saves none, and gives ``None``.
+    """
     cfg = load_config(config)
     if not cfg.get('train_dataloader'):
         raise InputError('This config has nothing to train: it has no train_dataloader.')
     use_corpus(cfg, data)
-    require_best(cfg)
     with explaining_failures():
         _build_runner(cfg).train()
-    return Path(cfg.work_dir, 'best.pth')
+    return Path(cfg.work_dir, 'best.pth') if saves_best(cfg) else None
 
 
 def evaluate_model(

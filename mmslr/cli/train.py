@@ -52,5 +52,5 @@ def run(args: argparse.Namespace) -> None:
         if getattr(args, flag):
             cfg.randomness[flag] = True
     best = train_model(cfg)
-    if is_main_process():
+    if best and is_main_process():
         print(best)

@@ -23,7 +23,7 @@ _WRONG_ARGUMENT = re.compile(r'unexpected keyword argument|missing \d+ required'
 @contextmanager
 def explaining_failures() -> Iterator[None]:
     try:
-        with _explaining_stock_parts():
+        with _explaining_stock_parts(), _explaining_tracing():
             yield
     except KeyError as error:
         if 'registry' not in str(error):
@@ -33,7 +33,7 @@ def explaining_failures() -> Iterator[None]:
             'module in custom_imports or with --import MODULE.'
         ) from error
     except TypeError as error:
-        if not (_WRONG_ARGUMENT.search(str(error)) and _arose_in_a_registry(error)):
+        if not (_WRONG_ARGUMENT.search(str(error)) and _arose_in('build_from_cfg', error)):
             raise
         raise InputError(f'{error}. Correct the config or --cfg-options.') from error
     except RuntimeError as error:
@@ -66,7 +66,19 @@ def _explaining_stock_parts() -> Iterator[None]:
         ) from error
 
 
-def _arose_in_a_registry(error: Exception) -> bool:
-    return any(
-        frame.name == 'build_from_cfg' for frame in traceback.extract_tb(error.__traceback__)
-    )
+@contextmanager
+def _explaining_tracing() -> Iterator[None]:
+    try:
+        yield
+    # Tracing runs a module on stand-ins for tensors, which can raise anything.
+    except Exception as error:
+        if not _arose_in('turn_on_efficient_conv_bn_eval', error):
+            raise
+        raise InputError(
+            f'efficient_conv_bn_eval cannot trace the module that it names ({error}). Remove it '
+            'from the config.'
+        ) from error
+
+
+def _arose_in(function: str, error: Exception) -> bool:
+    return any(frame.name == function for frame in traceback.extract_tb(error.__traceback__))

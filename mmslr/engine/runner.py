@@ -16,15 +16,16 @@ from torch.utils.data import DataLoader
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
 from mmslr.engine.locking import only_one
-from mmslr.engine.recipes import build_dataset, describe_data, fingerprint
+from mmslr.engine.recipes import DATALOADERS, build_dataset, describe_data, fingerprint
 from mmslr.engine.resuming import keep_seed, resume_file
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.stock_parts import (
+    refuse_unfit_collation,
     refuse_unfit_hooks,
     refuse_unfit_metrics,
     refuse_unfit_training,
-    require_best,
+    saves_best,
     with_atomic_checkpoints,
 )
 from mmslr.engine.teachers import DerivedTeacher, could_use_a_teacher, needs_teacher
@@ -68,6 +69,8 @@ class SignRunner(SavingRunner):
         super().__init__(**options)
         refuse_unfit_hooks(self)
         refuse_unfit_metrics(cfg, self.recognizer)
+        for name in DATALOADERS:
+            refuse_unfit_collation(cfg.get(name) or {}, self.recognizer)
 
     def _read_start(self, path: str | Path | None) -> Checkpoint | dict[str, Any] | None:
         if self._resume_from:
@@ -131,6 +134,8 @@ class SignRunner(SavingRunner):
             if self.cfg.get('resume'):
                 self.logger.warning(f'{self.files.path} has no epoch to resume from yet.')
         self._check_global_batch()
+        if not saves_best(self.cfg):
+            self.logger.warning('With no checkpoint hook, this run saves no best.pth.')
         ssd = next((hook for hook in self.hooks if isinstance(hook, SSDHook)), None)
         teacher = self._derive_teacher(ssd, resumed)
         # Every rank has read what it starts from before any file moves.
@@ -160,7 +165,11 @@ class SignRunner(SavingRunner):
             self.logger.warning(f'Every training clip is {ssd.anchor}, so SSD needs no teacher.')
             return None
         teacher = DerivedTeacher(self.cfg, resumed)
-        require_best(teacher.cfg)
+        if not saves_best(teacher.cfg):
+            raise InputError(
+                'The teacher would save no best.pth. Set default_hooks.checkpoint to an '
+                'AtomicCheckpointHook, or to a plain CheckpointHook.'
+            )
         if resumed or self.cfg.get('resume'):
             teacher.refuse_changes()
         return teacher

@@ -6,15 +6,18 @@ from typing import Any
 
 from mmaction.engine import VisualizationHook
 from mmaction.evaluation import AccMetric, ConfusionMatrix
-from mmaction.registry import DATA_SAMPLERS, HOOKS, METRICS
+from mmaction.models import ActionDataPreprocessor
+from mmaction.registry import DATA_SAMPLERS, HOOKS, METRICS, PARAM_SCHEDULERS
 from mmaction.visualization import ActionVisualizer
 from mmengine.config import Config
 from mmengine.dataset import InfiniteSampler
 from mmengine.hooks import CheckpointHook, EarlyStoppingHook, NaiveVisualizationHook, ProfilerHook
+from mmengine.optim import ReduceOnPlateauParamScheduler
 from mmengine.runner import Runner
 
 from mmslr.engine.checkpoint_hook import AtomicCheckpointHook
 from mmslr.engine.components import builds, component_class
+from mmslr.models.preprocessing import ClipPreprocessor
 from mmslr.models.recognizers import CSLRRecognizer
 from mmslr.safety import InputError
 
@@ -77,11 +80,7 @@ def refuse_unfit_training(cfg: Config) -> None:
     sampler = cfg.train_dataloader.get('sampler')
     if 'max_iters' in cfg.train_cfg:
         for scheduler in _listed(cfg.get('param_scheduler')):
-            if scheduler.get('by_epoch', True) and not scheduler.get('convert_to_iter_based'):
-                raise InputError(
-                    f'The {scheduler["type"]} of param_scheduler counts epochs, and an '
-                    'IterBasedTrainLoop has none. Give it by_epoch=False and count iterations.'
-                )
+            _refuse_counting_epochs(scheduler)
     elif isinstance(sampler, Mapping) and builds(sampler, InfiniteSampler, DATA_SAMPLERS):
         raise InputError(
             'With an InfiniteSampler the first epoch never ends. Use SeededSampler, or an '
@@ -95,6 +94,31 @@ def refuse_unfit_training(cfg: Config) -> None:
                 f'{name} spreads its state over the ranks, and one rank writes the checkpoints. '
                 'Remove it. To save memory, use --amp or with_cp=True.'
             )
+
+
+def _refuse_counting_epochs(scheduler: Mapping[str, Any]) -> None:
+    if builds(scheduler, ReduceOnPlateauParamScheduler, PARAM_SCHEDULERS):
+        # It steps after each validation, but by default ends with the last epoch.
+        is_fit, remedy = 'end' in scheduler, 'an `end`, counted in validations'
+    else:
+        is_fit = scheduler.get('convert_to_iter_based') or not scheduler.get('by_epoch', True)
+        remedy = 'by_epoch=False and count iterations'
+    if not is_fit:
+        raise InputError(
+            f'The {scheduler["type"]} of param_scheduler counts epochs, and an '
+            f'IterBasedTrainLoop has none. Give it {remedy}.'
+        )
+
+
+def refuse_unfit_collation(dataloader: Mapping[str, Any], recognizer: Any) -> None:
+    """These preprocessors join a list of clips themselves."""
+    collation = dataloader.get('collate_fn')
+    stacks = isinstance(collation, Mapping) and collation.get('type') == 'default_collate'
+    if stacks and type(recognizer.data_preprocessor) in (ClipPreprocessor, ActionDataPreprocessor):
+        raise InputError(
+            "default_collate stacks a batch's clips, and this model takes them as a list. Remove "
+            "the dataloader's collate_fn."
+        )
 
 
 def refuse_unfit_metrics(cfg: Config, recognizer: Any) -> None:
@@ -114,15 +138,10 @@ def without_training_hooks(hooks: Iterable[Any] | None) -> list[Any]:
     return [hook for hook in hooks or () if not any(builds(hook, kind, HOOKS) for kind in kinds)]
 
 
-def require_best(cfg: Config) -> None:
-    """For a run whose result is its ``best.pth``."""
+def saves_best(cfg: Config) -> bool:
     hooks = [*with_atomic_checkpoints(cfg.get('default_hooks')).values()]
     hooks += cfg.get('custom_hooks') or ()
-    if not any(hook and builds(hook, AtomicCheckpointHook, HOOKS) for hook in hooks):
-        raise InputError(
-            'This run would save no best.pth. Set default_hooks.checkpoint to an '
-            'AtomicCheckpointHook, or to a plain CheckpointHook.'
-        )
+    return any(hook and builds(hook, AtomicCheckpointHook, HOOKS) for hook in hooks)
 
 
 def _listed(configs: Any) -> Iterable[Mapping[str, Any]]:

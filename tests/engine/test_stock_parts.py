@@ -28,6 +28,7 @@ WORKING = {
     'one cycle': {'param_scheduler': [{'type': 'OneCycleLR', 'eta_max': 0.01, 'by_epoch': False}]},
     'plateau': {'param_scheduler': [PLATEAU]},
     'iterations': BY_ITERATION,
+    'plateau by iterations': {**BY_ITERATION, 'param_scheduler': [{**PLATEAU, 'end': 9}]},
     'short epochs': {'train_dataloader__num_batch_per_epoch': 2},
     'small hooks': {'custom_hooks': [{'type': 'EmptyCacheHook'}, {'type': 'ProgressBarHook'}]},
     'early stopping': {'custom_hooks': [EARLY_STOPPING]},
@@ -52,7 +53,7 @@ def test_it_trains_tests_and_resumes_bit_for_bit(name, corpus, tmp_path):
     [
         ('out_dir', {'default_hooks__checkpoint': {'type': 'CheckpointHook', 'out_dir': 'x'}}),
         ('by_epoch', {'default_hooks__checkpoint': {'type': 'CheckpointHook', 'by_epoch': False}}),
-        ('no best.pth', {'default_hooks__checkpoint': None}),
+        ('no best.pth', {'default_hooks__checkpoint': None, 'custom_hooks': [quick.TEACHER]}),
         ('CheckpointHook', {'custom_hooks': [{'type': 'CheckpointHook', 'interval': 1}]}),
         ('EarlyStoppingHook', {'custom_hooks': [{'type': 'EarlyStoppingHook', 'monitor': 'wer'}]}),
         ('EMAHook', {'custom_hooks': [{'type': 'EMAHook', 'begin_epoch': 9}]}),
@@ -61,6 +62,9 @@ def test_it_trains_tests_and_resumes_bit_for_bit(name, corpus, tmp_path):
         ('AccMetric', {'val_evaluator': {'_delete_': True, 'type': 'AccMetric'}}),
         ('InfiniteSampler', {'train_dataloader__sampler__type': 'InfiniteSampler'}),
         ('StepLR', {**BY_ITERATION, 'param_scheduler': [{'type': 'StepLR', 'step_size': 1}]}),
+        ('an `end`', {**BY_ITERATION, 'param_scheduler': [PLATEAU]}),
+        ('default_collate', {'val_dataloader__collate_fn': {'type': 'default_collate'}}),
+        ('efficient_conv_bn_eval', {'efficient_conv_bn_eval': 'backbone'}),
         ('ZeroRedundancy', {'optim_wrapper__optimizer__type': 'ZeroRedundancyOptimizer'}),
         ('ApexOptimWrapper', {'optim_wrapper__type': 'ApexOptimWrapper'}),
         ('TensorboardVis', {'visualizer__vis_backends': [{'type': 'TensorboardVisBackend'}]}),
@@ -97,6 +101,24 @@ def test_the_stock_checkpoint_hook_keeps_its_own_defaults(corpus, tmp_path, monk
     best = read_checkpoint(quick.train(corpus, tmp_path, default_hooks__checkpoint=hook))
     assert best.meta['epoch'] == 2 and restore_model(best).vocabulary.glosses == ('A', 'B', 'C')
     assert {file.stem for file in tmp_path.glob('*.pth')} == {'best', 'epoch_2', 'epoch_3'}
+
+
+def test_a_run_may_save_nothing(corpus, tmp_path):
+    steps = []
+    with register_optimizer_step_post_hook(lambda *_: steps.append(1)):
+        assert quick.train(corpus, tmp_path, default_hooks__checkpoint=None) is None
+    assert len(steps) == 9 and not list(tmp_path.glob('*.pth'))
+    assert 'saves no best.pth' in next(tmp_path.rglob('*.log')).read_text('utf-8')
+
+
+def test_a_plateau_counts_the_validations_of_an_iteration_based_loop(corpus, tmp_path, monkeypatch):
+    score_as(monkeypatch, 10.0, 20.0, 30.0)
+    cfg = quick.config(corpus, tmp_path, **WORKING['plateau by iterations'])
+    runner = RUNNERS.build(cfg)
+    runner.train()
+    assert runner.optim_wrapper.get_lr()['lr'] == pytest.approx(
+        [cfg.optim_wrapper.optimizer.lr / 100]
+    )
 
 
 def test_a_checkpoint_holds_the_averaged_weights(corpus, tmp_path):
