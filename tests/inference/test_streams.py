@@ -5,10 +5,12 @@ import itertools
 import numpy as np
 import onnxruntime
 import pytest
+from mmaction.registry import RUNNERS
 from mmengine.dataset import Compose
 from mmengine.registry import DefaultScope
 
 from mmslr.apis import export_onnx, load_config, load_recognizer
+from mmslr.apis.runs import use_corpus
 from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
 from mmslr.media import write_video
@@ -74,6 +76,24 @@ def test_it_learns_and_its_checkpoint_records_both_streams(folder, tmp_path):
     assert read_json(tmp_path / 'metrics.json')['wer'] == 0
     spec = read_checkpoint(folder / 'best.pth').spec
     assert (spec.streams, spec.layout) == (('video', 'pose'), 'points2:xy')
+
+
+@pytest.mark.parametrize('cache_logits', [False, True])
+def test_it_is_taught_by_a_twin_that_is_shorter(cache_logits, folder, tmp_path):
+    files = {'Front': folder / '0', 'R45': folder / '12'}
+    rows = [
+        [split + view, f'{file}.mp4', f'{file}.npy', 'points:xy', FPS, 'R-UP', split, view, split]
+        for split in ('train', 'dev')
+        for view, file in files.items()
+    ]
+    write_rows(tmp_path / 'm.csv', 'id video pose layout fps gloss split view source', rows)
+    hook = {'type': 'SSDHook', 'teacher': str(folder / 'best.pth'), 'cache_logits': cache_logits}
+    options = {'custom_hooks': [hook], 'train_cfg.max_epochs': 1, 'work_dir': str(tmp_path)}
+    cfg = load_config(folder / 'two.py', options)
+    use_corpus(cfg, tmp_path / 'm.csv')
+    runner = RUNNERS.build(cfg)
+    runner.train()
+    assert runner.message_hub.get_scalar('train/loss_ssd').max() > 0
 
 
 def test_it_recognizes_rows_files_and_arrays(folder, capsys):

@@ -26,8 +26,9 @@ class OpenSignClip(BaseTransform):
 
     Needs ``clip`` and ``fps``. Takes ``media`` or ``opened`` (by stream) if they are open already,
     and ``positions`` to pick the same moments as another clip.
-    Adds ``media``, ``frame_inds`` (into the file), ``positions`` (within the resampled span) and
-    ``streams`` (the key of each one's frames). After a flip it adds ``mirrored``.
+    Adds ``media``, ``frame_inds`` (into the file), ``positions`` (within the resampled span),
+    ``span_frames`` (its length) and ``streams`` (the key of each one's frames). After a flip it
+    adds ``mirrored``.
 
     Args:
         modality: The manifest's column: ``video``, ``depth`` or ``pose``.
@@ -60,10 +61,14 @@ class OpenSignClip(BaseTransform):
         frames = results['media'].timeline.select(clip.start, clip.end, results['fps'])
         positions = results.setdefault('positions', np.arange(len(frames)))
         check_limit(len(positions), MAX_CLIP_FRAMES, 'frames', 'one sample')
-        if not is_first and positions.max() >= len(frames) + _SPARE_FRAMES:
+        # A twin's positions are another clip's, and may lie beyond the end of all its streams.
+        needed = min(positions.max() + 1, results.get('span_frames', np.inf))
+        if is_first:
+            results['span_frames'] = len(frames)
+        elif needed > len(frames) + _SPARE_FRAMES:
             raise InputError(
                 f'its {self.stream.name} has {len(frames)} frames, and its other streams have '
-                f'{positions.max() + 1} or more. Check the files and their frame rates.'
+                f'{needed} or more. Check the files and their frame rates.'
             )
         results['frame_inds'] = frames[np.minimum(positions, len(frames) - 1)]
         return results
