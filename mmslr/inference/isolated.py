@@ -11,6 +11,7 @@ from mmslr.inference.recording import Recording
 from mmslr.models.recognizers import VSTEnsembleRecognizer
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
+from mmslr.structures.cells import MEDIA_COLUMNS
 from mmslr.structures.data_sample import SignDataSample
 from mmslr.structures.timed_gloss import TimedGloss
 
@@ -32,7 +33,8 @@ class IsolatedRecognizer(Recognizer):
         self.spec = DataSpec(ensemble.spec.glosses, layout=layout)
         with DefaultScope.overwrite_default_scope('mmaction'):
             self.inputs = MemberInputs(ensemble.pipeline[0]['members'])
-        self.openers = self.inputs.openers
+        # Whatever the members' order, the input's first column decides the times.
+        self.openers = sorted(self.inputs.openers, key=lambda o: MEDIA_COLUMNS.index(o.modality))
 
     @torch.inference_mode()
     def predict(self, recording: Recording, request: Request) -> SignDataSample:

@@ -2,9 +2,12 @@
 
 import json
 
+import numpy as np
 import pytest
+from mmengine.config import Config
 
 from mmslr.apis import init_recognizer, load_isolated, recognize_sign
+from mmslr.media import open_frames
 from mmslr.safety import InputError
 from mmslr.structures import read_manifest
 from tests.isolated.signs import run
@@ -32,3 +35,12 @@ def test_an_ensemble_config_reads_the_rows_of_a_manifest(trained, signs_manifest
     assert run('recognize', config, signs_manifest, '--split', 'test', '--json') == 0
     records = json.loads(capsys.readouterr().out)
     assert [(record['id'], record['glosses'][0]['gloss']) for record in records] == wanted
+
+
+def test_the_video_decides_the_span_whichever_member_comes_first(trained, signs_manifest):
+    members = {name: {'checkpoint': str(trained[name])} for name in ('depth_small', 'rgb_small')}
+    model = load_isolated(Config({'model': {'type': 'VSTEnsembleRecognizer', 'members': members}}))
+    pictures = np.stack(list(open_frames(read_manifest(signs_manifest).clips[0].video).stream()))
+    result = recognize_sign(model, pictures, depth=pictures[:-1] // 2, fps=10)
+    assert result.timed_glosses[0].end == len(pictures) / 10
+    np.testing.assert_array_equal(result.media.read([0])[0], pictures[0])
