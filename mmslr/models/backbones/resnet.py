@@ -1,4 +1,4 @@
-"""The recipe's visual encoder."""
+"""CanonSLR's visual encoder."""
 
 import torch
 from mmaction.registry import MODELS
