@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import cv2
 from mmengine.utils import import_modules_from_strings
 
 from mmslr.body.motion import RecoveredClip
@@ -99,12 +100,20 @@ class Pipeline:
                     for write, picture in zip(writers, shot.pictures + shot.depths, strict=True):
                         write(picture)
             if self.refine:
+                aspect = self.render.pixel_aspect(recovered.footage)
                 for path in paths[: len(rendered)]:
-                    with tempfile.TemporaryDirectory(dir=scratch) as own:
-                        refined = self.refine.refine(
-                            Footage(open_frames(path)), recovered, Path(own)
-                        )
-                        write_video(folder / path.name, refined, fps)
+                    _refine(self.refine, path, folder / path.name, recovered, aspect)
+
+
+def _refine(
+    refiner: Refiner, rendered: Path, out: Path, recovered: RecoveredClip, aspect: float | None
+) -> None:
+    """The refiner sees square pixels, and its pictures go back to the rendered ones' shape."""
+    footage = Footage(open_frames(rendered), pixel_aspect=aspect)
+    with tempfile.TemporaryDirectory(dir=rendered.parent) as scratch:
+        refined = refiner.refine(footage, recovered, Path(scratch))
+        pictures = (cv2.resize(picture, footage.stored_size) for picture in refined)
+        write_video(out, pictures, recovered.footage.fps)
 
 
 def decisive_settings(components: Mapping[str, Component]) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from mmslr.synthesis.batch.receipts import Receipt, picture_settings
 from mmslr.synthesis.pipeline import Pipeline, decisive_settings
 
 _FILE = 'pose.npy'
+# Raise this when the fit changes, so that a folder never holds the joints of two fits.
+_FIT_VERSION = 2
 
 
 def pose_components(pipeline: Pipeline, three_d: bool) -> dict[str, Component]:
@@ -42,6 +44,8 @@ class PoseJob(Job):
         times = [(span.start, span.end) for span in self.spans]
         components = pose_components(self.pipeline, self.three_d)
         settings = [decisive_settings(components), times, *picture_settings(clip)]
+        if self.three_d:
+            settings.append(_FIT_VERSION)
         others = [path for span in self.spans for path in self.pipeline.recover.inputs(span)]
         return Receipt(self.folder / 'pose.json', [clip.video, *others * self.three_d], settings)
 
