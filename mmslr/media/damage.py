@@ -8,8 +8,14 @@ from threading import Lock
 import av
 import numpy as np
 
-# A browser's recording has no stated end. In other files, their stated size shows a cut.
-_HARMLESS = 'File ended prematurely'
+_HARMLESS = (
+    # A browser's recording has no stated end. In other files, their stated size shows a cut.
+    'File ended prematurely',
+    # Two such recordings were joined.
+    'unknown-length element with ID 0x18538067',
+    # An MXF file was trimmed within a group of pictures.
+    'TemporalOffset',
+)
 # The demuxers that report lost packets in their log alone.
 _DEMUXERS = ('matroska', 'asf', 'flv', 'ogg', 'mxf', 'nut')
 _ZEROS = bytes(64)
@@ -35,7 +41,7 @@ def demuxer_errors(path: Path) -> Iterator[list[str]]:
             av.logging.set_level(level)
             av.logging.set_skip_repeated(skips)
     for _, name, message in log:
-        if name.startswith(_DEMUXERS) and _HARMLESS not in message:
+        if name.startswith(_DEMUXERS) and not any(words in message for words in _HARMLESS):
             errors.append(message.strip())
 
 
@@ -56,10 +62,24 @@ def has_lost_frames(stream: av.VideoStream, stamps: Sequence[int | None], ever_t
     return bool(len(steps) and steps.max() > 1.5 * np.median(steps))
 
 
-def has_lost_start(stream: av.VideoStream, first_stamp: int | None, first: av.VideoFrame) -> bool:
-    """Whether the ``first`` frame that could be decoded comes after the first that is stored."""
-    muxer = stream.container.format.name
-    # A broadcast can begin anywhere, and an AVI's reordered frames come out under later stamps.
-    if muxer.startswith('mpeg') or muxer == 'avi' and stream.codec_context.has_b_frames:
+def has_lost_start(
+    stream: av.VideoStream, first_stamp: int | None, is_key: bool, first: av.VideoFrame
+) -> bool:
+    """Whether the file starts with a keyframe, yet the ``first`` frame to be decoded is later.
+
+    ``first_stamp`` and ``is_key`` describe the first packet. A file that was cut between keyframes
+    has frames that cannot be shown, and is whole.
+    """
+    muxer, codec = stream.container.format.name, stream.codec_context
+    if first_stamp is None or first.pts is None or first.pts <= first_stamp:
         return False
-    return first_stamp is not None and first.pts is not None and first_stamp < first.pts
+    # A broadcast can begin anywhere, and an AVI's reordered frames come out under later stamps.
+    if muxer.startswith('mpeg') or muxer == 'avi' and codec.has_b_frames:
+        return False
+    # A stream that is refreshed stripe by stripe shows nothing at its keyframes.
+    if codec.name == 'h264' and not first.key_frame:
+        return False
+    # Damage takes the mark off a packet, but not out of the container's table. MXF shows no table.
+    table = stream.index_entries
+    is_listed = len(table) > 0 and table[0].is_keyframe and table[0].timestamp <= first_stamp
+    return is_key or is_listed or muxer == 'mxf'

@@ -143,7 +143,8 @@ def _scan(
             f'{path}: the video is truncated after {len(stamps)} frames. Copy it again, or keep '
             'what is there with `ffmpeg -i OLD NEW.mp4`.'
         )
-    if not hidden and has_lost_start(stream, stamps[0], first):
+    starts_with_key = bool(keyframes) and keyframes[0][0] == stamps[0]
+    if not hidden and has_lost_start(stream, stamps[0], starts_with_key, first):
         raise _damaged(path, 'its first frames cannot be decoded')
     if has_lost_frames(stream, stamps, ever_torn):
         raise _damaged(path, 'frames are lost')

@@ -2,6 +2,7 @@
 
 import json
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,7 +12,7 @@ from mmslr.safety import InputError
 from mmslr.structures import Timeline
 from tests.media.numbered import numbers, picture, write_numbered
 from tests.media.poses import ARMS, save_pose, scattered
-from tests.media.test_videos import X265
+from tests.media.test_videos import X265, ffmpeg
 
 HARMS = ('cut', 'zero', 'shuffle')
 # Each file's codec, options and pixels.
@@ -95,6 +96,22 @@ def test_a_hole_in_h264_spoils_only_its_own_group_of_pictures(tmp_path):
     np.testing.assert_array_equal(source.read([12, 23]), expected[[12, 23]])
     with pytest.raises(InputError, match='damaged at frame 11'):
         source.read([11])
+
+
+@pytest.mark.parametrize('name', ['h264.mp4', 'h264.mkv', 'vp8.webm', 'mpeg2.mxf'])
+def test_a_spoiled_first_keyframe_does_not_pass_for_a_later_start(tmp_path, name):
+    path = write_numbered(tmp_path / name, 24, *VIDEOS[name][:2])
+    with av.open(str(path)) as container:
+        packet = bytes(next(container.demux(video=0)))
+    path.write_bytes(path.read_bytes().replace(packet, bytes(len(packet)), 1))
+    with pytest.raises(InputError, match='first frames cannot be decoded'):
+        open_frames(path)
+
+
+def test_a_video_that_mmslr_wrote_can_be_tagged(tmp_path):
+    write_video(tmp_path / 'a.mp4', map(picture, range(12)), 25)
+    ffmpeg('-i', tmp_path / 'a.mp4', '-c', 'copy', '-metadata', 'title=A', tmp_path / 'b.mp4')
+    assert numbers(frames(tmp_path / 'b.mp4')) == list(range(12))
 
 
 def test_a_video_that_mmslr_wrote(tmp_path):

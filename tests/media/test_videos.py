@@ -154,6 +154,30 @@ def test_hdr_has_the_colours_of_an_ordinary_video(tmp_path):
     assert found == pytest.approx(np.array([[255] * 3, [128] * 3]), abs=8)
 
 
+@pytest.mark.parametrize('name', ['a.mp4', 'a.mkv'])
+def test_a_video_cut_between_keyframes_starts_at_the_next(videos, tmp_path, name):
+    ffmpeg('-i', videos('h264.mp4'), '-ss', 0.68, '-c', 'copy', '-copyinkf', tmp_path / name)
+    assert_exact(open_frames(tmp_path / name), list(range(24, FRAMES)))
+
+
+def test_a_trimmed_stream_that_is_refreshed_in_stripes_starts_once_it_is_whole(videos, tmp_path):
+    ffmpeg('-ss', 1.1, '-i', videos('refreshed.mkv'), '-c', 'copy', tmp_path / 'a.mkv')
+    shown = numbers(open_frames(tmp_path / 'a.mkv').stream())
+    assert shown[0] < 50 and shown == list(range(shown[0], FRAMES))
+
+
+def test_an_mxf_file_trimmed_within_a_group_of_pictures_is_whole(tmp_path):
+    whole = write_numbered(tmp_path / 'whole.mxf', 40, 'mpeg2video', B_FRAMES)
+    ffmpeg('-i', whole, '-t', 1.3, '-c', 'copy', tmp_path / 'a.mxf')
+    assert numbers(open_frames(tmp_path / 'a.mxf').stream())[:32] == list(range(32))
+
+
+def test_a_browsers_recordings_can_be_joined(tmp_path):
+    part = write_numbered(tmp_path / 'part.webm', 20, 'libvpx', muxer={'live': '1'})
+    (tmp_path / 'a.webm').write_bytes(2 * part.read_bytes())
+    assert numbers(open_frames(tmp_path / 'a.webm').stream()) == 2 * list(range(20))
+
+
 def test_joined_files_are_read_through(videos, tmp_path):
     (tmp_path / 'a.ts').write_bytes(2 * videos('h264.ts').read_bytes())
     assert_exact(open_frames(tmp_path / 'a.ts'), 2 * list(range(FRAMES)))
