@@ -18,6 +18,8 @@ from mmslr.structures import Timeline
 _SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.webp', '.tif', '.tiff')
 _FORMATS = ('PNG', 'JPEG', 'BMP', 'WEBP', 'TIFF')
 _PNG_SIGNATURE_BYTES = 8
+# Most frames then come in one read, which serves both the checksums and Pillow's small steps.
+_BUFFER_BYTES = 1 << 18
 
 
 class FolderFrames(FrameSource):
@@ -44,7 +46,7 @@ class FolderFrames(FrameSource):
 def _read_picture(path: Path) -> np.ndarray:
     # Unlike OpenCV, Pillow tells the size before it decodes, and refuses a cut-off JPEG.
     try:
-        with path.open('rb') as file, Image.open(file, formats=_FORMATS) as image:
+        with path.open('rb', _BUFFER_BYTES) as file, Image.open(file, formats=_FORMATS) as image:
             check_limit(max(image.size), MAX_FRAME_SIDE, 'pixels on a side', path)
             if image.format == 'PNG':
                 _verify_png(file)

@@ -51,10 +51,22 @@ class FrameSource(ABC):
         """The frames at ``indices`` in any order, as T×H×W×3."""
         check_limit(len(indices), MAX_CLIP_FRAMES, 'frames', 'one clip')
         distinct, order = np.unique(indices, return_inverse=True)
-        pictures = list(self.stream(distinct, box, size, interpolation))
-        if len({picture.shape for picture in pictures}) > 1:
-            raise InputError('the frames differ in size. Export them all at one size.')
-        return np.stack([pictures[index] for index in order])
+        places: list[list[int]] = [[] for _ in distinct]
+        for place, number in enumerate(order.tolist()):
+            places[number].append(place)
+        # Each picture is copied at once, so the next can reuse its memory while that is cached.
+        frames = None
+        pictures = self.stream(distinct, box, size, interpolation)
+        for picture, own_places in zip(pictures, places, strict=True):
+            if frames is None:
+                frames = np.empty((len(order), *picture.shape), picture.dtype)
+            if picture.shape != frames.shape[1:]:
+                raise InputError('the frames differ in size. Export them all at one size.')
+            for place in own_places:
+                frames[place] = picture
+        if frames is None:
+            raise ValueError('no frames were asked for')
+        return frames
 
 
 class ArrayFrames(FrameSource):

@@ -7,7 +7,7 @@ from pathlib import Path
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_SENTENCE_GLOSSES, check_limit
 from mmslr.scoring import nist
-from mmslr.scoring.plain_text import most, refuse_other_formats
+from mmslr.scoring.plain_text import are_set_off, most, refuse_other_formats
 from mmslr.scoring.predictions import read_predictions
 from mmslr.scoring.transcript import Transcript
 from mmslr.structures import Clip
@@ -39,6 +39,7 @@ class SentenceFile:
         self.path = path
         self.lines: list[nist.Line] = []
         self.line_count = 0
+        self.has_id_column = False
         self._rows: Iterable[tuple[int, Transcript]] = ()
         self.kind = self._read(encoding)
 
@@ -72,6 +73,7 @@ class SentenceFile:
         kind = suffix[1:] if suffix in _NIST_SUFFIXES else _kind_of([f for _, f in self.lines])
         if kind == 'text':
             refuse_other_formats(path, self.lines, raw_lines)
+            self.has_id_column = are_set_off(self.lines, raw_lines)
         return kind
 
     def _numbered_transcripts(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mmslr.safety import InputError
 from mmslr.scoring.files import SentenceFile
-from mmslr.scoring.plain_text import look_like_ids, starts_with_ids
+from mmslr.scoring.plain_text import are_all_numbers, look_like_ids, share_ids, starts_with_ids
 from mmslr.scoring.transcript import Transcript
 from mmslr.structures import FRONT
 from mmslr.structures.cells import split_name
@@ -44,12 +44,20 @@ def pair_files(
 
 def _have_ids(files: Sequence[SentenceFile]) -> bool:
     reference, *others = files
-    if any(file.kind != 'text' for file in files):
+    if reference.has_id_column or any(file.kind != 'text' for file in files):
         return True
-    # The same first words in another order are no coincidence.
-    ours, theirs = ([fields[0] for _, fields in file.lines] for file in files[:2])
-    reordered = ours != theirs and sorted(set(ours)) == sorted(ours) == sorted(theirs)
-    if reordered or starts_with_ids(reference.path, reference.lines):
+    lines = reference.lines
+    if not lines:
+        return True
+    first = lines[0][1][0]
+    if are_all_numbers(lines) or not look_like_ids(lines) and share_ids(lines, others[0].lines):
+        print(
+            f'{reference.path}: the first word of each line is taken as its id. If "{first}" is '
+            'a gloss, pass --no-ids.',
+            file=sys.stderr,
+        )
+        return True
+    if starts_with_ids(reference.path, lines):
         return True
     for file in others:
         if look_like_ids(file.lines):
@@ -59,7 +67,7 @@ def _have_ids(files: Sequence[SentenceFile]) -> bool:
             )
     print(
         f'{reference.path} has no ids, so lines are matched by their order. If '
-        f'"{ours[0]}" is an id, pass --ids.',
+        f'"{first}" is an id, pass --ids.',
         file=sys.stderr,
     )
     return False

@@ -25,6 +25,8 @@ _DECIMAL_TIME = re.compile(r'[\d:]*\d[.,:]\d+')
 _LINES_EXAMINED = 200
 # So many sentences never all begin with a gloss that is used nowhere else.
 _TELLING_COUNT = 20
+# So many seldom all begin differently, and have hypotheses that all begin as they do.
+_AGREEING_COUNT = 5
 
 
 def most(items: Sequence[Any], test: Callable[[Any], object]) -> bool:
@@ -71,7 +73,7 @@ def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
     """Whether the first word of each reference is its id, rather than its first gloss."""
     firsts = [fields[0] for _, fields in lines]
     others = [gloss for _, fields in lines for gloss in fields[1:]]
-    if not lines or look_like_ids(lines):
+    if look_like_ids(lines):
         return True
     if not others:
         return False
@@ -90,8 +92,29 @@ def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
     )
 
 
+def share_ids(references: Sequence[Line], hypotheses: Sequence[Line]) -> bool:
+    """Whether the first words pair the lines too well to be glosses."""
+    ours, theirs = ([fields[0] for _, fields in lines] for lines in (references, hypotheses))
+    pair_up = len(set(ours)) == len(ours) and len(set(ours) & set(theirs)) == len(theirs)
+    if not pair_up or all(len(fields) == 1 for _, fields in references):
+        return False
+    is_reordered = len(ours) == len(theirs) and ours != theirs
+    return is_reordered or len(theirs) >= _AGREEING_COUNT
+
+
+def are_set_off(lines: Sequence[Line], raw_lines: Sequence[str]) -> bool:
+    """Whether a tab follows each first word, though spaces part the others."""
+    rows = [raw_lines[number - 1].strip().split('\t') for number, fields in lines if fields[1:]]
+    is_two_columns = all(len(cells) == 2 and ' ' not in cells[0].strip() for cells in rows)
+    return is_two_columns and any(' ' in cells[1].strip() for cells in rows)
+
+
 def look_like_ids(lines: Sequence[Line]) -> bool:
     return most(lines, lambda line: _has_digit(line[1][0]))
+
+
+def are_all_numbers(lines: Sequence[Line]) -> bool:
+    return all(word.isdecimal() for _, fields in lines for word in fields)
 
 
 def _has_digit(word: str) -> bool:

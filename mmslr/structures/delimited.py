@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -41,9 +42,11 @@ class DelimitedText:
                 short_rows += 1
                 # Two whole rows show that this file does not leave out empty cells by habit.
                 if short_rows == 1 and row > header_row + 2 and self._ends_in_mid_line():
-                    raise InputError(
+                    # People type such a row too, so it is read.
+                    warnings.warn(
                         f'{self._path}, row {row}: the file ends in the middle of this row, and '
-                        'seems cut off. Copy it again, or add a line break if the row is whole.'
+                        'may be cut off. Copy it again, or add a line break if the row is whole.',
+                        stacklevel=1,
                     )
             yield row, record
 

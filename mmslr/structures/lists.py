@@ -12,6 +12,8 @@ _SEPARATORS = re.compile(r'[,;|\t]')
 _FILE_NAME = re.compile(
     r'(?:.*[/\\])?(.*?)(_rgb|_color|_depth)?(\.[a-z][a-z\d]{1,3})?', re.IGNORECASE
 )
+# MM-WLAuslan's ids end with the camera, so no ending can make one into another.
+_CHALLENGE_FILE = re.compile(r'(\d+_(?:kf|kl|kr|rf))[_.-]\S*')
 
 
 def read_list(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
@@ -60,4 +62,6 @@ def _id_in(line: str, known: Container[str]) -> str | None:
 def _as_id(cell: str, known: Container[str]) -> str | None:
     file = _FILE_NAME.fullmatch(cell)
     spellings = [cell, file[1] + (file[2] or ''), file[1]] if file else [cell]
+    if file and (challenge := _CHALLENGE_FILE.fullmatch(file[1])):
+        spellings.append(challenge[1])
     return next((name for name in spellings if name in known), None)

@@ -45,6 +45,9 @@ def total(transcripts):
         ('S1 A B\nS2 C\n', 'S1 A\nS2 C\n', (0, 1, 0, 3)),
         ('one A B\ntwo C\n', 'one A\ntwo C\n', (0, 1, 0, 3)),
         ('ONE A B\nTWO C\n', 'TWO C\nONE A\n', (0, 1, 0, 3)),
+        ('ONE\tA B\nTWO\tC\n', 'ONE A\nTWO C\n', (0, 1, 0, 3)),
+        ('A\tB\nC\tD\n', 'A\tB\nC\tX\n', (1, 0, 0, 4)),
+        ('HOUSE\nTREE\n', 'TREE\nHOUSE\n', (2, 0, 0, 2)),
         ('# dev\ns1\tA\tB\ns2\tC\tD\n', 's1 A\ns2 C D\n', (0, 1, 0, 4)),
         ('A B (s-1)\nIX(1) (s-2)\n', '(s-2)\nA X (s-1)\n', (1, 1, 0, 3)),
         ('A B (s-1)\nC (s-2)\n', 's-1 A B\ns-2 X\n', (1, 0, 0, 3)),
@@ -52,6 +55,15 @@ def total(transcripts):
 )
 def test_text_is_scored_with_or_without_ids(pair, reference, hypothesis, counts):
     assert total(pair(reference, hypothesis)) == counts
+
+
+@pytest.mark.parametrize(
+    ('ids', 'glosses'), [('ABCDE', 'VWXYZ'), ('abcde', 'vwxyz'), ('ABCDE', 'ABCDE'), ('123', '789')]
+)
+def test_ids_that_look_like_glosses_are_taken_with_a_word(pair, capsys, ids, glosses):
+    reference = ''.join(f'{name} {gloss}\n' for name, gloss in zip(ids, glosses, strict=True))
+    assert total(pair(reference, reference[:-2])) == (0, 1, 0, len(ids))
+    assert f'If "{ids[0]}" is a gloss, pass --no-ids' in capsys.readouterr().err
 
 
 def test_what_the_user_states_wins(pair, tmp_path, capsys):

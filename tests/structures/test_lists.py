@@ -33,7 +33,8 @@ def test_a_stray_line_and_an_empty_list_are_named(tmp_path, text, message):
 @pytest.mark.parametrize(
     'form',
     ['{}', '"{}"', '{}.mp4', '{}_rgb', 'rgb/{}_rgb.mp4', r'C:\My clips\{}_depth.MP4', '{},HOUSE',
-     '{}\tICE CREAM', '{} HOUSE', '{};;', '"{}_rgb.mp4","a/b"'],
+     '{}\tICE CREAM', '{} HOUSE', '{};;', '{}_skeleton.mp4', '{}_rgb.mp4.npy', '{}-2.pickle',
+     '"{}_rgb.mp4","a/b"'],
 )  # fmt: skip
 def test_an_answers_order_and_a_test_list_follow_one_rule(tmp_path, form):
     ids = ['00002_kr', '00001_kl']
