@@ -12,7 +12,7 @@ from mmslr.cli._options import add_import_option, add_trust_option
 from mmslr.cli._runs import add_cfg_options, parse_cfg_options
 from mmslr.safety import InputError
 
-_FUSING_FLAGS = ('weights', 'modality_weights', 'fit', 'out', 'answer', 'order', 'json')
+_FUSING_FLAGS = ('weights', 'modality_weights', 'fit', 'out', 'answer', 'order')
 
 
 def weight(text: str) -> float:
@@ -85,7 +85,7 @@ def _save(args: argparse.Namespace) -> None:
     from mmslr.apis.configs import import_modules
 
     has_scores = len(args.files) > 1 or args.files[0].endswith(('.npz', '.pth'))
-    if has_scores or any(getattr(args, flag) for flag in _FUSING_FLAGS):
+    if has_scores or args.json or any(getattr(args, flag) for flag in _FUSING_FLAGS):
         raise InputError('--save takes one ensemble config, which has the members and the weights.')
     if args.save.suffix != '.pth':
         raise InputError(f'--save {args.save}: the name must end in .pth.')
@@ -97,16 +97,9 @@ def _save(args: argparse.Namespace) -> None:
 def _fuse(args: argparse.Namespace) -> None:
     from mmslr.apis import fuse_score_files
 
-    results, fusion = fuse_score_files(
-        args.files,
-        weights=args.weights,
-        modality_weights=dict(args.modality_weights or ()),
-        fit=args.fit,
-        out=args.out,
-        answer=args.answer,
-        order=args.order,
-        encoding=args.encoding,
-    )
+    options = {flag: getattr(args, flag) for flag in _FUSING_FLAGS}
+    options['modality_weights'] = dict(args.modality_weights or ())
+    results, fusion = fuse_score_files(args.files, encoding=args.encoding, **options)
     if args.answer:
         print(f'Wrote {args.answer}', file=sys.stderr)
     weights = {'weights': dict(fusion.weights), 'modality_weights': dict(fusion.modality_weights)}

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from mmslr.cli._media import positive_count
 from mmslr.cli._options import add_import_option, add_trust_option, positive_number
 from mmslr.safety import InputError
 
@@ -30,12 +31,6 @@ def _probability(text: str) -> float:
     if not 0 <= value <= 1:
         raise argparse.ArgumentTypeError(f'{text} is not a number from 0 to 1')
     return value
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'{text} is not a whole number from 1 up')
-    return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,7 +84,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     writing.add_argument(
         '--top-k',
-        type=_count,
+        type=positive_count,
         default=5,
         metavar='K',
         help='how many glosses an isolated model gives (default: 5)',

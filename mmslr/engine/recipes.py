@@ -12,8 +12,8 @@ from mmaction.registry import DATASETS, HOOKS, MODELS
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
+from mmslr.checkpoints.components import builds, listed
 from mmslr.checkpoints.stored_config import config_to_json
-from mmslr.engine.components import builds
 from mmslr.engine.resuming import starting_weights
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.wrapped_datasets import WrappedDataset, is_wrapper, manifest_configs
@@ -89,8 +89,7 @@ def teacher_config(student: Config) -> Config:
     cfg.work_dir = str(Path(student.work_dir, 'teacher'))
     hooks = cfg.get('custom_hooks') or ()
     cfg.custom_hooks = [hook for hook in hooks if not builds(hook, SSDHook, HOOKS)]
-    necks = cfg.model.get('neck') or []
-    necks = [necks] if isinstance(necks, Mapping) else necks
+    necks = listed(cfg.model.get('neck'))
     cfg.model.neck = [neck for neck in necks if not builds(neck, TMENeck, MODELS)]
     for name in DATALOADERS:
         for dataset in dataset_configs(cfg, name):

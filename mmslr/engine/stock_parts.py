@@ -15,8 +15,8 @@ from mmengine.hooks import CheckpointHook, EarlyStoppingHook, NaiveVisualization
 from mmengine.optim import ReduceOnPlateauParamScheduler
 from mmengine.runner import Runner
 
+from mmslr.checkpoints.components import builds, component_class, listed
 from mmslr.engine.checkpoint_hook import AtomicCheckpointHook
-from mmslr.engine.components import builds, component_class
 from mmslr.models.preprocessing import ClipPreprocessor
 from mmslr.models.recognizers import CSLRRecognizer
 from mmslr.safety import InputError
@@ -79,7 +79,7 @@ def refuse_unfit_training(cfg: Config) -> None:
     """Refuse what would never end, never act, or never be saved."""
     sampler = cfg.train_dataloader.get('sampler')
     if 'max_iters' in cfg.train_cfg:
-        for scheduler in _listed(cfg.get('param_scheduler')):
+        for scheduler in listed(cfg.get('param_scheduler')):
             _refuse_counting_epochs(scheduler)
     elif isinstance(sampler, Mapping) and builds(sampler, InfiniteSampler, DATA_SAMPLERS):
         raise InputError(
@@ -123,7 +123,7 @@ def refuse_unfit_collation(dataloader: Mapping[str, Any], recognizer: Any) -> No
 
 def refuse_unfit_metrics(cfg: Config, recognizer: Any) -> None:
     """MMAction2's metrics would only fail at the first validation."""
-    metrics = [*_listed(cfg.get('val_evaluator')), *_listed(cfg.get('test_evaluator'))]
+    metrics = [*listed(cfg.get('val_evaluator')), *listed(cfg.get('test_evaluator'))]
     for metric in metrics if isinstance(recognizer, CSLRRecognizer) else ():
         if builds(metric, AccMetric, METRICS) or builds(metric, ConfusionMatrix, METRICS):
             raise InputError(
@@ -142,7 +142,3 @@ def saves_best(cfg: Config) -> bool:
     hooks = [*with_atomic_checkpoints(cfg.get('default_hooks')).values()]
     hooks += cfg.get('custom_hooks') or ()
     return any(hook and builds(hook, AtomicCheckpointHook, HOOKS) for hook in hooks)
-
-
-def _listed(configs: Any) -> Iterable[Mapping[str, Any]]:
-    return [configs] if isinstance(configs, Mapping) else configs or ()

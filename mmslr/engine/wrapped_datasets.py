@@ -6,9 +6,9 @@ from typing import Any
 
 from mmaction.registry import DATA_SAMPLERS, DATASETS
 
+from mmslr.checkpoints.components import builds
 from mmslr.datasets.balancing import BalancedBatchSampler
 from mmslr.datasets.samplers import SeededIndex
-from mmslr.engine.components import builds
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 

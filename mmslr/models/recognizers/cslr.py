@@ -8,6 +8,7 @@ from mmaction.registry import MODELS
 from mmengine.model import BaseModel
 from torch import Tensor
 
+from mmslr.checkpoints.components import builds
 from mmslr.models.backbones import build_frame_backbone
 from mmslr.models.backbones.base import pool_maps
 from mmslr.models.heads import CTCOutputs
@@ -156,9 +157,7 @@ class CSLRRecognizer(BaseModel):
 
 def is_continuous(model: Config) -> bool:
     """Whether a model's config builds a ``CSLRRecognizer``."""
-    named = model.get('type')
-    kind = MODELS.get(named) if isinstance(named, str) else named
-    return isinstance(kind, type) and issubclass(kind, CSLRRecognizer)
+    return builds(model, CSLRRecognizer, MODELS)
 
 
 def _build(config: Config | None, default_type: str, **widths: int) -> Any:
