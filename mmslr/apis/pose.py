@@ -8,13 +8,14 @@ from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
 from mmslr.apis.synthesis import DEFAULT_CONFIG
+from mmslr.pose.components import decisive_settings
 from mmslr.safety import InputError
 from mmslr.safety.shards import Shard
 from mmslr.synthesis.batch.folder import claim_folder, clip_folder
 from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps, refuse_namesakes
 from mmslr.synthesis.batch.pose_job import PoseJob, pose_components
 from mmslr.synthesis.batch.sources import Paths, Sources
-from mmslr.synthesis.pipeline import Pipeline, decisive_settings
+from mmslr.synthesis.pipeline import Pipeline
 
 
 def estimate_poses(

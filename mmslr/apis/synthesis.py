@@ -9,6 +9,7 @@ from pathlib import Path
 from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
+from mmslr.pose.components import decisive_settings
 from mmslr.safety import InputError, replacing, write_text
 from mmslr.safety.shards import Shard
 from mmslr.structures import FRONT, Clip
@@ -17,7 +18,7 @@ from mmslr.synthesis.batch.jobs import finish_jobs, refuse_gaps, refuse_namesake
 from mmslr.synthesis.batch.plan import draw_sample, frontal_clips, listed_clips, plan_views
 from mmslr.synthesis.batch.sources import Paths, Sources
 from mmslr.synthesis.batch.view_job import ViewJob, write_quality
-from mmslr.synthesis.pipeline import Pipeline, decisive_settings
+from mmslr.synthesis.pipeline import Pipeline
 
 DEFAULT_CONFIG = 'synthesis/open'
 

@@ -13,6 +13,8 @@ _PACKAGES = (
     'mmslr.decoding.',
     'mmslr.evaluation.',
     'mmslr.models.',
+    'mmslr.pose.estimators.',
+    'mmslr.pose.recovery.rig_fit.',
     'mmslr.rendering.',
     'mmcv.cnn.bricks.',
     'torch.nn.modules.',

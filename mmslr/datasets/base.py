@@ -62,6 +62,7 @@ class ManifestDataset(BaseDataset):
             # MMEngine would put a random sample in the place of one that fails.
             max_refetch=0,
         )
+        self._model_layout = spec.layout if spec else None
         self.check_media(self.clips, self.pipeline)
         self.spec = spec or self._describe()
 
@@ -111,18 +112,24 @@ class ManifestDataset(BaseDataset):
             raise InputError(f'{self.manifest.path}, {clip.where}: {error}') from error
 
     def check_media(self, clips: Sequence[Clip], pipeline: Compose) -> None:
-        """Stop now, and not an hour into the epoch, if a file is missing."""
-        for opener in openers_of(pipeline):
-            paths = ((clip, getattr(clip, opener.modality)) for clip in clips)
+        """Stop now, and not an hour into the epoch, if a file is missing. Compute what is not."""
+        for stream in (opener.stream for opener in openers_of(pipeline)):
+            paths = ((clip, getattr(clip, stream.source_column(clip))) for clip in clips)
             missing = [(clip, path) for clip, path in paths if path is None or not path.exists()]
             if missing:
                 clip, path = missing[0]
-                fault = f'{path} does not exist' if path else f'its {opener.modality} cell is empty'
+                column = stream.source_column(clip)
+                fault = f'{path} does not exist' if path else f'its {column} cell is empty'
                 raise InputError(
                     f'{self.manifest.path}, {clip.where}: {fault}. {len(missing)} of {len(clips)} '
-                    f'clips lack their {opener.modality}. Paths are relative to the manifest; '
+                    f'clips lack their {column}. Paths are relative to the manifest; '
                     '`mmslr check` lists every problem.'
                 )
+            stream.expect_layout(self._model_layout)
+            try:
+                stream.prepare(clips)
+            except InputError as error:
+                raise InputError(f'{self.manifest.path}, {error}') from error
 
     def _describe(self) -> DataSpec:
         glosses = tuple(sorted({gloss for clip in self.split_clips for gloss in self.labels(clip)}))
@@ -148,7 +155,7 @@ class ManifestDataset(BaseDataset):
         """Changes with the rows and the sizes of their files, but not when the corpus moves."""
         digest = hashlib.sha256(repr(self.spec).encode())
         for clip in self.clips:
-            paths = [getattr(clip, opener.modality) for opener in openers_of(self.pipeline)]
+            paths = [opener.stream.path(clip) for opener in openers_of(self.pipeline)]
             sizes = [path.stat().st_size for path in paths if path.is_file()]
             row = (clip.id, clip.gloss, clip.view, clip.source, clip.start, clip.end, clip.box)
             digest.update(repr((row, clip.fps, sizes)).encode())

@@ -61,4 +61,4 @@ class IsolatedSignDataset(ManifestDataset):
         super().check_media(clips, pipeline)
         for step in pipeline.transforms:
             if isinstance(step, MemberInputs):
-                super().check_media(clips, Compose(step.openers))
+                super().check_media(clips, Compose(step.every_opener))

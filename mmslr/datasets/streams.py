@@ -1,6 +1,7 @@
 """The inputs of a model, each by name: read from a file, or computed from one when needed."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -31,16 +32,20 @@ class Stream(ABC):
     Attributes:
         name: What a model with several streams calls this one.
         column: The manifest's column that it comes from. By default that is its name.
+        columns: Every column that it can come from, the preferred one first.
+        settings: What tells it from another stream of the same name.
         key: Where a pipeline's transforms keep its frames.
         block_frames: How many frames of a long recording pass through a pipeline at a time.
     """
 
     key: str
     block_frames: int
+    settings: Any = None
 
     def __init__(self, name: str, column: str | None = None) -> None:
         self.name = name
         self.column = column or name
+        self.columns: tuple[str, ...] = (self.column,)
 
     @abstractmethod
     def open(self, clip: Clip, array: np.ndarray | None = None) -> Media:
@@ -54,8 +59,22 @@ class Stream(ABC):
     def expect_own_files(self, model_layout: str | None) -> None:
         """From now on it opens what a user recognizes, and not the training corpus."""
 
+    def expect_layout(self, model_layout: str | None) -> None:  # noqa: B027
+        """The keypoints that the model reads, once that is known."""
+
+    def prepare(self, clips: Sequence[Clip]) -> None:  # noqa: B027
+        """Do now whatever makes these clips slow to open."""
+
+    def column_for(self, source: Any) -> str:
+        """Which of its columns a user's file, folder or array stands for."""
+        return self.column
+
+    def source_column(self, clip: Clip) -> str:
+        """Which of its columns it reads in this row."""
+        return self.column
+
     def path(self, clip: Clip) -> Path:
-        if (path := getattr(clip, self.column)) is None:
+        if (path := getattr(clip, self.source_column(clip))) is None:
             raise InputError(f'the model reads {self.column}, and this clip has none.')
         return path
 
@@ -100,7 +119,7 @@ class KeypointStream(Stream):
     # That of an array whose layout is stated nowhere. A corpus must state it.
     model_layout = ''
 
-    def open(self, clip: Clip, array: np.ndarray | None = None) -> Media:
+    def open(self, clip: Clip, array: np.ndarray | None = None) -> Keypoints:
         if array is None:
             path = self.path(clip)
             return read_keypoints(path, clip.layout, clip.fps, default_layout=self.model_layout)
@@ -109,17 +128,9 @@ class KeypointStream(Stream):
 
     def expect_own_files(self, model_layout: str | None) -> None:
         self.model_layout = model_layout or ''
+        self.expect_layout(model_layout)
 
     def example(self, frames: int, layout: str | None) -> np.ndarray:
         named = Layout.parse(layout or '')
         shape = (frames, named.joints or 0, len(named.channels))
         return np.random.default_rng(0).random(shape, np.float32)
-
-
-def file_stream(column: str, reader: str = 'pyav') -> Stream:
-    """The stream that one of the manifest's columns holds."""
-    streams = (PictureStream('video', reader=reader), PictureStream('depth', reader=reader))
-    for stream in (*streams, KeypointStream('pose')):
-        if stream.column == column:
-            return stream
-    raise InputError(f'OpenSignClip reads video, depth or pose, not {column!r}.')

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from mmslr.datasets.transforms import OpenSignClip
 from mmslr.inference.recording import Recording
+from mmslr.media import Keypoints
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 from mmslr.structures.cells import MEDIA_COLUMNS
@@ -69,6 +70,7 @@ class Recognizer(ABC):
 
         Args:
             source: A manifest's ``Clip``, or the file, folder or array of the first of ``columns``.
+                A keypoint model also takes a video, a folder of pictures or an array of frames.
             glosses: A known sentence to align instead, or one for each of a list of sources.
             top_k: How many rival glosses an isolated model gives.
             keep_features: A continuous model also returns T×D ``frame_features`` and S×C
@@ -101,7 +103,8 @@ class Recognizer(ABC):
             clip = source
         else:
             clip = Clip(os.fspath(source) if _is_path(source) else 'array')
-            cells[self.columns[0]] = source
+            cells[self._column_for(source)] = source
+        has_pictures = clip.video or cells.get('video') is not None
         for column in cells.keys() & set(MEDIA_COLUMNS):
             cells[column] = Path(cells[column]) if _is_path(cells[column]) else None
         given = {name: cell for name, cell in cells.items() if cell is not None}
@@ -109,7 +112,7 @@ class Recognizer(ABC):
         clip = replace(clip, **{name: given[name] for name in empty})
         if clip.box and (len(clip.box) != 4 or min(clip.box[2:]) < 1):
             raise InputError(f'{clip.box} is not a box. Give x y width height, in whole pixels.')
-        if 'box' in given and self.columns == ['pose'] and not clip.video:
+        if 'box' in given and self.columns == ['pose'] and not has_pictures:
             raise InputError('A box crops pictures, and this model reads keypoints. Leave it out.')
         if clip.start and clip.start < 0:
             raise InputError(f'The span cannot start at {clip.start:g} s. Give 0 or more.')
@@ -117,9 +120,13 @@ class Recognizer(ABC):
 
     def open(self, source: Any, **cells: Any) -> Recording:
         """Every stream that the model reads of a source."""
-        clip, given = self.describe(source, **cells), {**cells, self.columns[0]: source}
-        arrays = {name: np.asarray(given[name]) for name in self.columns if _is_array(given, name)}
-        missing = [name for name in self.columns if not (getattr(clip, name) or name in arrays)]
+        clip, given = self.describe(source, **cells), dict(cells)
+        if not isinstance(source, Clip):
+            given[self._column_for(source)] = source
+        arrays = {name: np.asarray(given[name]) for name in MEDIA_COLUMNS if _is_array(given, name)}
+        present = {name for name in MEDIA_COLUMNS if getattr(clip, name) or name in arrays}
+        streams = [opener.stream for opener in self.openers]
+        missing = sorted({s.column for s in streams if present.isdisjoint(s.columns)})
         if missing and len(self.columns) > 1:
             raise InputError(
                 f'the model also reads {" and ".join(missing)}. Give a manifest that has the '
@@ -127,9 +134,14 @@ class Recognizer(ABC):
             )
         return Recording(clip, self.openers, arrays, self.spec, self.corpus_fps)
 
+    def _column_for(self, source: Any) -> str:
+        """A keypoint model's source may be a video."""
+        first = next(o.stream for o in self.openers if o.stream.column == self.columns[0])
+        return first.column_for(source)
+
     def _recognize(self, source: Source, cells: dict[str, Any], request: Request) -> SignDataSample:
         clip = self.describe(source, **cells)
-        file = getattr(clip, self.columns[0])
+        file = getattr(clip, self.columns[0]) or clip.video
         name = str(file or clip.id) if isinstance(source, Clip) else clip.id
         try:
             recording = self.open(source, **cells)
@@ -142,6 +154,8 @@ class Recognizer(ABC):
         result.clip, result.in_seconds = recording.clip, recording.in_seconds
         if not file:
             result.media = recording.media
+        if isinstance(points := recording.opened.get('pose'), Keypoints):
+            result.keypoints = points
         return result
 
 

@@ -76,6 +76,9 @@ class Recording:
 
 
 def _open(opener: OpenSignClip, clip: Clip, arrays: Mapping[str, np.ndarray]) -> Media:
-    stream = opener.stream
-    array = arrays.get(stream.column)
-    return opener.open(clip) if array is None else stream.open(clip, array)
+    for column in opener.stream.columns:
+        if column in arrays:
+            return opener.stream.open(clip, arrays[column])
+        if getattr(clip, column):
+            break
+    return opener.open(clip)

@@ -50,12 +50,20 @@ class Footage:
         self.origin = np.maximum(box[:2], 0) if box else np.zeros(2, int)
 
     @classmethod
-    def of(cls, clip: Clip) -> 'Footage':
-        assert clip.video is not None
+    def of(cls, clip: Clip, source: FrameSource | None = None) -> 'Footage':
+        """A row's span and box, of its own video or of a ``source`` in its place."""
         with blaming_the_clip():
-            source = open_frames(clip.video, fps=clip.fps)
+            source = source or open_frames(clip.video or clip.id, fps=clip.fps)
             indices = source.timeline.select(clip.start, clip.end)
             return cls(source, indices, clip.box, clip.pixel_aspect)
+
+    def thinned(self, rate: float) -> 'Footage':
+        """Every so many frames, at ``rate`` frames a second or more."""
+        # A video of 23.98 frames/s counts as one of 24.
+        stride = max(int(1.01 * self.fps / rate), 1)
+        fewer = Footage(self._source, self.indices[::stride], self._box, self._pixel_aspect)
+        fewer.fps = self.fps / stride
+        return fewer
 
     def __len__(self) -> int:
         return len(self.indices)

@@ -1,7 +1,6 @@
 """Indices are kept, since every utterance of a long recording opens the same file."""
 
 import hashlib
-import os
 import zlib
 from contextlib import suppress
 from functools import lru_cache
@@ -11,6 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from mmslr import __version__
+from mmslr.media.digests import cache_folder
 from mmslr.media.indexing import VideoIndex, index_video
 from mmslr.safety import InputError, atomic_path
 
@@ -32,8 +32,7 @@ def _index(path: Path, size: int, modified: int, inode: int) -> VideoIndex:
     if size < _LARGE_FILE_BYTES:
         return index_video(path)
     key = hashlib.sha256(repr((__version__, path, size, modified, inode)).encode()).hexdigest()
-    cache = Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache')
-    stored = cache / 'mmslr' / 'video_indices' / f'{key[:32]}.npz'
+    stored = cache_folder('video_indices') / f'{key[:32]}.npz'
     with suppress(*_FAULTS_OF_A_CACHE):
         return _load(stored)
     index = index_video(path)

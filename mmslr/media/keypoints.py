@@ -13,7 +13,7 @@ from mmslr.media.pose_files import read_pose_file
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_VIDEO_FRAMES, check_limit
 from mmslr.structures import Layout, Timeline
-from mmslr.structures.adapting import adapt_keypoints
+from mmslr.structures.adapting import adapt_keypoints, follow_hands
 from mmslr.structures.joints import WHOLEBODY_JOINTS, Joints, known_joints
 from mmslr.structures.skeletons import has_skeleton
 
@@ -27,12 +27,14 @@ class Keypoints:
     """T×K×C points as they were saved, with a layout that states K.
 
     ``joints`` says what the points are where the layout cannot, as a ``.pose`` file's names do.
+    Points that were found in a video just now come with its T×K×3 ``pixels`` and confidences.
     """
 
     points: np.ndarray
     layout: Layout
     timeline: Timeline
     joints: Joints | None = None
+    pixels: np.ndarray | None = None
 
     @property
     def model_layout(self) -> Layout:
@@ -42,8 +44,20 @@ class Keypoints:
         return Layout('wholebody', WHOLEBODY_JOINTS, self.layout.channels)
 
     def read(self, indices: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-        """Some frames adapted to ``layout``, and T×K flags for the points that were found."""
-        return adapt_keypoints(self.points[indices], self.layout, layout, self.joints)
+        """Some frames adapted to ``layout``, and T×K flags for the points that were found.
+
+        A fractional index lies between two frames. A point that one of them lacks is the nearer's.
+        """
+        if np.issubdtype(np.asarray(indices).dtype, np.integer):
+            return adapt_keypoints(self.points[indices], self.layout, layout, self.joints)
+        nearest = np.rint(indices).astype(int)
+        other = nearest + np.sign(indices - nearest).astype(int)
+        both, seen = self.read(np.concatenate([nearest, other]), layout)
+        (points, other_points), (visible, other_visible) = np.split(both, 2), np.split(seen, 2)
+        if layout.family == 'hands':
+            follow_hands(other_points, other_visible, points, visible)
+        share = np.abs(indices - nearest)[:, None] * (visible & other_visible)
+        return points + share[..., None].astype(np.float32) * (other_points - points), visible
 
     def shows_anyone(self, indices: np.ndarray, layout: Layout) -> np.ndarray:
         """For each of some frames, whether any point of ``layout`` was found."""

@@ -1,13 +1,20 @@
 """Building a component that a config names."""
 
 import inspect
+import json
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mmaction.registry import MODELS
 
 from mmslr.safety import InputError
+
+# These say where things are, or which files to write. They change no picture.
+_INCIDENTAL = {'models', 'device', 'repo', 'python', 'root', 'checkpoints', 'depth'}
+# Folders that were made before these settings existed were made with these values.
+_AS_BEFORE = [('face', True)]
 
 
 class Component:
@@ -19,6 +26,17 @@ class Component:
     def fetch_model_files(self) -> list[Path]:
         """Make sure that every file which this component needs is on this machine."""
         return []
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A worker builds its own, once, and so keeps its networks from clip to clip."""
+        if 'settings' not in vars(self):
+            return super().__reduce_ex__(protocol)
+        return _shared_component, (type(self), json.dumps(self.settings, default=str))
+
+
+@lru_cache(maxsize=4)
+def _shared_component(kind: type[Component], settings: str) -> Component:
+    return build_component(json.loads(settings), kind)
 
 
 ComponentT = TypeVar('ComponentT', bound=Component)
@@ -50,3 +68,16 @@ def build_component(config: Mapping[str, Any] | str | None, kind: type[Component
     component = known[name](**settings)
     component.settings = {'type': name, **bound.arguments}
     return component
+
+
+def decisive_settings(components: Mapping[str, Component]) -> dict[str, Any]:
+    """The settings that decide what these components give, as JSON would hold them."""
+
+    def essential(settings: dict[str, Any]) -> dict[str, Any]:
+        kept = {key: value for key, value in settings.items() if key not in _INCIDENTAL}
+        return {key: value for key, value in kept.items() if (key, value) not in _AS_BEFORE}
+
+    text = json.dumps(
+        {key: component.settings for key, component in components.items()}, default=str
+    )
+    return json.loads(text, object_hook=essential)

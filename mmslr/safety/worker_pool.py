@@ -33,7 +33,8 @@ def run_jobs(jobs: Sequence[Callable[[], Result]], workers: int, lead: int = 1) 
         except BrokenProcessPool as error:
             raise InputError(
                 'A worker process died, most likely for lack of memory. Run this again with fewer '
-                '--workers; finished clips are kept.'
+                '--workers or cores; finished clips are kept. A script must do its work under '
+                "`if __name__ == '__main__':`."
             ) from error
         finally:
             pool.shutdown(cancel_futures=True)

@@ -59,6 +59,17 @@ def join_hands_to_arms(points: np.ndarray, visible: np.ndarray) -> None:
         points[:, hand, 2] += shift[:, None] * visible[:, hand]
 
 
+def follow_hands(
+    points: np.ndarray, visible: np.ndarray, guide: np.ndarray, guide_visible: np.ndarray
+) -> None:
+    """Swap the T×42×C hands of each frame that lists them in another order than its guide."""
+    wrists = [0, len(LEFT_HAND)]
+    gaps = np.linalg.norm(points[:, wrists, None, :2] - guide[:, None, wrists, :2], axis=3)
+    gaps[~(visible[:, wrists, None] & guide_visible[:, None, wrists])] = np.inf
+    swap = gaps[:, [0, 1], [1, 0]].min(axis=1) < gaps[:, [0, 1], [0, 1]].min(axis=1)
+    _swap_hands(points, visible, swap)
+
+
 def _adapt_joints(
     points: np.ndarray, visible: np.ndarray, source: Layout, target: Layout, joints: Joints | None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -108,7 +119,10 @@ def _adapt_channels(
 
 
 def _put_left_hand_first(points: np.ndarray, visible: np.ndarray) -> None:
-    swap = hands_to_swap(points, visible, [0, len(LEFT_HAND)])
+    _swap_hands(points, visible, hands_to_swap(points, visible, [0, len(LEFT_HAND)]))
+
+
+def _swap_hands(points: np.ndarray, visible: np.ndarray, swap: np.ndarray) -> None:
     for array in (points, visible):
         array[swap] = np.roll(array[swap], len(LEFT_HAND), axis=1)
 

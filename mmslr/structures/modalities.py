@@ -19,6 +19,8 @@ def pipeline_modality(pipeline: Sequence[Mapping[str, Any]]) -> str:
         return 'rgbd'
     if not pipeline:
         return 'rgb'
-    streams = pipeline[-1].get('streams') or pipeline[0].get('modality', 'video')
+    is_estimated = (pipeline[0].get('stream') or {}).get('type') == 'EstimatedKeypoints'
+    first = 'pose' if is_estimated else pipeline[0].get('modality', 'video')
+    streams = pipeline[-1].get('streams') or first
     streams = [streams] if isinstance(streams, str) else streams
     return '+'.join(_NAMES.get(name, name) for name in streams)

@@ -28,8 +28,6 @@ from mmslr.synthesis.refining import Refiner
 from mmslr.synthesis.views import PelvisRotation, ViewRenderer
 
 _COMPONENTS = ('estimator', 'recover', 'rotate', 'render')
-# These say where things are, or which files to write. They change no picture.
-_INCIDENTAL = {'models', 'device', 'repo', 'python', 'root', 'checkpoints', 'depth'}
 
 
 class Pipeline:
@@ -114,18 +112,6 @@ def _refine(
         refined = refiner.refine(footage, recovered, Path(scratch))
         pictures = (cv2.resize(picture, footage.stored_size) for picture in refined)
         write_video(out, pictures, recovered.footage.fps)
-
-
-def decisive_settings(components: Mapping[str, Component]) -> dict[str, Any]:
-    """The settings that decide what these components give, as JSON would hold them."""
-
-    def essential(settings: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in settings.items() if key not in _INCIDENTAL}
-
-    text = json.dumps(
-        {key: component.settings for key, component in components.items()}, default=str
-    )
-    return json.loads(text, object_hook=essential)
 
 
 @lru_cache(maxsize=1)

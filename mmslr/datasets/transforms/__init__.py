@@ -13,6 +13,8 @@ from mmslr.datasets.transforms.loading import DecodeSignClip, OpenSignClip
 from mmslr.datasets.transforms.members import MemberInputs
 from mmslr.datasets.transforms.packing import PackSignInputs
 from mmslr.datasets.transforms.sampling import RandomRetime, SampleSignFrames
+from mmslr.datasets.transforms.side_camera import SimulateCamera
+from mmslr.datasets.transforms.signer_frame import ToSignerFrame
 from mmslr.datasets.transforms.timing import RescaleTime
 
 __all__ = [
@@ -32,5 +34,7 @@ __all__ = [
     'ReplaceGreenScreen',
     'RescaleTime',
     'SampleSignFrames',
+    'SimulateCamera',
     'ToActionKeypoints',
+    'ToSignerFrame',
 ]

@@ -9,7 +9,9 @@ from mmcv.image.geometric import cv2_interp_codes
 from mmcv.transforms import BaseTransform
 from mmengine.dataset import Compose
 
-from mmslr.datasets.streams import Media, Stream, file_stream
+from mmslr.datasets.estimated import EstimatedKeypoints
+from mmslr.datasets.streams import Media, PictureStream, Stream
+from mmslr.media import Keypoints
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_CLIP_FRAMES, check_limit
 from mmslr.structures import Clip
@@ -31,9 +33,10 @@ class OpenSignClip(BaseTransform):
     adds ``mirrored``.
 
     Args:
-        modality: The manifest's column: ``video``, ``depth`` or ``pose``.
+        modality: The manifest's column: ``video``, ``depth`` or ``pose``. A row with no
+            ``pose`` gets the keypoints of its video.
         reader: ``pyav`` is right on any video. ``decord`` is for those that mmslr wrote.
-        stream: Instead of both, the config of a ``Stream`` of your own in ``TASK_UTILS``.
+        stream: Instead of both, the config of a ``Stream``, such as ``EstimatedKeypoints``.
     """
 
     def __init__(
@@ -70,7 +73,7 @@ class OpenSignClip(BaseTransform):
                 f'its {self.stream.name} has {len(frames)} frames, and its other streams have '
                 f'{needed} or more. Check the files and their frame rates.'
             )
-        results['frame_inds'] = frames[np.minimum(positions, len(frames) - 1)]
+        results['frame_inds'] = frames_at(frames, positions, results['media'])
         return results
 
     def _make_room(self, results: dict[str, Any]) -> None:
@@ -83,6 +86,22 @@ class OpenSignClip(BaseTransform):
         keys[self.stream.name] = key
         if 'flip' in results:
             results.setdefault('mirrored', results['flip'])
+
+
+def frames_at(frames: np.ndarray, places: np.ndarray, media: Media | None) -> np.ndarray:
+    """``frames[places]``, where a place may lie past the end or, for keypoints, between two."""
+    if isinstance(media, Keypoints) and not np.issubdtype(places.dtype, np.integer):
+        return np.interp(places, np.arange(len(frames)), frames)
+    return frames[np.minimum(np.rint(places).astype(int), len(frames) - 1)]
+
+
+def file_stream(column: str, reader: str = 'pyav') -> Stream:
+    """The stream that one of the manifest's columns holds."""
+    if column in ('video', 'depth'):
+        return PictureStream(column, reader=reader)
+    if column == 'pose':
+        return EstimatedKeypoints()
+    raise InputError(f'OpenSignClip reads video, depth or pose, not {column!r}.')
 
 
 def openers_of(pipeline: Compose) -> list[OpenSignClip]:

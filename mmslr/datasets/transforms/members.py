@@ -32,24 +32,30 @@ class MemberInputs(BaseTransform):
         self._index_of = {name: configs.index(config) for name, config in members.items()}
         self._pipelines = {index: _Halves(**configs[index]) for index in self._index_of.values()}
         openers = [opener for halves in self._pipelines.values() for opener in halves.openers]
+        self.every_opener = openers
         self.openers = list({opener.stream.name: opener for opener in openers}.values())
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         clip, inputs = results['clip'], {}
         opened = dict(results.get('opened', {}))
         opened |= {o.stream.name: o.open(clip) for o in self.openers if o.stream.name not in opened}
-        for stream, media in opened.items():
-            start = {'clip': clip, 'media': media, 'opened': opened}
-            begun = {
-                index: halves.choose({**start, **halves.facts})
-                for index, halves in self._pipelines.items()
-                if halves.openers[0].stream.name == stream
-            }
+        for opener in self.openers:
+            name = opener.stream.name
+            media, begun = opened[name], {}
+            for index, halves in self._pipelines.items():
+                first = halves.openers[0]
+                if first.stream.name == name:
+                    # Members that name different estimators each get their own keypoints.
+                    is_shared = first.stream.settings == opener.stream.settings
+                    own = media if is_shared else first.open(clip)
+                    start = {'clip': clip, 'media': own, 'opened': opened}
+                    begun[index] = halves.choose({**start, **halves.facts})
             if begun and isinstance(media, FrameSource):
                 wanted = np.concatenate([state['frame_inds'] for state in begun.values()])
-                media = _DecodedFrames(media, np.unique(wanted).tolist())
+                decoded = _DecodedFrames(media, np.unique(wanted).tolist())
+                begun = {index: {**state, 'media': decoded} for index, state in begun.items()}
             for index, state in begun.items():
-                inputs[index] = self._pipelines[index].finish({**state, 'media': media})['inputs']
+                inputs[index] = self._pipelines[index].finish(state)['inputs']
         return {
             'inputs': {name: inputs[index] for name, index in self._index_of.items()},
             'data_samples': describe_sample(results),

@@ -7,6 +7,7 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
+from mmslr.datasets.transforms.loading import frames_at
 from mmslr.safety import InputError
 
 
@@ -30,7 +31,7 @@ class SampleSignFrames(BaseTransform):
             {'total_frames': len(results['frame_inds']), 'start_index': 0, 'avg_fps': rate}
         )
         results.update(clip_len=drawn['clip_len'], num_clips=drawn['num_clips'])
-        return _keep(results, drawn['frame_inds'].ravel())
+        return keep_frames(results, drawn['frame_inds'].ravel())
 
 
 @TRANSFORMS.register_module()
@@ -57,10 +58,10 @@ class RandomRetime(BaseTransform):
         frames = len(results['frame_inds'])
         head, tail = (np.random.uniform(0, self.max_trim, 2) * frames).astype(int)
         length = max(1, round((frames - head - tail) / np.random.uniform(*self.speed_range)))
-        return _keep(results, np.linspace(head, frames - 1 - tail, length).round().astype(int))
+        return keep_frames(results, np.linspace(head, frames - 1 - tail, length))
 
 
-def _keep(results: dict[str, Any], chosen: np.ndarray) -> dict[str, Any]:
+def keep_frames(results: dict[str, Any], chosen: np.ndarray) -> dict[str, Any]:
     for key in ('frame_inds', 'positions'):
-        results[key] = results[key][chosen]
+        results[key] = frames_at(results[key], chosen, results.get('media'))
     return results

@@ -7,6 +7,8 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
+from mmslr.datasets.transforms.sampling import keep_frames
+from mmslr.media import Keypoints
 from mmslr.structures import StepMap
 
 
@@ -14,10 +16,12 @@ from mmslr.structures import StepMap
 class RescaleTime(BaseTransform):
     """Draws a new length, and that many of the clip's frames in order.
 
+    Pictures are repeated or skipped at random. Keypoints are read at even steps, between frames.
+
     A clip too short for CTC to align its glosses is always stretched, past ``max_frames`` if
     need be, so every training pipeline wants this transform, if only with a range of (1, 1).
 
-    Needs ``glosses``. Changes ``frame_inds`` and ``positions``.
+    Needs ``glosses``. Takes ``media``. Changes ``frame_inds`` and ``positions``.
 
     Args:
         scale_range: The factor on the length is drawn from here.
@@ -50,10 +54,10 @@ class RescaleTime(BaseTransform):
         # BalancedBatchSampler foresees this draw from the sample's seed, so it must stay the first.
         factor = np.random.uniform(*self.scale_range)
         length = self.scaled_length(frames, results['glosses'], factor)
+        if isinstance(results.get('media'), Keypoints):
+            return keep_frames(results, np.linspace(0, frames - 1, length))
         # A stretch keeps every frame, and repeats a random few once more than the rest.
         rounds, remainder = divmod(length, frames)
         extra = np.random.choice(frames, remainder, replace=False)
         chosen = np.sort(np.concatenate([np.tile(np.arange(frames), rounds), extra]))
-        results['frame_inds'] = results['frame_inds'][chosen]
-        results['positions'] = results['positions'][chosen]
-        return results
+        return keep_frames(results, chosen)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmslr.datasets.streams import file_stream
+from mmslr.datasets.transforms.loading import file_stream
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.onnx_network import (
     FEATURES,

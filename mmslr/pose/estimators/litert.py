@@ -19,10 +19,12 @@ class LiteRTEstimator(PoseEstimator):
 
     Args:
         models: A folder that holds the networks, or is to cache them.
+        face: Read the face in every frame. Otherwise it is read three times a second, which is
+            enough to fit the head, and too little to follow the mouth.
     """
 
-    def __init__(self, models: str | None = None) -> None:
-        self._folder = model_folder(models)
+    def __init__(self, models: str | Path | None = None, face: bool = True) -> None:
+        self._folder, self.face = model_folder(models), face
 
     def fetch_model_files(self) -> list[Path]:
         return list(mediapipe_files(self._folder).values())
@@ -32,4 +34,4 @@ class LiteRTEstimator(PoseEstimator):
         return Networks(mediapipe_files(self._folder))
 
     def estimate(self, footage: Footage) -> Landmarks:
-        return track_signer(self._networks, footage)
+        return track_signer(self._networks, footage, self.face)

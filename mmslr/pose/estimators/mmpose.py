@@ -42,12 +42,12 @@ class MMPoseEstimator(PoseEstimator):
 
     def __init__(
         self,
-        config: str = DWPOSE_CONFIG,
-        checkpoint: str = DWPOSE_CHECKPOINT,
-        models: str | None = None,
+        config: str | Path = DWPOSE_CONFIG,
+        checkpoint: str | Path = DWPOSE_CHECKPOINT,
+        models: str | Path | None = None,
         device: str | None = None,
     ) -> None:
-        self._config, self._checkpoint, self._device = config, checkpoint, device
+        self._config, self._checkpoint, self._device = str(config), str(checkpoint), device
         self._folder = model_folder(models)
 
     def fetch_model_files(self) -> list[Path]:

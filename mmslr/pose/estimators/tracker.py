@@ -15,7 +15,8 @@ from mmslr.pose.estimators.regions import Region
 # MediaPipe's 33 body points in COCO-WholeBody's order. Its one toe a foot is used twice.
 _BODY_POINTS = [0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, 31, 29, 32, 32, 30]
 _PALM = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
-_BODY_RATE = 12  # times a second at least. Hands and face are read in every frame.
+_BODY_RATE = 12  # times a second at least. Hands are read in every frame.
+_STILL_FACE_RATE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +31,13 @@ class _Hand:
         return Region.enclosing(flat[_PALM], up, 2).raised(0.1)
 
 
-def track_signer(networks: Networks, footage: Footage) -> Landmarks:
+def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
     tracker = _Tracker(networks, SignerFinder.survey(networks.people, footage))
     landmarks = Landmarks.empty(len(footage))
     stride = max(int(footage.fps // _BODY_RATE), 1)
-    body_read = np.zeros(len(footage), bool)
+    face_stride = 1 if face else max(int(footage.fps // _STILL_FACE_RATE), 1)
+    body_read, face_read = np.zeros((2, len(footage)), bool)
+    face_read[::face_stride] = face_read[-1] = True
 
     def record(frame: int, part: slice, points: np.ndarray, confidence: np.ndarray | float) -> None:
         # A network also guesses at points beyond the edge of the picture.
@@ -44,16 +47,17 @@ def track_signer(networks: Networks, footage: Footage) -> Landmarks:
 
     for frame, picture in enumerate(footage.frames()):
         due = frame % stride == 0 or frame == len(footage) - 1
-        body_read[frame] = tracker.advance(picture, read_body=due)
+        body_read[frame] = tracker.advance(picture, due, face_read[frame])
         if tracker.body is None:
             continue
         record(frame, BODY, tracker.body[_BODY_POINTS], tracker.visibility[_BODY_POINTS])
-        if tracker.face is not None:
+        if face_read[frame] and tracker.face is not None:
             record(frame, FACE, tracker.face[list(MEDIAPIPE_FACE68)], 1.0)
         for part, hand in zip(HANDS, tracker.hands, strict=True):
             if hand:
                 record(frame, part, hand.points, hand.confidence)
-    _interpolate_body(landmarks, body_read)
+    _interpolate(landmarks, BODY, body_read)
+    _interpolate(landmarks, FACE, face_read)
     for wrist, part in zip(WRISTS, HANDS, strict=True):
         found = landmarks.found(part)
         landmarks.pixels[found, wrist] = landmarks.pixels[found, part.start]
@@ -70,7 +74,7 @@ class _Tracker:
         self.face: np.ndarray | None = None
         self.hands: list[_Hand | None] = [None, None]
 
-    def advance(self, picture: np.ndarray, read_body: bool) -> bool:
+    def advance(self, picture: np.ndarray, read_body: bool, read_face: bool) -> bool:
         """Take the next frame, and say whether the body was read in it."""
         before = self.hands
         self.hands = [
@@ -89,7 +93,8 @@ class _Tracker:
                 if hand is None or self._from_wrist(hand, side) > 0.6:
                     self.hands[side] = self._find_hand(picture, side)
         self._drop_double()
-        self._read_face(picture)
+        if read_face:
+            self._read_face(picture)
         return read_body
 
     def _read_body(self, picture: np.ndarray) -> None:
@@ -164,13 +169,13 @@ class _Tracker:
         return face if presence >= 0.5 else None
 
 
-def _interpolate_body(landmarks: Landmarks, read: np.ndarray) -> None:
-    """Move the body evenly between the frames in which it was read."""
+def _interpolate(landmarks: Landmarks, part: slice, read: np.ndarray) -> None:
+    """Move a part evenly between the frames in which it was read."""
     known, between = np.flatnonzero(read), np.flatnonzero(~read)
     after = np.searchsorted(known, between)
     first, last = known[after - 1], known[after]
-    found = landmarks.confidence[:, BODY].max(1) > 0
+    found = landmarks.confidence[:, part].max(1) > 0
     between, first, last = (frames[found[first] & found[last]] for frames in (between, first, last))
     for values in (landmarks.pixels, landmarks.confidence, landmarks.depth):
         share = ((between - first) / (last - first)).reshape(-1, *[1] * (values.ndim - 1))
-        values[between, BODY] = (1 - share) * values[first, BODY] + share * values[last, BODY]
+        values[between, part] = (1 - share) * values[first, part] + share * values[last, part]

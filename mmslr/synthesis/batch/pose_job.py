@@ -8,15 +8,14 @@ import numpy as np
 from mmslr.body.landmarks import POINTS, Landmarks
 from mmslr.media import write_keypoints
 from mmslr.media.footage import Footage
-from mmslr.pose.components import Component
+from mmslr.pose.components import Component, decisive_settings
+from mmslr.pose.keypoints import BODY_LAYOUT, FIT_VERSION, PIXEL_LAYOUT, body_points, pixel_points
 from mmslr.structures import Clip
 from mmslr.synthesis.batch.jobs import Job, Result
 from mmslr.synthesis.batch.receipts import Receipt, picture_settings
-from mmslr.synthesis.pipeline import Pipeline, decisive_settings
+from mmslr.synthesis.pipeline import Pipeline
 
 _FILE = 'pose.npy'
-# Raise this when the fit changes, so that a folder never holds the joints of two fits.
-_FIT_VERSION = 2
 
 
 def pose_components(pipeline: Pipeline, three_d: bool) -> dict[str, Component]:
@@ -35,7 +34,7 @@ class PoseJob(Job):
 
     @property
     def layout(self) -> str:
-        return f'wholebody{POINTS}:{"xyzc" if self.three_d else "xyc"}'
+        return BODY_LAYOUT if self.three_d else PIXEL_LAYOUT
 
     @property
     def receipt(self) -> Receipt:
@@ -45,7 +44,7 @@ class PoseJob(Job):
         components = pose_components(self.pipeline, self.three_d)
         settings = [decisive_settings(components), times, *picture_settings(clip)]
         if self.three_d:
-            settings.append(_FIT_VERSION)
+            settings.append(FIT_VERSION)
         others = [path for span in self.spans for path in self.pipeline.recover.inputs(span)]
         return Receipt(self.folder / 'pose.json', [clip.video, *others * self.three_d], settings)
 
@@ -86,16 +85,9 @@ class PoseJob(Job):
         if not self.three_d:
             footage = Footage.of(span)
             landmarks = self.pipeline.estimator.estimate(footage)
-            confidence = landmarks.confidence[..., None]
-            pixels = footage.in_file(landmarks.pixels) * (confidence > 0)
-            return footage, landmarks, np.concatenate([pixels, confidence], axis=-1)
+            return footage, landmarks, pixel_points(footage, landmarks)
         with self.pipeline.recovering(span) as (footage, landmarks, motion):
-            confidence = landmarks.confidence[..., None] * np.isfinite(motion.joints[..., :1])
-            return (
-                footage,
-                landmarks,
-                np.concatenate([np.nan_to_num(motion.joints), confidence], -1),
-            )
+            return footage, landmarks, body_points(motion, landmarks)
 
 
 def _signing_box(footage: Footage, landmarks: Landmarks) -> list[int] | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from mmslr.body.kept import KeptMotion
 from mmslr.body.motion import RecoveredClip
 from mmslr.media.footage import Footage
-from mmslr.pose.components import Component
+from mmslr.pose.components import Component, decisive_settings
 from mmslr.pose.quality import Quality
 from mmslr.rendering.look import observe_look
 from mmslr.safety import InputError, replacing
@@ -17,7 +17,6 @@ from mmslr.structures.tables import write_table
 from mmslr.synthesis.batch.jobs import Job, Result
 from mmslr.synthesis.batch.plan import view_clip
 from mmslr.synthesis.batch.receipts import Receipt, picture_settings
-from mmslr.synthesis.pipeline import decisive_settings
 from mmslr.synthesis.views.preview import write_preview
 
 _PREVIEW, _MOTION = 'preview.png', 'motion.npz'

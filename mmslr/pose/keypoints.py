@@ -1,0 +1,111 @@
+"""The keypoints that a recognizer reads, from landmarks and from a fitted body.
+
+Every array is T×133×C, in COCO-WholeBody's order and with a confidence last.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mmslr.body import load_rig
+from mmslr.body.landmarks import BODY, FACE, SHOULDERS, Landmarks
+from mmslr.body.motion import Motion, rig_motion
+from mmslr.media import Keypoints
+from mmslr.media.footage import ASSUMED_FPS, Footage
+from mmslr.pose.estimators import PoseEstimator
+from mmslr.pose.estimators.depth_bias import without_depth_bias
+from mmslr.pose.fitting import fit_rig
+from mmslr.pose.recovery import BodyRecovery
+from mmslr.structures import Clip, Layout, Timeline
+
+PIXEL_LAYOUT, BODY_LAYOUT = 'wholebody133:xyc', 'wholebody133:xyzc'
+# Raise this when the estimator or the fit changes, so that no corpus mixes old and new joints.
+FIT_VERSION = 2
+
+# The made-up picture in which lifted points lie, and the shoulders' width in it.
+_SIDE, _SHOULDER_PIXELS = 1000, 300
+# Holistic's depth of the body is about twice too large. That of its hands is not.
+_HOLISTIC_BODY_GAIN = 0.5
+
+
+def find_keypoints(
+    clip: Clip,
+    whole: Footage,
+    estimator: PoseEstimator,
+    fit: BodyRecovery | None = None,
+    rate: float | None = None,
+) -> Keypoints:
+    """A body in metres, or with no ``fit`` in pixels, for every frame of the footage."""
+    footage = whole.thinned(rate) if rate else whole
+    landmarks = estimator.estimate(footage)
+    timeline = Timeline(whole.timeline.times[whole.indices], whole.timeline.fps)
+    moments = np.interp(whole.indices, footage.indices, np.arange(len(footage)))
+
+    def in_every_frame(points: np.ndarray, name: str) -> Keypoints:
+        layout = Layout.parse(name)
+        filled, _ = Keypoints(points, layout, timeline).read(moments, layout)
+        return Keypoints(filled, layout, timeline)
+
+    found = flat = in_every_frame(pixel_points(footage, landmarks), PIXEL_LAYOUT)
+    if fit:
+        with tempfile.TemporaryDirectory(prefix='mmslr-') as scratch:
+            motion = fit.recover(clip, footage, landmarks, Path(scratch))
+        found = in_every_frame(body_points(motion, landmarks), BODY_LAYOUT)
+    return replace(found, pixels=flat.points)
+
+
+def lift_keypoints(clip: Clip, saved: Keypoints) -> Keypoints:
+    """The body that fits a row's span of keypoints which have no z, or MediaPipe's guess."""
+    frames = saved.timeline.select(clip.start, clip.end)
+    layout = Layout.parse(BODY_LAYOUT if saved.layout.dimensions == 3 else PIXEL_LAYOUT)
+    points, _ = saved.read(frames, layout)
+    lifted = _lift(points, saved.timeline.fps or ASSUMED_FPS, clip.pixel_aspect)
+    timeline = Timeline(saved.timeline.times[frames], saved.timeline.fps)
+    return Keypoints(lifted.astype(np.float32), Layout.parse(BODY_LAYOUT), timeline)
+
+
+def pixel_points(footage: Footage, landmarks: Landmarks) -> np.ndarray:
+    """In the pixels of the file's whole picture."""
+    confidence = landmarks.confidence[..., None]
+    return np.dstack([footage.in_file(landmarks.pixels) * (confidence > 0), confidence])
+
+
+def body_points(motion: Motion, landmarks: Landmarks) -> np.ndarray:
+    """In metres from the pelvis, in the camera's axes."""
+    joints = motion.joints.copy()
+    if motion.state is not None:
+        # The rig's face is still, so each of its points moves across to where it was seen.
+        camera, pelvis = motion.state.camera, motion.state.translation[:, None]
+        distance = (joints + pelvis)[:, FACE, 2]
+        seen = camera.unproject(landmarks.pixels[:, FACE], distance) - pelvis
+        joints[:, FACE] = np.where(landmarks.confidence[:, FACE, None] > 0, seen, joints[:, FACE])
+    confidence = landmarks.confidence[..., None] * np.isfinite(joints[..., :1])
+    return np.dstack([np.nan_to_num(joints), confidence])
+
+
+def _lift(points: np.ndarray, fps: float, pixel_aspect: float | None) -> np.ndarray:
+    confidence = points[..., -1].clip(0, 1)
+    places = points[..., :-1].astype(np.float32)
+    places[..., 1] /= pixel_aspect or 1
+    has_depth = places.shape[2] == 3
+    if not has_depth:
+        places = np.dstack([places, np.full(confidence.shape, np.nan, np.float32)])
+    places[:, BODY, 2] *= _HOLISTIC_BODY_GAIN
+
+    # The file does not say where the picture ends, so the camera is taken to aim at the chest.
+    shoulders = places[confidence[:, SHOULDERS].min(axis=1) > 0][:, SHOULDERS]
+    if not len(shoulders):
+        return np.zeros((*confidence.shape, 4), np.float32)
+    width = np.median(np.linalg.norm(np.nan_to_num(shoulders[:, 0] - shoulders[:, 1]), axis=1))
+    places[..., :2] -= np.median(shoulders[..., :2].mean(axis=1), axis=0)
+    places *= _SHOULDER_PIXELS / max(width, 1e-6)
+    depth = np.where(confidence > 0, places[..., 2], np.nan)
+    landmarks = Landmarks(places[..., :2] + _SIDE / 2, confidence, depth)
+    if has_depth:
+        landmarks = without_depth_bias(landmarks)
+
+    rig = load_rig()
+    state = fit_rig(rig, landmarks, (_SIDE, _SIDE), fps)
+    return body_points(rig_motion(rig, state, landmarks.body_found), landmarks)
