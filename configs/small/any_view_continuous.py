@@ -23,7 +23,7 @@ _open = dict(
     type='OpenSignClip',
     stream=dict(
         type='EstimatedKeypoints',
-        estimator=dict(type='LiteRTEstimator', face=False),
+        estimator=dict(type='LiteRTEstimator', face=None),
         fit=dict(type='RigFit'),
         rate=12,
     ),

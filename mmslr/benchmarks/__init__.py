@@ -20,3 +20,5 @@ class Options:
     cpu_time: bool = False
     # A folder of synchronized videos of one person, with their calibration in cameras.json.
     cameras: Path | None = None
+    # The Python of an environment that has MediaPipe, whose pins do not fit beside mmslr's.
+    holistic: Path | None = None

@@ -8,6 +8,7 @@ from mmaction.registry import DATASETS, TRANSFORMS
 from mmengine.dataset import Compose
 
 from mmslr.datasets.base import ManifestDataset
+from mmslr.datasets.transforms import SimulateCamera
 from mmslr.structures import Clip, Vocabulary
 
 
@@ -32,10 +33,16 @@ class ContinuousSignDataset(ManifestDataset):
         return clip.glosses
 
     def twins_in(self, view: str) -> dict[str, Clip]:
-        """By id, for each clip in another view: the clip of the same source in this one."""
+        """By id, for each clip in another view: the clip of the same source in this one.
+
+        Where the pipeline simulates a camera, a clip in this view is its own twin.
+        """
         anchors = {clip.source: clip for clip in self.split_clips if clip.view == view}
         others = (clip for clip in self.clips if clip.view != view)
-        return {clip.id: anchors[clip.source] for clip in others if clip.source in anchors}
+        twins = {clip.id: anchors[clip.source] for clip in others if clip.source in anchors}
+        if any(isinstance(step, SimulateCamera) for step in self.pipeline.transforms):
+            twins |= {clip.id: clip for clip in self.clips if clip.view == view}
+        return twins
 
     def bring_twins(self, view: str, pipeline: Sequence[Any]) -> None:
         """From now on, a sample carries its twin in ``view`` as ``twin_inputs``.

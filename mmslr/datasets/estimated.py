@@ -38,6 +38,7 @@ from mmslr.structures.skeletons import SHOULDERS
 
 # A worker takes seconds to start, which fewer clips do not repay.
 _CLIPS_WORTH_A_WORKER = 8
+_IDS_TO_NAME = 20
 
 
 @TASK_UTILS.register_module()
@@ -107,8 +108,13 @@ class EstimatedKeypoints(KeypointStream):
         workers = min(own_cores(), len(jobs) // _CLIPS_WORTH_A_WORKER)
         interval = 0.2 if sys.stderr.isatty() else 30
         options = {'unit': 'clip', 'mininterval': interval, 'maxinterval': 30, 'disable': rank > 0}
-        for _ in tqdm(run_jobs(jobs, workers), 'Finding keypoints', len(jobs), **options):
-            pass
+        outcomes = tqdm(run_jobs(jobs, workers), 'Finding keypoints', len(jobs), **options)
+        if empty := sorted((clip for clip in outcomes if clip), key=lambda clip: clip.row or 0):
+            raise InputError(
+                f'{empty[0].where}: nobody was found in this clip. Give it a box, or leave it out. '
+                f'{len(empty)} of {len(clips)} clips show nobody: '
+                f'{", ".join(clip.id for clip in empty[:_IDS_TO_NAME])}.'
+            )
 
     def open(self, clip: Clip, array: np.ndarray | None = None) -> Keypoints:
         if array is not None and self.column_for(array) == 'video':
@@ -125,7 +131,8 @@ class EstimatedKeypoints(KeypointStream):
             found = self._compute(clip)
             # A cache that cannot be written only costs time here.
             with suppress(InputError):
-                self._write_cache(clip, found)
+                if found.points[..., -1].any():
+                    self._write_cache(clip, found)
         return found
 
     def _is_ready(self, clip: Clip) -> bool:
@@ -137,12 +144,17 @@ class EstimatedKeypoints(KeypointStream):
             return True
         return self._cache_files(clip)[0].is_file()
 
-    def _fill_cache(self, clip: Clip) -> None:
+    def _fill_cache(self, clip: Clip) -> Clip | None:
+        """Returns the clip if it shows nobody. That is not cached, so that every run says so."""
         try:
             if not self._is_ready(clip):
-                self._write_cache(clip, self._compute(clip))
+                found = self._compute(clip)
+                if not found.points[..., -1].any():
+                    return clip
+                self._write_cache(clip, found)
         except InputError as error:
             raise InputError(f'{clip.where}: {error}') from error
+        return None
 
     def _compute(self, clip: Clip) -> Keypoints:
         if self.source_column(clip) == 'video':

@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mmaction.registry import DATASETS, HOOKS, MODELS
+from mmaction.registry import DATASETS, HOOKS, MODELS, TRANSFORMS
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
 from mmslr.checkpoints.components import builds, listed
 from mmslr.checkpoints.stored_config import config_to_json
+from mmslr.datasets.transforms import SimulateCamera
 from mmslr.engine.resuming import starting_weights
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.wrapped_datasets import WrappedDataset, is_wrapper, manifest_configs
@@ -27,6 +28,17 @@ _LEARNING_KEYS = ('model', 'optim_wrapper', 'param_scheduler', 'train_cfg', 'cus
 def dataset_configs(cfg: Config, loader: str) -> list[Any]:
     """The configs of the manifests' datasets that a dataloader reads, if the recipe has it."""
     return manifest_configs(cfg[loader].dataset) if cfg.get(loader) else []
+
+
+def find_face_if_read(cfg: Config) -> None:
+    """Settle each estimator's ``face=None``: it follows the face only for a model that reads it."""
+    is_read = bool((cfg.model.get('backbone') or {}).get('face_parts'))
+    datasets = (dataset for loader in DATALOADERS for dataset in dataset_configs(cfg, loader))
+    for step in (step for dataset in datasets for step in dataset.get('pipeline') or ()):
+        stream = isinstance(step, Mapping) and step.get('stream')
+        estimator = stream and stream.get('estimator')
+        if isinstance(estimator, dict) and estimator.get('face', True) is None:
+            estimator['face'] = is_read
 
 
 def build_dataset(config: Mapping[str, Any], spec: DataSpec | None = None) -> Any:
@@ -53,6 +65,8 @@ def describe_data(cfg: Config) -> DataSpec:
 
 def fingerprint(cfg: Config) -> str:
     """Equal for two runs that learn the same thing, wherever their files are."""
+    cfg = copy.deepcopy(cfg)
+    find_face_if_read(cfg)
     spec = describe_data(cfg)
     facts = json.loads(config_to_json({key: cfg.get(key) for key in _LEARNING_KEYS}))
     if (ssd := ssd_options(facts)) and ssd.get('teacher'):
@@ -83,7 +97,7 @@ def ssd_options(cfg: Config | Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def teacher_config(student: Config) -> Config:
-    """The recipe of a student's teacher: its anchor clips only, with no TME and no SSD."""
+    """The recipe of a student's teacher: its anchor clips as they are, with no TME and no SSD."""
     options = ssd_options(student) or {}
     cfg = copy.deepcopy(student)
     cfg.work_dir = str(Path(student.work_dir, 'teacher'))
@@ -94,6 +108,9 @@ def teacher_config(student: Config) -> Config:
     for name in DATALOADERS:
         for dataset in dataset_configs(cfg, name):
             dataset.views = [options.get('anchor', FRONT)]
+            dataset.pipeline = [
+                step for step in dataset.pipeline if not builds(step, SimulateCamera, TRANSFORMS)
+            ]
     cfg.load_from, cfg.resume = starting_weights(cfg), False
     cfg.merge_from_dict(dict(options.get('teacher_options') or {}))
     return cfg

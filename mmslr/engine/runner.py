@@ -16,7 +16,13 @@ from torch.utils.data import DataLoader
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
 from mmslr.engine.locking import only_one
-from mmslr.engine.recipes import DATALOADERS, build_dataset, describe_data, fingerprint
+from mmslr.engine.recipes import (
+    DATALOADERS,
+    build_dataset,
+    describe_data,
+    find_face_if_read,
+    fingerprint,
+)
 from mmslr.engine.resuming import keep_seed, resume_file
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
@@ -46,6 +52,7 @@ class SignRunner(SavingRunner):
 
     def __init__(self, **options: Any) -> None:
         cfg = options['cfg']
+        find_face_if_read(cfg)
         self.files = WorkDir(options['work_dir'])
         self.history = []
         self._config_file = getattr(cfg, 'filename', None)

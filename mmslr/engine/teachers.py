@@ -20,15 +20,15 @@ from mmslr.structures.views import FRONTAL_VIEWS
 
 
 def needs_teacher(dataset: Any, anchor: str) -> bool:
+    parts = dataset_parts(dataset)
+    if any(part.twins_in(anchor) for part in parts):
+        return True
     if {clip.view for clip in dataset.clips} == {anchor}:
         return False
-    parts = dataset_parts(dataset)
-    if not any(part.twins_in(anchor) for part in parts):
-        raise InputError(
-            f'{parts[0].manifest.path}: no training clip has a twin in the anchor view {anchor}. '
-            "Give the views of one utterance the same `source`, or set the SSDHook's anchor."
-        )
-    return True
+    raise InputError(
+        f'{parts[0].manifest.path}: no training clip has a twin in the anchor view {anchor}. '
+        "Give the views of one utterance the same `source`, or set the SSDHook's anchor."
+    )
 
 
 def could_use_a_teacher(dataset: Any) -> bool:

@@ -132,8 +132,8 @@ class Outputs:
             with replacing(path), atomic_path(path) as partial, partial.open('wb') as file:
                 np.savez(file, **{key: result.get(key) for key in _ARRAYS if key in result})
         elif suffix in _VIDEOS:
-            overlay = Overlay(result.clip, self._lettering, result.get('media'))
-            overlay.write(path, glosses)
+            media, keypoints = result.get('media'), result.get('keypoints')
+            Overlay(result.clip, self._lettering, media, keypoints).write(path, glosses)
         elif not result.in_seconds:
             raise InputError(f'{path} needs seconds, and {result.video} has no rate. Pass --fps.')
         elif suffix in _SUBTITLES:

@@ -13,6 +13,7 @@ Bones = tuple[tuple[int, int], ...]
 
 # Joints of COCO, which COCO-WholeBody starts with. Each pair is left, then right.
 SHOULDERS, ELBOWS, HIPS = [5, 6], [7, 8], [11, 12]
+FACE = slice(23, 91)
 # Joints of a hand, counted from its first.
 WRIST, MIDDLE_KNUCKLE = 0, 9
 
@@ -56,6 +57,23 @@ _UPPER_BODY = Part(
     (0, 1, 2, 5, 6, 7, 8, 9, 10),
     ((0, 1), (0, 2), (0, 3), (0, 4), (3, 4), (3, 5), (4, 6), (5, 7), (6, 8)),
 )
+
+
+def _face_part(kind: str, lines: list[range], loops: list[range]) -> Part:
+    """Lines and closed loops through some of the face's 68 points."""
+    points = [point for line in (*lines, *loops) for point in line]
+    paths = [*lines, *([*loop, loop[0]] for loop in loops)]
+    bones = tuple(bone for path in paths for bone in pairwise(map(points.index, path)))
+    return Part(kind, tuple(FACE.start + point for point in points), bones)
+
+
+# Of wholebody133: the jaw, brows and eyes; and the outer and inner lips.
+FACE_PARTS = {
+    'face': _face_part(
+        'face', [range(0, 17, 2), range(17, 22), range(22, 27)], [range(36, 42), range(42, 48)]
+    ),
+    'mouth': _face_part('mouth', [], [range(48, 60), range(60, 68)]),
+}
 _BODY_MIRROR = (0, *(joint for left in range(1, 17, 2) for joint in (left + 1, left)))
 _FACE_MIRROR = (
     *_reversed(0, 16),  # jaw
@@ -71,7 +89,7 @@ _FACE_MIRROR = (
 _WHOLEBODY_MIRROR = (
     *_BODY_MIRROR,
     *(20, 21, 22, 17, 18, 19),  # feet
-    *(23 + joint for joint in _FACE_MIRROR),
+    *(FACE.start + joint for joint in _FACE_MIRROR),
     *range(112, 133),
     *range(91, 112),
 )

@@ -11,6 +11,8 @@ import numpy as np
 from mmaction.registry import HOOKS
 from mmengine.hooks import Hook
 
+from mmslr.datasets.streams import KeypointStream
+from mmslr.datasets.transforms.loading import openers_of
 from mmslr.media import write_video
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.safety.names import file_name
@@ -51,9 +53,15 @@ class GlossVisualizationHook(Hook):
         self.interval, self.wait_time = interval, wait_time
         self._lettering = Lettering(font)
         self._chosen: dict[str, Clip] = {}
+        self._keypoint_stream: KeypointStream | None = None
 
     def before_test(self, runner: Any) -> None:
-        clips = runner.test_dataloader.dataset.clips if self.enable else ()
+        if not self.enable:
+            return
+        dataset = runner.test_dataloader.dataset
+        clips, pipeline = dataset.clips, getattr(dataset, 'parts', [dataset])[0].pipeline
+        streams = (opener.stream for opener in openers_of(pipeline))
+        self._keypoint_stream = next((s for s in streams if isinstance(s, KeypointStream)), None)
         self._chosen = {clip.id: clip for clip in clips[:: self.interval]}
         inputs = (path for clip in clips for path in (clip.video, clip.depth))
         check_outputs(map(self._video_path, self._chosen), inputs)
@@ -73,7 +81,8 @@ class GlossVisualizationHook(Hook):
         return Path(self.out_dir, f'{file_name(name)}.mp4') if self.out_dir else None
 
     def _draw(self, clip: Clip, lines: tuple[str, str]) -> None:
-        overlay = Overlay(clip, self._lettering)
+        keypoints = self._keypoint_stream.open(clip) if self._keypoint_stream else None
+        overlay = Overlay(clip, self._lettering, keypoints=keypoints)
         if path := self._video_path(clip.id):
             with replacing(path):
                 write_video(path, overlay.frames(lambda _: lines), overlay.fps)

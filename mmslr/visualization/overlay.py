@@ -12,6 +12,7 @@ from mmslr.media import FrameSource, Keypoints, open_frames, read_keypoints, wri
 from mmslr.safety import replacing
 from mmslr.structures import Clip
 from mmslr.structures.timed_gloss import TimedGloss
+from mmslr.visualization.bones import bones_alone, bones_over
 from mmslr.visualization.lettering import Lettering
 
 # Narrower pictures are enlarged, or their text could not be read.
@@ -20,12 +21,21 @@ _UNKNOWN_FPS = 25.0
 
 
 class Overlay:
-    """A clip's span at an even rate. Keypoints with no video are shown as dots."""
+    """A clip's span at an even rate.
+
+    The ``keypoints`` that a model read are drawn over the video in which they were found. Any
+    others get a picture of their own, beside the video if there is one.
+    """
 
     def __init__(
-        self, clip: Clip, lettering: Lettering, media: FrameSource | Keypoints | None = None
+        self,
+        clip: Clip,
+        lettering: Lettering,
+        media: FrameSource | Keypoints | None = None,
+        keypoints: Keypoints | None = None,
     ) -> None:
         self._media = media or _open(clip)
+        self._keypoints = self._media if isinstance(self._media, Keypoints) else keypoints
         self._lettering = lettering
         timeline = self._media.timeline
         self.fps = timeline.fps or _UNKNOWN_FPS
@@ -53,9 +63,17 @@ class Overlay:
             write_video(path, self.frames(current), self.fps)
 
     def _pictures(self) -> Iterable[np.ndarray]:
-        if isinstance(self._media, FrameSource):
-            return self._media.stream(self._indices)
-        return _dots(np.nan_to_num(self._media.points[self._indices, :, :2].astype(np.float32)))
+        keypoints = self._keypoints
+        if isinstance(self._media, Keypoints):
+            return bones_alone(self._media, self._indices, _LEAST_WIDTH)
+        pictures = self._media.stream(self._indices)
+        if keypoints is None:
+            return pictures
+        times = keypoints.timeline.times
+        frames = np.rint(np.interp(self._times, times, np.arange(len(times)))).astype(int)
+        if keypoints.pixels is not None:
+            return map(bones_over, pictures, keypoints.pixels[frames])
+        return map(_beside, pictures, bones_alone(keypoints, frames, _LEAST_WIDTH))
 
     def _band(self, lines: tuple[str, ...], width: int) -> np.ndarray:
         height = width // 20 * 2
@@ -84,11 +102,6 @@ def _even_size(picture: np.ndarray) -> tuple[int, int]:
     return max(round(width * scale / 2), 10) * 2, max(round(height * scale / 2), 1) * 2
 
 
-def _dots(points: np.ndarray) -> Iterator[np.ndarray]:
-    low, high = points.min(axis=(0, 1)), points.max(axis=(0, 1))
-    places = (points - (low + high) / 2) / max(float((high - low).max()), 1e-9) * 0.9 + 0.5
-    for frame in (places * _LEAST_WIDTH).astype(int):
-        picture = np.full((_LEAST_WIDTH, _LEAST_WIDTH, 3), 40, np.uint8)
-        for x, y in frame.tolist():
-            cv2.circle(picture, (x, y), 3, (120, 200, 255), -1, cv2.LINE_AA)
-        yield picture
+def _beside(picture: np.ndarray, square: np.ndarray) -> np.ndarray:
+    side = len(picture)
+    return np.hstack([picture, cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA)])

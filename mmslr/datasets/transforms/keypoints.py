@@ -9,7 +9,7 @@ from mmcv.transforms import BaseTransform
 from mmslr.datasets.transforms.normalization import normalize_parts, normalize_points
 from mmslr.safety import InputError
 from mmslr.structures import Layout
-from mmslr.structures.skeletons import WRIST, find_skeleton, hands_to_swap
+from mmslr.structures.skeletons import FACE, WRIST, find_skeleton, hands_to_swap
 
 
 @TRANSFORMS.register_module()
@@ -74,12 +74,12 @@ class NormalizeKeypoints(BaseTransform):
 class RandomKeypointAffine(BaseTransform):
     """One random map of x and y for the whole of a normalised clip.
 
-    Needs ``visible``. Changes ``keypoint``.
+    Needs ``visible``. Takes ``layout``. Changes ``keypoint``.
 
     Args:
         scale: Each axis is scaled by up to this fraction.
         rotation: In degrees, either way.
-        shift: Each joint's own offset, in normalised units.
+        shift: Each joint's own offset, in normalised units. The points of a face share one.
     """
 
     def __init__(self, scale: float = 0.15, rotation: float = 8.0, shift: float = 0.03) -> None:
@@ -93,6 +93,9 @@ class RandomKeypointAffine(BaseTransform):
         turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
         scale = 1 + np.random.uniform(-self.scale, self.scale, 2)
         shift = np.random.uniform(-self.shift, self.shift, points.shape[1:])
+        if (layout := results.get('layout')) and layout.family == 'wholebody':
+            # Offsets of their own would be larger than an open mouth.
+            shift[FACE] = shift[FACE][:1]
         # A missing joint stays at zero.
         points[:] = points * scale @ turn + shift * results['visible'][..., None]
         return results

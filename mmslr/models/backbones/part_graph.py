@@ -13,7 +13,7 @@ from mmslr.models.backbones.base import FrameBackbone
 from mmslr.models.packing import continues_clip
 from mmslr.safety import InputError
 from mmslr.structures import Layout
-from mmslr.structures.skeletons import Part, find_skeleton
+from mmslr.structures.skeletons import FACE, FACE_PARTS, Part, Skeleton, find_skeleton
 
 
 @MODELS.register_module()
@@ -29,6 +29,8 @@ class PartGraphEncoder(FrameBackbone):
         kernel_size: In frames; odd.
         use_depth: Also read z, where the layout has it. An estimator's z is far less sure than
             its x and y, so by default it serves only to rotate the signer in training.
+        face_parts: Also read ``'face'`` (the jaw, brows and eyes), ``'mouth'`` or both, each with
+            a graph of its own. The layout must be ``wholebody133``.
     """
 
     def __init__(
@@ -38,6 +40,7 @@ class PartGraphEncoder(FrameBackbone):
         out_channels: int = 1024,
         kernel_size: int = 5,
         use_depth: bool = False,
+        face_parts: Sequence[str] = (),
     ) -> None:
         super().__init__()
         if not layout:
@@ -49,16 +52,18 @@ class PartGraphEncoder(FrameBackbone):
         self.gap = kernel_size // 2
         self.reach = self.gap * len(channels)
         self.stage_channels = (out_channels,)
-        skeleton = find_skeleton(self.layout)
+        self.face_parts = [face_parts] if isinstance(face_parts, str) else list(face_parts)
+        parts = [*find_skeleton(self.layout).parts, *_face_parts(self.face_parts, self.layout)]
+        skeleton = Skeleton(tuple(parts), mirror=None)
         widths = (self.dimensions + 1, *channels)
         self.graphs: Any = nn.ModuleDict(
             {
                 kind: PartGraph(part, skeleton.joints_of(kind), widths, kernel_size)
-                for kind, part in {part.kind: part for part in skeleton.parts}.items()
+                for kind, part in {part.kind: part for part in parts}.items()
             }
         )
         self.merge = nn.Sequential(
-            nn.Linear(len(skeleton.parts) * channels[-1], out_channels),
+            nn.Linear(len(parts) * channels[-1], out_channels),
             nn.LayerNorm(out_channels),
             nn.ReLU(),
         )
@@ -69,11 +74,12 @@ class PartGraphEncoder(FrameBackbone):
         slots = (steps.cumsum(0) - steps).to(x.device)
         span = x.shape[0] + self.gap * (lengths.shape[0] - 1)
         features = []
-        for graph in self.graphs.values():
+        for kind, graph in self.graphs.items():
             parts = x[:, graph.joints]
-            features.append(
-                graph(parts[..., : self.dimensions], self._confidence(parts), slots, span)
-            )
+            places = parts[..., : self.dimensions]
+            if kind in FACE_PARTS:
+                places = _within_face(places, x[:, FACE, :2])
+            features.append(graph(places, self._confidence(parts), slots, span))
         return self.merge(torch.cat(features, dim=1))
 
     def _confidence(self, parts: Tensor) -> Tensor:
@@ -83,6 +89,20 @@ class PartGraphEncoder(FrameBackbone):
         seen = (parts != 0).any(dim=3, keepdim=True).to(parts)
         # A wrist is at zero as its hand's origin, so a part's first joint speaks for the part.
         return torch.cat([seen.amax(dim=2, keepdim=True), seen[:, :, 1:]], dim=2)
+
+
+def _face_parts(names: Sequence[str], layout: Layout) -> list[Part]:
+    if not set(names) <= set(FACE_PARTS):
+        raise InputError(f"The face_parts are 'face' and 'mouth', not {names}.")
+    if names and (layout.family, layout.joints) != ('wholebody', 133):
+        raise InputError(f'The layout {layout} has no face. Leave face_parts out.')
+    return [part for name, part in FACE_PARTS.items() if name in names]
+
+
+def _within_face(places: Tensor, face: Tensor) -> Tensor:
+    """N×P×K×C ``places`` from their own middle, by the size of each frame's N×68×2 ``face``."""
+    size = face.std(dim=1).norm(dim=1).clamp(min=1e-4)
+    return (places - places.mean(dim=2, keepdim=True)) / size[:, None, None, None]
 
 
 class PartGraph(nn.Module):

@@ -20,11 +20,12 @@ class LiteRTEstimator(PoseEstimator):
     Args:
         models: A folder that holds the networks, or is to cache them.
         face: Read the face in every frame. Otherwise it is read three times a second, which is
-            enough to fit the head, and too little to follow the mouth.
+            enough to fit the head, and too little to follow the mouth. In a recipe, ``None``
+            means only if the model has ``face_parts``.
     """
 
-    def __init__(self, models: str | Path | None = None, face: bool = True) -> None:
-        self._folder, self.face = model_folder(models), face
+    def __init__(self, models: str | Path | None = None, face: bool | None = True) -> None:
+        self._folder, self.face = model_folder(models), bool(face)
 
     def fetch_model_files(self) -> list[Path]:
         return list(mediapipe_files(self._folder).values())
