@@ -30,6 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument('--quick', action='store_true', help='toy sizes, to see that it runs')
     parser.add_argument('--video', type=Path, help='a recording of a signer')
     parser.add_argument('--cameras', type=Path, help='a folder of calibrated recordings')
+    parser.add_argument('--holistic', type=Path, help='a Python that has mediapipe, for `pose`')
     parser.add_argument(
         '--cpu-time', action='store_true', help='use one thread and CPU time, on a busy machine'
     )
@@ -54,8 +55,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.device == 'cuda' and (args.cpu_time or not has_gpu):
         parser.error('--device cuda needs a GPU that torch can see, and cannot use --cpu-time')
     device = args.device or ('cuda' if has_gpu and not args.cpu_time else 'cpu')
-    options = Options(device, args.repeats, args.quick, args.video, args.cpu_time, args.cameras)
-    names = args.names or [name for name in NAMES if args.cameras or name != 'synthesis-cameras']
+    options = Options(
+        device, args.repeats, args.quick, args.video, args.cpu_time, args.cameras, args.holistic
+    )
+    needs = {'synthesis-cameras': args.cameras, 'pose': args.holistic}
+    names = args.names or [name for name in NAMES if needs.get(name, True)]
     with redirect_stdout(sys.stderr), one_thread() if args.cpu_time else nullcontext():
         reports = [_measure(name, options) for name in names]
     rows = [row for report in reports for row in report or ()]

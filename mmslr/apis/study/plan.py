@@ -14,6 +14,7 @@ from mmslr.apis.study.corpora import generated_spec, provide_corpus, with_synthe
 from mmslr.apis.study.table import require_comparable
 from mmslr.compat.config_bases import shipped_configs
 from mmslr.engine.recipes import build_dataset, fingerprint, ssd_options, teacher_config
+from mmslr.engine.teachers import needs_teacher
 from mmslr.safety import InputError
 from mmslr.structures import FRONT
 from mmslr.structures.config_files import find_config
@@ -143,9 +144,7 @@ def _share_teacher(name: str, cfg: Config, teachers: dict[str, Run], folder: Pat
     hook = ssd_options(cfg)
     if hook is None or hook.get('teacher'):
         return None
-    if {clip.view for clip in build_dataset(cfg.train_dataloader.dataset).clips} == {
-        hook.get('anchor', FRONT)
-    }:
+    if not needs_teacher(build_dataset(cfg.train_dataloader.dataset), hook.get('anchor', FRONT)):
         return None
     teacher, seed = teacher_config(cfg), cfg.randomness.seed
     identity = fingerprint(teacher)
