@@ -5,7 +5,9 @@ from typing import Any
 
 _MODULES = {
     'CSLRInferencer': 'inferencer',
+    'calibrate_model': 'calibrating',
     'convert_checkpoint': 'convert',
+    'enroll_signs': 'enrolling',
     'estimate_poses': 'pose',
     'download_models': 'downloads',
     'evaluate_model': 'runs',
@@ -17,6 +19,7 @@ _MODULES = {
     'load_recognizer': '.inference.loading',
     'plan_study': 'study',
     'prepare_corpus': 'prepare',
+    'pretrain_encoder': 'pretraining',
     'run_demo': 'demo',
     'run_study': 'study',
     'synthesize_views': 'synthesis',

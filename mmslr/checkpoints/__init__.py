@@ -2,7 +2,12 @@
 
 from mmslr.checkpoints.building import build_model, load_state, restore_model
 from mmslr.checkpoints.format import Checkpoint, read_checkpoint, write_checkpoint
-from mmslr.checkpoints.pretrained import fetch_pretrained, load_pretrained, without_pretrained
+from mmslr.checkpoints.pretrained import (
+    fetch_pretrained,
+    load_pretrained,
+    shipped_encoder,
+    without_pretrained,
+)
 
 __all__ = [
     'Checkpoint',
@@ -12,6 +17,7 @@ __all__ = [
     'load_state',
     'read_checkpoint',
     'restore_model',
+    'shipped_encoder',
     'without_pretrained',
     'write_checkpoint',
 ]

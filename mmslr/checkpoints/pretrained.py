@@ -1,4 +1,7 @@
-"""The weights that a config starts from: a file, a URL, ``torchvision://`` or ``hf://``."""
+"""The weights that a config starts from: a file, a URL, ``torchvision://`` or ``hf://``.
+
+``mmslr://sign_encoder`` names the weights that come with mmslr.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,8 +14,15 @@ from mmslr.compat.loading import download_weights, load_weights_file
 from mmslr.safety import InputError
 
 
+def shipped_encoder() -> Path:
+    """The checkpoint of the sign encoder that was pretrained on generated signs."""
+    return Path(__file__).parent / 'assets' / 'sign_encoder.pth'
+
+
 def fetch_pretrained(name: str) -> Path:
     """The local file of some weights, downloaded into the usual cache if need be."""
+    if name == 'mmslr://sign_encoder':
+        return shipped_encoder()
     if name.startswith('hf://'):
         return _fetch_from_hub(name.removeprefix('hf://'))
     if name.startswith('torchvision://'):

@@ -1,4 +1,4 @@
-"""Write a continuous recognizer as one ONNX file, for clips of any length."""
+"""Write a recognizer as one ONNX file, for clips of any length."""
 
 import argparse
 from pathlib import Path

@@ -1,8 +1,8 @@
 """Recognize the glosses of videos, with their times.
 
 With an isolated checkpoint or an ensemble, each video is one sign, and its likeliest glosses are
-given. A video that cannot be read is reported, the others are recognized, and the exit status
-is 2.
+given; --spot finds its signs in a long video instead. A video that cannot be read is reported, the
+others are recognized, and the exit status is 2.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from mmslr.cli._options import add_import_option, add_trust_option, positive_num
 from mmslr.safety import InputError
 
 _MANIFEST_SUFFIXES = ('.csv', '.tsv', '.xlsx')
+_LONGEST_SIGN = 8.0  # seconds, with the rest before and after it
 
 
 def _seconds(text: str) -> float:
@@ -72,6 +73,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='GLOSS',
         help='align these known glosses instead; with none named, those of each manifest row',
     )
+    reading.add_argument(
+        '--spot', action='store_true', help="find every occurrence of an isolated model's signs"
+    )
 
     writing = parser.add_argument_group('output')
     writing.add_argument('--json', action='store_true', help='print times and confidences, as JSON')
@@ -114,9 +118,12 @@ def run(args: argparse.Namespace) -> int:
     keep_features = any(out.lower().endswith('.npz') for out in args.out)
     if not model.reads_sentences and (args.glosses is not None or keep_features):
         raise InputError(NOT_FOR_SIGNS)
+    if args.spot:
+        model.check_spotting()
     cells = {key: getattr(args, key) for key in ('fps', 'layout', 'start', 'end')}
     cells['box'] = args.box and tuple(args.box)
-    options = {'min_confidence': args.min_confidence, 'top_k': args.top_k, **cells}
+    options = {'min_confidence': args.min_confidence, 'top_k': args.top_k, 'spot': args.spot}
+    options |= cells
     clips = [model.describe(source, **cells) for source in sources]
     inputs = [args.checkpoint, *args.videos, *files_of(every_row)]
     outputs = Outputs(args.out, clips, args.into, args.tier, args.font, inputs)
@@ -127,6 +134,12 @@ def run(args: argparse.Namespace) -> int:
             result = model(source, glosses, keep_features=keep_features, progress=True, **options)
             for line in () if args.json else _lines(result, model.reads_sentences):
                 print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
+            if (seconds := result.get('seconds') or 0) > _LONGEST_SIGN:
+                print(
+                    f'{clip.id}: its {seconds:.0f} seconds were read as one sign. To find several, '
+                    'pass --spot.',
+                    file=sys.stderr,
+                )
             if not result.in_seconds and (args.json or args.out):
                 print(f'{clip.id}: with no --fps, its times count frames.', file=sys.stderr)
             _announce(outputs.add(result))
@@ -172,4 +185,9 @@ def _read_sources(args: argparse.Namespace) -> tuple[list[Any], list[Any]]:
 def _lines(result: Any, is_sentence: bool) -> list[str]:
     if is_sentence:
         return [' '.join(result.pred_glosses)]
+    if 'pred_score' not in result:
+        spotted = result.timed_glosses
+        return [f'{s.gloss}\t{s.confidence:.2f}\t{s.start:.2f}\t{s.end:.2f}' for s in spotted]
+    if result.get('none_of_these', 0) > 0.5:
+        return [f'(none of these)\t{result.none_of_these:.2f}']
     return [f'{gloss.gloss}\t{gloss.confidence:.2f}' for gloss in result.timed_glosses]

@@ -1,51 +1,111 @@
 """Recognizing one sign with an isolated checkpoint or an ensemble."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import torch
 from mmengine.dataset import pseudo_collate
 from mmengine.registry import DefaultScope
 
 from mmslr.datasets.transforms import MemberInputs
-from mmslr.inference.recognizer import Recognizer, Request
+from mmslr.decoding.calibration import Calibration
+from mmslr.inference.recognizer import Recognizer, Request, Source
 from mmslr.inference.recording import Recording
+from mmslr.inference.spotting import spot_signs
 from mmslr.models.recognizers import VSTEnsembleRecognizer
 from mmslr.safety import InputError
-from mmslr.structures import DataSpec
+from mmslr.structures import Clip, DataSpec
 from mmslr.structures.cells import MEDIA_COLUMNS
 from mmslr.structures.data_sample import SignDataSample
 from mmslr.structures.timed_gloss import TimedGloss
 
 NOT_FOR_SIGNS = '--glosses and .npz need a continuous recognizer, and this is isolated.'
 
+Batch = Sequence[dict[str, Any]]
+
 
 class IsolatedRecognizer(Recognizer):
-    """The likeliest glosses of a clip, best first. A single model is an ``ensemble`` of one."""
+    """The likeliest glosses of a clip, best first. A single model is an ``ensemble`` of one.
+
+    With a ``calibration``, a result also has ``none_of_these``, the chance that the clip shows
+    none of the model's signs. Above one half, it has no glosses.
+    """
 
     reads_sentences = False
 
-    def __init__(self, ensemble: VSTEnsembleRecognizer, corpus_fps: float | None = None) -> None:
-        self.ensemble = ensemble
+    def __init__(
+        self,
+        ensemble: VSTEnsembleRecognizer,
+        corpus_fps: float | None = None,
+        calibration: Calibration | None = None,
+    ) -> None:
+        self.ensemble, self.calibration = ensemble, calibration
         models, members = list(ensemble.members.values()), ensemble.entries.values()
         self.module = ensemble if len(models) > 1 else models[0]
         # Each member resamples to its own rate, so these only stand in for what an input lacks.
         self.corpus_fps = corpus_fps or next((m.fps for m in members if m.fps), None)
         layout = next((member.layout for member in members if member.layout), None)
         self.spec = DataSpec(ensemble.spec.glosses, layout=layout)
+        self._feed(ensemble.pipeline[0]['members'])
+
+    def _feed(self, members: Mapping[str, Mapping[str, Any]]) -> None:
         with DefaultScope.overwrite_default_scope('mmaction'):
-            self.inputs = MemberInputs(ensemble.pipeline[0]['members'])
+            self.inputs = MemberInputs(members)
         # Whatever the members' order, the input's first column decides the times.
         self.openers = sorted(self.inputs.openers, key=lambda o: MEDIA_COLUMNS.index(o.modality))
 
     @torch.inference_mode()
+    def logits(self, batch: Batch) -> np.ndarray:
+        """B×C of a single model, for some results of ``inputs``."""
+        return self.ensemble.logits(pseudo_collate(batch)['inputs'], len(batch))
+
+    @torch.inference_mode()
+    def classify(self, packed: dict[str, Any]) -> SignDataSample:
+        """With ``pred_score``: each gloss's probability, if the clip is one of them."""
+        if self.calibration is None:
+            return self.ensemble.test_step(pseudo_collate([packed]))[0]
+        (scores,), (none,) = self.calibration.probabilities(self.logits([packed]))
+        sample = packed['data_samples'].set_pred_score(scores).set_pred_label(int(scores.argmax()))
+        sample.none_of_these = round(float(none), 4)
+        return sample
+
+    def check_spotting(self) -> None:
+        if self.calibration is None:
+            raise InputError(
+                'To spot signs, a model must be able to say "none of these". Run `mmslr calibrate` '
+                'on it, or use one from `mmslr enroll`.'
+            )
+
+    def _run(
+        self, source: Source, cells: dict[str, Any], request: Request
+    ) -> tuple[SignDataSample, Recording]:
+        if not request.spot or request.glosses is not None or request.keep_features:
+            return super()._run(source, cells, request)
+        clip = self.describe(source, **cells)
+
+        def open_span(start: float | None, end: float) -> Recording:
+            if isinstance(source, Clip):
+                return self.open(replace(clip, start=start, end=end), **cells)
+            return self.open(source, **{**cells, 'start': start, 'end': end})
+
+        result = SignDataSample()
+        result.timed_glosses, recording = spot_signs(self, clip, open_span)
+        recording.is_whole = recording.clip.start == clip.start
+        recording.clip = replace(recording.clip, start=clip.start, end=clip.end)
+        return result, recording
+
     def predict(self, recording: Recording, request: Request) -> SignDataSample:
         if request.glosses is not None or request.keep_features:
             raise InputError(NOT_FOR_SIGNS)
-        packed = self.inputs({'clip': recording.clip, 'opened': recording.opened})
-        (sample,) = self.ensemble.test_step(pseudo_collate([packed]))
+        sample = self.classify(self.inputs({'clip': recording.clip, 'opened': recording.opened}))
         span = round(recording.start, 3), round(float(recording.times[-1]), 3)
-        scores = sample.pred_score.numpy()
+        sample.seconds = span[1] - span[0] if recording.in_seconds else None
+        none = sample.get('none_of_these', 0.0)
+        scores = sample.pred_score.numpy() * (1 - none)
         sample.timed_glosses = tuple(
             TimedGloss(self.spec.glosses[index], *span, round(float(scores[index]), 4))
-            for index in np.argsort(-scores, kind='stable')[: request.top_k]
+            for index in np.argsort(-scores, kind='stable')[: 0 if none > 0.5 else request.top_k]
         )
         return sample

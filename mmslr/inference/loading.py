@@ -8,9 +8,10 @@ from mmengine.config import Config
 
 import mmslr.plugin  # noqa: F401
 from mmslr.checkpoints import Checkpoint, load_state, read_checkpoint, restore_model
+from mmslr.decoding.calibration import META_KEY, Calibration
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.isolated import IsolatedRecognizer
-from mmslr.inference.onnx_network import read_onnx
+from mmslr.inference.onnx_network import open_onnx
 from mmslr.inference.recognizer import Recognizer
 from mmslr.inference.torch_network import torch_network
 from mmslr.models.folding import fold_batch_norms
@@ -34,7 +35,7 @@ def load_recognizer(
         path = Path(source)
         if path.suffix.lower() == '.onnx':
             device_type = find_device(device).type if device else None
-            return ContinuousRecognizer(*read_onnx(path, device_type))
+            return open_onnx(path, device_type)
         is_config = path.suffix in _CONFIG_SUFFIXES or not (path.suffix or path.exists())
         source = read_config(source) if is_config else read_checkpoint(path)
     if isinstance(source, Checkpoint) and is_continuous(source.part('model')):
@@ -42,8 +43,13 @@ def load_recognizer(
         fold_batch_norms(model)
         model.requires_grad_(False).to(find_device(device))
         return ContinuousRecognizer(source, torch_network(model), model)
-    corpus_fps = source.corpus_fps if isinstance(source, Checkpoint) else None
-    return IsolatedRecognizer(_as_ensemble(source).to(find_device(device)), corpus_fps)
+    if isinstance(source, Config):
+        return IsolatedRecognizer(_as_ensemble(source).to(find_device(device)))
+    if not source.spec.glosses:
+        raise InputError(f'{source.path} is an encoder, and knows no signs. Run `mmslr enroll`.')
+    calibration = Calibration.read(source.meta.get(META_KEY), source.path)
+    ensemble = _as_ensemble(source).to(find_device(device))
+    return IsolatedRecognizer(ensemble, source.corpus_fps, calibration)
 
 
 def _as_ensemble(source: Config | Checkpoint) -> VSTEnsembleRecognizer:

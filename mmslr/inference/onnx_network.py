@@ -16,6 +16,9 @@ from mmslr.checkpoints.stored_config import config_from_json, config_to_json
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.network import Network, least_chunk
 from mmslr.inference.onnx_files import read_model
+from mmslr.inference.onnx_isolated import FORMAT_VERSION as ISOLATED_VERSION
+from mmslr.inference.onnx_isolated import OnnxClassifier
+from mmslr.inference.recognizer import Recognizer
 from mmslr.models.heads.decoders import DEFAULT_DECODER
 from mmslr.models.recognizers.cslr import FrameLayer
 from mmslr.safety import InputError, require_extra
@@ -64,11 +67,11 @@ def describe_model(model: ContinuousRecognizer) -> dict[str, str]:
     return {**metadata, 'preprocessing': config_to_json({'pipeline': checkpoint.test_pipeline})}
 
 
-def read_onnx(path: Path, device_type: str | None = None) -> tuple[Checkpoint, Network]:
-    """What the file says of its data and pipeline, as a checkpoint with no weights; its graph."""
+def open_onnx(path: Path, device_type: str | None = None) -> Recognizer:
     model = read_model(path)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
-    if metadata.get('mmslr_format_version') not in ('1', str(FORMAT_VERSION)):
+    version = metadata.get('mmslr_format_version')
+    if version not in ('1', str(FORMAT_VERSION), str(ISOLATED_VERSION)):
         raise InputError(f'{path}: not a file of this mmslr. Write one with `mmslr export`.')
     has_cuda = 'CUDAExecutionProvider' in _runtime().get_available_providers()
     device_type = device_type or ('cuda' if has_cuda and torch.cuda.is_available() else 'cpu')
@@ -77,7 +80,9 @@ def read_onnx(path: Path, device_type: str | None = None) -> tuple[Checkpoint, N
             f'ONNX Runtime has no {device_type} here. Install onnxruntime-gpu, or use --device cpu.'
         )
     try:
-        return _assemble(model, metadata, path, device_type)
+        if version == str(ISOLATED_VERSION):
+            return OnnxClassifier(open_session(model, device_type), metadata, path)
+        return ContinuousRecognizer(*_assemble(model, metadata, path, device_type))
     except InputError:
         raise
     # ONNX Runtime's errors share no base class but this.
@@ -88,6 +93,8 @@ def read_onnx(path: Path, device_type: str | None = None) -> tuple[Checkpoint, N
 def _assemble(
     model: Any, metadata: Mapping[str, str], path: Path, device_type: str
 ) -> tuple[Checkpoint, Network]:
+    """What the file says of its data and pipeline, as a checkpoint with no weights; its graph."""
+
     def fact(key: str) -> Any:
         return json.loads({**_ADDED_IN_VERSION_2, **metadata}[key])
 

@@ -36,7 +36,10 @@ _ARRAYS = ('frame_features', 'frame_times', 'logits', 'step_times', 'vocabulary'
 def as_record(result: SignDataSample) -> dict[str, Any]:
     """A result as JSON has it. Only a manifest's row has an ``id``."""
     row = {'id': result.clip.id} if result.clip.row else {}
-    return {**row, 'video': result.video, 'glosses': [g._asdict() for g in result.timed_glosses]}
+    record = {**row, 'video': result.video, 'glosses': [g._asdict() for g in result.timed_glosses]}
+    if 'none_of_these' in result:
+        record['none_of_these'] = result.none_of_these
+    return record
 
 
 def files_of(clips: Iterable[Clip]) -> list[Path]:

@@ -30,6 +30,7 @@ class Request:
     top_k: int
     keep_features: bool
     progress: bool
+    spot: bool = False
 
 
 class Recognizer(ABC):
@@ -64,6 +65,7 @@ class Recognizer(ABC):
         top_k: int = 5,
         keep_features: bool = False,
         progress: bool = False,
+        spot: bool = False,
         **cells: Any,
     ) -> Any:
         """The result of one recording, or a list of results for a list of them.
@@ -75,6 +77,7 @@ class Recognizer(ABC):
             top_k: How many rival glosses an isolated model gives.
             keep_features: A continuous model also returns T×D ``frame_features`` and S×C
                 ``logits``, with their ``frame_times`` and ``step_times``.
+            spot: A calibrated isolated model finds every occurrence of its signs, with its times.
             cells: Those of a manifest's row: ``depth`` and ``pose`` as files or arrays; ``fps``,
                 the rate of a folder or of keypoints, and ``layout``, which win over a file's own,
                 as that does over the model's; ``box`` as x, y, width and height; and ``start`` and
@@ -84,9 +87,12 @@ class Recognizer(ABC):
             ``pred_glosses``, and ``timed_glosses`` with a start, an end and a confidence each. An
             isolated model adds ``pred_score``, the probabilities of all of ``spec.glosses``.
         """
+        if spot:
+            self.check_spotting()
         results = []
         for one, sentence in pair_with_glosses(source, glosses):
-            result = self._recognize(one, cells, Request(sentence, top_k, keep_features, progress))
+            request = Request(sentence, top_k, keep_features, progress, spot)
+            result = self._recognize(one, cells, request)
             sure = [gloss for gloss in result.timed_glosses if gloss.confidence >= min_confidence]
             result.timed_glosses = tuple(sure)
             result.pred_glosses = tuple(gloss.gloss for gloss in sure)
@@ -139,13 +145,21 @@ class Recognizer(ABC):
         first = next(o.stream for o in self.openers if o.stream.column == self.columns[0])
         return first.column_for(source)
 
+    def check_spotting(self) -> None:
+        raise InputError('This model reads sentences, and times every gloss. Leave out --spot.')
+
+    def _run(
+        self, source: Source, cells: dict[str, Any], request: Request
+    ) -> tuple[SignDataSample, Recording]:
+        recording = self.open(source, **cells)
+        return self.predict(recording, request), recording
+
     def _recognize(self, source: Source, cells: dict[str, Any], request: Request) -> SignDataSample:
         clip = self.describe(source, **cells)
         file = getattr(clip, self.columns[0]) or clip.video
         name = str(file or clip.id) if isinstance(source, Clip) else clip.id
         try:
-            recording = self.open(source, **cells)
-            result = self.predict(recording, request)
+            result, recording = self._run(source, cells, request)
         except InputError as error:
             if not file or str(file) in str(error):
                 raise
@@ -154,7 +168,8 @@ class Recognizer(ABC):
         result.clip, result.in_seconds = recording.clip, recording.in_seconds
         if not file:
             result.media = recording.media
-        if isinstance(points := recording.opened.get('pose'), Keypoints):
+        points = recording.opened.get('pose')
+        if isinstance(points, Keypoints) and recording.is_whole:
             result.keypoints = points
         return result
 

@@ -21,7 +21,10 @@ class Recording:
         start: When the span starts, on the recording's own clock.
         times: When each frame at the model's rate starts, and when the last one ends.
         in_seconds: False if neither the input nor the model has a rate, so ``times`` counts frames.
+        is_whole: False if only the last stretch of the clip is open.
     """
+
+    is_whole = True
 
     def __init__(
         self,

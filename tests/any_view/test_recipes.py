@@ -73,7 +73,9 @@ def test_the_twin_is_the_clean_body_at_the_same_moments(videos, tmp_path):
 def test_the_face_is_followed_only_for_a_model_that_reads_it(parts, follows):
     cfg = load_config('small/any_view_continuous', {'model.backbone.face_parts': parts})
     find_face_if_read(cfg)
-    assert {cfg[name].dataset.pipeline[0].stream.estimator.face for name in DATALOADERS} == {follows}
+    assert {cfg[name].dataset.pipeline[0].stream.estimator.face for name in DATALOADERS} == {
+        follows
+    }
 
 
 @pytest.mark.parametrize(

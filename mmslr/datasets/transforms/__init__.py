@@ -15,13 +15,16 @@ from mmslr.datasets.transforms.packing import PackSignInputs
 from mmslr.datasets.transforms.sampling import RandomRetime, SampleSignFrames
 from mmslr.datasets.transforms.side_camera import SimulateCamera
 from mmslr.datasets.transforms.signer_frame import ToSignerFrame
+from mmslr.datasets.transforms.signs import DescribeSign, LoadOwnKeypoints, VarySign
 from mmslr.datasets.transforms.timing import RescaleTime
 
 __all__ = [
     'AddDepthChannel',
     'DecodeSignClip',
+    'DescribeSign',
     'FlipKeypoints',
     'LoadKeypoints',
+    'LoadOwnKeypoints',
     'MemberInputs',
     'NormalizeKeypoints',
     'OpenCachedClip',
@@ -37,4 +40,5 @@ __all__ = [
     'SimulateCamera',
     'ToActionKeypoints',
     'ToSignerFrame',
+    'VarySign',
 ]

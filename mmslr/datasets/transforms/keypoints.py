@@ -12,6 +12,10 @@ from mmslr.structures import Layout
 from mmslr.structures.skeletons import FACE, WRIST, find_skeleton, hands_to_swap
 
 
+class NobodyFound(InputError):
+    """A span of keypoints in which every point is missing."""
+
+
 @TRANSFORMS.register_module()
 class LoadKeypoints(BaseTransform):
     """Reads the chosen frames of keypoints, and adapts them to the layout of the model.
@@ -33,7 +37,7 @@ class LoadKeypoints(BaseTransform):
         if clip and not visible.any():
             span = media.timeline.select(clip.start, clip.end)
             if not media.shows_anyone(span, layout).any():
-                raise InputError(
+                raise NobodyFound(
                     f'nobody was found in this clip: every point of {layout} is missing. Find '
                     'its keypoints again, or leave it out. `mmslr check` lists all such rows.'
                 )

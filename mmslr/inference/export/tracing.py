@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from mmslr.datasets.transforms.loading import file_stream
 from mmslr.inference.continuous import ContinuousRecognizer
+from mmslr.inference.isolated import IsolatedRecognizer
 from mmslr.inference.onnx_network import (
     FEATURES,
     INPUT,
@@ -23,7 +24,7 @@ from mmslr.inference.onnx_network import (
 from mmslr.inference.torch_network import length_of
 from mmslr.models.packing import edge_padded_indices
 from mmslr.safety import InputError, require_extra
-from mmslr.structures.data_sample import Frames, count_frames, join_frames, take_frames
+from mmslr.structures.data_sample import Frames, PackedClips, count_frames, join_frames, take_frames
 
 
 class _WholeClip(nn.Module):
@@ -58,16 +59,48 @@ class _WholeClip(nn.Module):
         return tensors
 
 
+class _OneSign(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, frames: Frames) -> dict[str, Tensor]:
+        frames = self.model.data_preprocessor({'inputs': [frames]})['inputs'].frames
+        return {LOGITS: self.model(PackedClips(frames, length_of(frames)))}
+
+
 @torch.no_grad()
 def trace_model(model: ContinuousRecognizer) -> Any:
     """The ONNX model, checked against torch at a length other than the one it was traced at."""
-    onnx = require_extra('onnx', 'onnx')
-    module, buffer = _WholeClip(model).eval(), io.BytesIO()
     stride = model.network.step_map.stride
-    traced, other = (_example(model, frames) for frames in (stride + 1, 3 * stride + 2))
+    examples = [_example(model, frames) for frames in (stride + 1, 3 * stride + 2)]
+    named_axes = {FEATURES: {0: 'T'}, LOGITS: {0: 'S'}}
+    exported = _trace(_WholeClip(model).eval(), examples, named_axes, model.checkpoint.path)
+    # A user of the file wants two outputs. The cuts need only their names and types.
+    exported.graph.value_info.extend(exported.graph.output[2:])
+    del exported.graph.output[2:]
+    return exported
+
+
+@torch.no_grad()
+def trace_classifier(model: IsolatedRecognizer, path: object) -> Any:
+    """The same for an ``ISLRRecognizer`` of one stream."""
+    examples, column = [], model.columns[0]
+    for frames in (5, 14):
+        noise = file_stream(column).example(frames, model.spec.layout)
+        recording = model.open(noise, fps=model.corpus_fps)
+        packed = model.inputs({'clip': recording.clip, 'opened': recording.opened})
+        examples += packed['inputs'].values()
+    return _trace(_OneSign(model.module).eval(), examples, {LOGITS: {}}, path)
+
+
+def _trace(
+    module: nn.Module, examples: list[Frames], named_axes: dict[str, dict[int, str]], path: object
+) -> Any:
+    onnx, buffer, (traced, other) = require_extra('onnx', 'onnx'), io.BytesIO(), examples
     inputs, expected = name_tensors(INPUT, other), module(other)
     axes = {name: {0: f'{name}_length'} for name in expected}
-    axes |= {name: {0: 'T'} for name in (*inputs, FEATURES)} | {LOGITS: {0: 'S'}}
+    axes |= {name: {0: 'T'} for name in inputs} | named_axes
     try:
         with warnings.catch_warnings():
             # They are about tracing as such, and the check below is the better judge.
@@ -91,13 +124,10 @@ def trace_model(model: ContinuousRecognizer) -> Any:
     # The exporter and ONNX Runtime each raise errors of their own.
     except Exception as error:
         raise InputError(
-            f'{model.checkpoint.path}: a part of this model does not export for every length '
+            f'{path}: a part of this model does not export for every length '
             f'({str(error).strip().splitlines()[0][:300]}). In a part of your own, use x.shape[0] '
             'for len(x), and keep lengths in tensors.'
         ) from error
-    # A user of the file wants two outputs. The cuts need only their names and types.
-    exported.graph.value_info.extend(exported.graph.output[2:])
-    del exported.graph.output[2:]
     return exported
 
 

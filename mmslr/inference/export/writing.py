@@ -8,11 +8,14 @@ from mmengine.logging import print_log
 from mmslr.checkpoints import read_checkpoint
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.export.quantization import quantize
-from mmslr.inference.export.tracing import trace_model
+from mmslr.inference.export.tracing import trace_classifier, trace_model
+from mmslr.inference.isolated import IsolatedRecognizer
 from mmslr.inference.loading import load_recognizer
 from mmslr.inference.onnx_files import write_model
+from mmslr.inference.onnx_isolated import describe_classifier
 from mmslr.inference.onnx_network import describe_model
 from mmslr.inference.outputs import files_of
+from mmslr.models.recognizers import ISLRRecognizer
 from mmslr.safety import InputError, check_outputs, require_extra
 from mmslr.structures import Manifest, read_manifest
 
@@ -42,9 +45,18 @@ def export_onnx(
     manifest = read_manifest(data) if isinstance(data, str | Path) else data
     calibration = [manifest.path, *files_of(manifest.clips)] if manifest else []
     check_outputs([out], [checkpoint, *calibration])
-    model = load_recognizer(read_checkpoint(checkpoint), 'cpu')
-    if not isinstance(model, ContinuousRecognizer):
-        raise InputError(f'{checkpoint}: it is isolated, and only a continuous model is exported.')
+    stored = read_checkpoint(checkpoint)
+    model = load_recognizer(stored, 'cpu')
+    if isinstance(model, IsolatedRecognizer):
+        if int8 or not isinstance(model.module, ISLRRecognizer) or len(model.openers) > 1:
+            raise InputError(
+                f'{checkpoint}: of isolated models, only an ISLRRecognizer with one stream is '
+                'exported, and not in int8.'
+            )
+        exported = trace_classifier(model, checkpoint)
+        onnx.helper.set_model_props(exported, describe_classifier(stored))
+        return write_model(out, exported)
+    assert isinstance(model, ContinuousRecognizer)
     if model.network.predict:
         print_log(_OWN_DECODING, 'current', level=logging.WARNING)
     exported = trace_model(model)

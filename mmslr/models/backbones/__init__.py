@@ -5,6 +5,7 @@ from mmslr.models.backbones.part_graph import PartGraphEncoder
 from mmslr.models.backbones.patch_resnet import PatchResNet
 from mmslr.models.backbones.resnet import FrameResNet
 from mmslr.models.backbones.sen import SENResNet
+from mmslr.models.backbones.sign_encoder import SignEncoder
 from mmslr.models.backbones.swin import FusedSwinTransformer3D
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     'PartGraphEncoder',
     'PatchResNet',
     'SENResNet',
+    'SignEncoder',
     'build_frame_backbone',
 ]

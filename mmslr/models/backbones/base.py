@@ -3,6 +3,8 @@
 from mmengine.model import BaseModule
 from torch import Tensor
 
+from mmslr.checkpoints import load_pretrained, load_state
+
 
 class FrameBackbone(BaseModule):
     """Encodes packed frames in stages, so that a neck can follow any of them.
@@ -30,6 +32,21 @@ class FrameBackbone(BaseModule):
         for stage in range(1, len(self.stage_channels) + 1):
             x = self.forward_stage(stage, x, lengths)
         return x
+
+
+class KeypointBackbone(FrameBackbone):
+    """One that can start from its own weights, or from the backbone of a recognizer's."""
+
+    def __init__(self, pretrained: str | None = None) -> None:
+        super().__init__()
+        self.pretrained = pretrained
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        if self.pretrained:
+            state, prefix = load_pretrained(self.pretrained), 'backbone.'
+            own = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+            load_state(self, own or state, self.pretrained)
 
 
 def pool_maps(x: Tensor) -> Tensor:

@@ -4,26 +4,33 @@ import torch
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 
-from mmslr.models.backbones.base import FrameBackbone
+from mmslr.models.backbones.base import KeypointBackbone
 from mmslr.models.packing import continues_clip
 from mmslr.safety import InputError
 from mmslr.structures import Layout
 
 
 @MODELS.register_module()
-class KeypointMLP(FrameBackbone):
+class KeypointMLP(KeypointBackbone):
     """Encodes each frame's points and their motion to the next frame.
 
     Args:
         layout: Leave it as ``None`` in a config, and it comes from the training data.
         channels: The width of both layers.
         dropout: The share that is dropped between them.
+        pretrained: A checkpoint with the same backbone, to start from.
     """
 
     reach = 1
 
-    def __init__(self, layout: str | None, channels: int = 128, dropout: float = 0.1) -> None:
-        super().__init__()
+    def __init__(
+        self,
+        layout: str | None,
+        channels: int = 128,
+        dropout: float = 0.1,
+        pretrained: str | None = None,
+    ) -> None:
+        super().__init__(pretrained)
         points = Layout.parse(layout) if layout else None
         if points is None or points.joints is None:
             raise InputError("KeypointMLP needs keypoints. Use OpenSignClip(modality='pose').")

@@ -9,7 +9,7 @@ from mmaction.models.utils import unit_gcn
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 
-from mmslr.models.backbones.base import FrameBackbone
+from mmslr.models.backbones.base import KeypointBackbone
 from mmslr.models.packing import continues_clip
 from mmslr.safety import InputError
 from mmslr.structures import Layout
@@ -17,7 +17,7 @@ from mmslr.structures.skeletons import FACE, FACE_PARTS, Part, Skeleton, find_sk
 
 
 @MODELS.register_module()
-class PartGraphEncoder(FrameBackbone):
+class PartGraphEncoder(KeypointBackbone):
     """One ST-GCN for the body and one for both hands, pooled over joints into a frame's feature.
 
     A joint comes in as its place and its confidence, or whether it was seen if there is none.
@@ -31,6 +31,7 @@ class PartGraphEncoder(FrameBackbone):
             its x and y, so by default it serves only to rotate the signer in training.
         face_parts: Also read ``'face'`` (the jaw, brows and eyes), ``'mouth'`` or both, each with
             a graph of its own. The layout must be ``wholebody133``.
+        pretrained: A checkpoint with the same backbone, to start from.
     """
 
     def __init__(
@@ -41,8 +42,9 @@ class PartGraphEncoder(FrameBackbone):
         kernel_size: int = 5,
         use_depth: bool = False,
         face_parts: Sequence[str] = (),
+        pretrained: str | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(pretrained)
         if not layout:
             raise InputError("PartGraphEncoder needs keypoints. Use OpenSignClip(modality='pose').")
         if kernel_size % 2 == 0:

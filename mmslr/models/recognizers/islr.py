@@ -6,6 +6,7 @@ from typing import Any
 from mmaction.registry import MODELS
 from mmengine.model import BaseModel
 from torch import Tensor
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from mmslr.models.backbones import build_frame_backbone
@@ -63,11 +64,16 @@ class ISLRRecognizer(BaseModel):
         step = {'loss': self.cls_head.loss, 'predict': self.cls_head.predict}[mode]
         return step(features, data_samples)
 
+    def embed(self, inputs: PackedClips) -> Tensor:
+        """B×D, one unit vector for each clip. Clips of one sign point the same way."""
+        return F.normalize(self.extract_feat(inputs), dim=1)
+
     def extract_feat(self, inputs: PackedClips) -> Tensor:
         """B×D, one feature for each clip."""
         frames, lengths = inputs
         x = pool_maps(self.backbone(frames, lengths))
-        x = pad_sequence(list(x.split(lengths.tolist())), batch_first=True)
+        # One clip needs no padding, which would fix its length in an exported graph.
+        x = x[None] if len(lengths) == 1 else pad_sequence(list(x.split(lengths.tolist())), True)
         if self.temporal_model:
             x = self.temporal_model(x, lengths)
         real = length_mask(lengths, x.shape[1]).to(x)[..., None]

@@ -52,7 +52,7 @@ class VSTEnsembleRecognizer(BaseModel):
                 load_state(self.members[name], state, entry['checkpoint'])
         self.fusion = fusion_of(self.entries, modality_weights)
         self._columns = {
-            name: sorted(range(len(member.glosses)), key=member.glosses.__getitem__)
+            name: np.array(sorted(range(len(member.glosses)), key=member.glosses.__getitem__))
             for name, member in self.entries.items()
         }
         pipelines = {
@@ -89,6 +89,17 @@ class VSTEnsembleRecognizer(BaseModel):
             sample.modality_scores = {name: table[row] for name, table in by_modality.items()}
             sample.member_modalities = self.fusion.modalities
         return data_samples
+
+    def logits(self, inputs: Mapping[str, Any], clips: int) -> np.ndarray:
+        """B×C of its only member, each the mean over a clip's crops."""
+        ((name, member),) = self.members.items()
+        head: Any = member.cls_head
+        seen = []
+        # MMAction2's recognizers return only the softmax of what their head gives.
+        with head.register_forward_hook(lambda *call: seen.append(call[-1])):
+            self._ask(name, inputs[name], clips)
+        by_crop = seen[-1].float().cpu().numpy().reshape(clips, -1, len(self.spec.glosses))
+        return by_crop.mean(axis=1)[:, self._columns[name]]
 
     @torch.no_grad()
     def _ask(self, name: str, inputs: Any, clips: int) -> np.ndarray:

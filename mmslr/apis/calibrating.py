@@ -1,0 +1,74 @@
+"""``calibrate_model``: confidence, and "none of these", for a trained isolated model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mmslr.checkpoints import read_checkpoint, write_checkpoint
+from mmslr.decoding.calibration import (
+    LEAST_KNOWN_CLIPS,
+    META_KEY,
+    UNKNOWN,
+    Calibration,
+    fit_calibration,
+)
+from mmslr.inference.isolated import IsolatedRecognizer
+from mmslr.inference.loading import load_recognizer
+from mmslr.inference.outputs import files_of
+from mmslr.safety import InputError, check_outputs, replacing
+from mmslr.structures import Manifest, read_manifest
+
+
+def calibrate_model(
+    checkpoint: str | Path,
+    data: str | Path | Manifest,
+    out: str | Path,
+    split: str = 'dev',
+    device: str | None = None,
+) -> dict[str, float]:
+    """Write a copy of the checkpoint, calibrated on clips that it was not trained on.
+
+    A row with no gloss, or with one that the model lacks, is an example of "none of these".
+
+    Returns:
+        The shares, in percent, of the known clips that it now ``accepted``, and of them that it
+        ``rejected`` once their own gloss was taken away.
+    """
+    manifest = data if isinstance(data, Manifest) else read_manifest(data)
+    clips = manifest.split(split)
+    check_outputs([out], [checkpoint, manifest.path, *files_of(manifest.clips)])
+    stored = read_checkpoint(checkpoint)
+    model = load_recognizer(stored, device)
+    if not isinstance(model, IsolatedRecognizer) or len(model.ensemble.members) > 1:
+        raise InputError(f'{checkpoint}: only a single model of isolated signs is calibrated.')
+    places = {gloss: index for index, gloss in enumerate(model.spec.glosses)}
+    classes = np.array([places.get(clip.gloss, UNKNOWN) for clip in clips])
+    known = np.flatnonzero(classes != UNKNOWN)
+    if len(known) < LEAST_KNOWN_CLIPS or len(places) < 2:
+        raise InputError(
+            f'{manifest.path}: calibrating needs 2 signs and {LEAST_KNOWN_CLIPS} clips of them, '
+            f'and the split "{split}" has {len(known)} such clips. Add some.'
+        )
+
+    for opener in model.inputs.every_opener:
+        opener.stream.expect_own_files(model.spec.layout)
+        opener.stream.prepare(clips)
+    rows = []
+    for clip in clips:
+        try:
+            recording = model.open(clip)
+            rows += [model.logits([model.inputs({'clip': clip, 'opened': recording.opened})])[0]]
+        except InputError as error:
+            raise InputError(f'{manifest.path}, {clip.where}: {error}') from error
+    logits = np.stack(rows)
+    guess = Calibration(1.0, float(np.median(np.sort(logits, axis=1)[:, -2:])))
+    calibration = fit_calibration(logits, classes, guess, leeway=float(logits.std()) + 1e-3)
+    meta = {**stored.meta, META_KEY: calibration.stored()}
+    with replacing(out):
+        write_checkpoint(out, replace(stored, meta=meta, training_state={}))
+
+    accepted = calibration.log_odds_of_none(logits[known]) <= 0
+    logits[known, classes[known]] = -np.inf
+    rejected = calibration.log_odds_of_none(logits[known]) > 0
+    return {'accepted': 100 * float(accepted.mean()), 'rejected': 100 * float(rejected.mean())}
