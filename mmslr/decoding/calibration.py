@@ -38,12 +38,14 @@ class Calibration:
     def read(cls, stored: Any, where: object) -> 'Calibration | None':
         if stored is None:
             return None
+        version, values = _VERSION, (0.0, 0.0)
         with suppress(KeyError, TypeError, ValueError):
-            if stored['version'] > _VERSION:
-                raise InputError(f'{where}: a later version of mmslr calibrated it. Upgrade mmslr.')
+            version = int(stored['version'])
             values = float(stored['temperature']), float(stored['none_logit'])
-            if values[0] > 0 and np.isfinite(values).all():
-                return cls(*values)
+        if version > _VERSION:
+            raise InputError(f'{where}: a later version of mmslr calibrated it. Upgrade mmslr.')
+        if values[0] > 0 and np.isfinite(values).all():
+            return cls(*values)
         raise InputError(f'{where}: its calibration is damaged. Copy it again.')
 
     def probabilities(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

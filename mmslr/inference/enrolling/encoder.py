@@ -1,7 +1,7 @@
 """Any isolated checkpoint as a maker of vectors, and as the body of an enrolled one."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from mmslr.models.recognizers.cslr import is_continuous
 from mmslr.models.recognizers.ensemble import is_ensemble
 from mmslr.safety import InputError
 from mmslr.structures import Clip
+from mmslr.structures.data_sample import Frames
 
 _HEAD = 'cls_head.'
 _BATCH = 64
@@ -53,17 +54,17 @@ class Encoder:
         with DefaultScope.overwrite_default_scope('mmaction'):
             self._pipeline = Compose(source.test_pipeline)
 
-    @torch.inference_mode()
     def vectors(self, clips: Sequence[Clip]) -> np.ndarray:
         """N×D. A video's keypoints are found first, on all cores."""
-        vectors = []
-        for batch in self.inputs(clips):
-            packed = self.model.data_preprocessor({'inputs': batch})['inputs']
-            vectors.append(self.model.embed(packed).float().cpu().numpy())
-        return np.concatenate(vectors)
+        return np.concatenate([self.embed(batch) for batch in self.inputs(clips)])
 
-    def inputs(self, clips: Sequence[Clip]) -> Any:
-        """Yield batches of what the model is fed."""
+    @torch.inference_mode()
+    def embed(self, batch: list[Frames]) -> np.ndarray:
+        packed = self.model.data_preprocessor({'inputs': batch})['inputs']
+        return self.model.embed(packed).float().cpu().numpy()
+
+    def inputs(self, clips: Sequence[Clip]) -> Iterator[list[Any]]:
+        """Batches of what the model is fed."""
         spec = self.checkpoint.spec
         for opener in openers_of(self._pipeline):
             opener.stream.expect_layout(spec.layout)
