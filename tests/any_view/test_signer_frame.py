@@ -59,19 +59,20 @@ def test_hands_alone_have_no_trunk_to_turn_by():
 
 
 def test_a_camera_without_errors_is_undone_by_the_signers_frame():
-    filmed = SimulateCamera(prob=1, depth_error=0, hidden=0, lost=0)(sample(upright()))
+    filmed = SimulateCamera(prob=1, errors=0, hidden=0, lost=0)(sample(upright()))
     assert np.abs(filmed['keypoint'][..., :3] - upright()).max() > 0.02
     np.testing.assert_allclose(ToSignerFrame()(filmed)['keypoint'][..., :3], upright(), atol=1e-5)
 
 
-def test_errors_lie_along_the_line_of_sight():
+def test_the_arms_err_along_the_line_of_sight():
     points = SimulateCamera(1, 0, 0, hidden=0, lost=0)(sample(upright()))['keypoint']
-    np.testing.assert_allclose(points[..., :2], upright()[..., :2], atol=1e-6)
-    assert np.abs(points[:, RIGHT, 2] - upright()[:, RIGHT, 2]).mean() > 0.01
+    arms = [*range(5, 11), LEFT.start, RIGHT.start]
+    np.testing.assert_allclose(points[:, arms, :2], upright()[:, arms, :2], atol=1e-6)
+    assert np.abs(points[:, arms, 2] - upright()[:, arms, 2]).mean() > 0.01
 
 
 def test_the_hand_that_is_hidden_is_the_far_one():
-    camera, hidden = SimulateCamera(prob=1, depth_error=0, hidden=0.9, lost=0), 0
+    camera, hidden = SimulateCamera(prob=1, errors=0, hidden=0.9, lost=0), 0
     for _ in range(40):
         filmed = camera(sample(upright()))
         near, far = np.argsort(filmed['keypoint'][0, SHOULDERS, 2])
