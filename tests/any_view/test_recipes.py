@@ -35,8 +35,9 @@ def test_from_a_manifest_of_videos_to_a_new_video(name, videos, tmp_path, estima
     assert (stream['estimator'], stream['fit']) == ({'type': 'KnownPose'}, {'type': 'RigFit'})
 
     recognize = load_recognizer(best)
-    from_file = recognize(video, keep_features=True)
-    from_frames = recognize(open_frames(video).read(np.arange(8)), fps=12, keep_features=True)
+    options = {'keep_features': name == 'continuous'}
+    from_file = recognize(video, **options)
+    from_frames = recognize(open_frames(video).read(np.arange(8)), fps=12, **options)
     scores = 'logits' if name == 'continuous' else 'pred_score'
     np.testing.assert_allclose(from_file.get(scores), from_frames.get(scores), atol=1e-4)
 
