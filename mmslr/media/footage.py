@@ -12,7 +12,7 @@ from mmslr.safety import InputError
 from mmslr.structures import Clip
 
 ASSUMED_FPS = 25.0
-_SAMPLES = 12
+SAMPLES = 12
 
 
 class ClipError(InputError):
@@ -92,7 +92,7 @@ class Footage:
     @cached_property
     def samples(self) -> dict[int, np.ndarray]:
         """A few pictures by frame number, kept for whatever needs no more than that."""
-        numbers = self.spread(_SAMPLES)
+        numbers = self.spread(SAMPLES)
         return dict(zip(numbers.tolist(), self.frames(numbers), strict=True))
 
     def frames(self, numbers: np.ndarray | None = None) -> Iterator[np.ndarray]:

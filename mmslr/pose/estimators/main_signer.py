@@ -1,12 +1,13 @@
 """Which of the people in a clip is the signer."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from mmslr.media.footage import Footage
+from mmslr.media.footage import SAMPLES, Footage
 from mmslr.pose.estimators.regions import UPRIGHT, Person, Region
 
 Detector = Callable[[np.ndarray, Region], list[Person]]
@@ -29,6 +30,25 @@ def _detect_people(detect: Detector, picture: np.ndarray, halves: bool) -> list[
     return people
 
 
+class NotAlone(Exception):
+    """A picture shows several people."""
+
+
+def frames_of_one_person(detect: Detector, footage: Footage) -> Iterator[np.ndarray]:
+    """Every picture, until one of those that a survey looks at shows that it is needed."""
+    probes = _probes(footage)
+    for frame, picture in enumerate(footage.frames()):
+        if frame in probes and len(_detect_people(detect, picture, halves=True)) > 1:
+            raise NotAlone
+        yield picture
+
+
+def _probes(footage: Footage) -> list[int]:
+    """Up to three of the frames of ``footage.samples``."""
+    numbers = footage.spread(SAMPLES).tolist()
+    return numbers[:: math.ceil(len(numbers) / 3)]
+
+
 @dataclass(frozen=True)
 class SignerFinder:
     """Where the signer stands and where the others do. Both are empty for a person alone."""
@@ -41,7 +61,7 @@ class SignerFinder:
     def survey(cls, detect: Detector, footage: Footage) -> 'SignerFinder':
         """The signer is whoever is largest, most central and moves most."""
         pictures = list(footage.samples.values())
-        probes = pictures[:: -(-len(pictures) // 3)]
+        probes = [footage.samples[frame] for frame in _probes(footage)]
         sightings = [_detect_people(detect, picture, halves=True) for picture in probes]
         # Only a frame that shows two people at once proves that they are two.
         groups = [people for people in sightings if len(people) > 1]

@@ -1,5 +1,6 @@
 """Following one signer's body, hands and face from frame to frame."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from mmslr.body import MEDIAPIPE_FACE68
 from mmslr.body.landmarks import BODY, FACE, HANDS, WRISTS, Landmarks
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators.depth_bias import without_depth_bias
-from mmslr.pose.estimators.main_signer import SignerFinder
+from mmslr.pose.estimators.main_signer import NotAlone, SignerFinder, frames_of_one_person
 from mmslr.pose.estimators.networks import Networks
 from mmslr.pose.estimators.regions import Region
 
@@ -32,7 +33,19 @@ class _Hand:
 
 
 def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
-    tracker = _Tracker(networks, SignerFinder.survey(networks.people, footage))
+    detect = networks.people
+    try:
+        # Most clips show one person. They need no survey, which would decode them twice.
+        tracker = _Tracker(networks, SignerFinder(detect, None, []))
+        return _track(tracker, footage, frames_of_one_person(detect, footage), face)
+    except NotAlone:
+        tracker = _Tracker(networks, SignerFinder.survey(detect, footage))
+        return _track(tracker, footage, footage.frames(), face)
+
+
+def _track(
+    tracker: '_Tracker', footage: Footage, pictures: Iterable[np.ndarray], face: bool
+) -> Landmarks:
     landmarks = Landmarks.empty(len(footage))
     stride = max(int(footage.fps // _BODY_RATE), 1)
     face_stride = 1 if face else max(int(footage.fps // _STILL_FACE_RATE), 1)
@@ -45,7 +58,7 @@ def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Lan
         landmarks.pixels[frame, part], landmarks.depth[frame, part] = points[:, :2], points[:, 2]
         landmarks.confidence[frame, part] = confidence * np.where(inside, 1, 0.25)
 
-    for frame, picture in enumerate(footage.frames()):
+    for frame, picture in enumerate(pictures):
         due = frame % stride == 0 or frame == len(footage) - 1
         body_read[frame] = tracker.advance(picture, due, face_read[frame])
         if tracker.body is None:
