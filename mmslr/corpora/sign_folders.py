@@ -9,27 +9,10 @@ from mmslr.structures import Clip
 from mmslr.structures.text import normal_text
 
 _KEYPOINTS = ('.npy', '.pose')
-_VIDEOS = tuple(
-    [
-        '.3gp',
-        '.avi',
-        '.flv',
-        '.gif',
-        '.m2ts',
-        '.m4v',
-        '.mkv',
-        '.mov',
-        '.mp4',
-        '.mpeg',
-        '.mpg',
-        '.mts',
-        '.mxf',
-        '.ogv',
-        '.ts',
-        '.webm',
-        '.wmv',
-    ]
-)
+_VIDEOS = (
+    '.3gp', '.avi', '.flv', '.gif', '.m2ts', '.m4v', '.mkv', '.mov', '.mp4', '.mpeg', '.mpg',
+    '.mts', '.mxf', '.ogv', '.ts', '.webm', '.wmv',
+)  # fmt: skip
 # Windows and archives made on a Mac leave these.
 _LITTER = ('thumbs.db', 'desktop.ini', '__macosx')
 
