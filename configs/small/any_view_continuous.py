@@ -14,6 +14,7 @@ model = dict(
         out_channels=128,
         kernel_size=3,
         use_depth=True,
+        use_confidence=False,
     ),
     neck=None,
     temporal_conv=dict(channels=128, kernel_size=3),

@@ -2,7 +2,7 @@
 #   tools/train.py configs/small/any_view_isolated.py --data MANIFEST
 _base_ = './isolated_pose.py'
 
-model = dict(backbone=dict(use_depth=True))
+model = dict(backbone=dict(use_depth=True, use_confidence=False))
 
 _open = dict(
     type='OpenSignClip',

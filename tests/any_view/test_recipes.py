@@ -96,6 +96,15 @@ def test_the_encoder_reads_the_parts_of_the_face_that_it_is_given(parts, sees):
     assert [name for name, change in changes.items() if change > 0.01] == sees
 
 
+@pytest.mark.parametrize('reads', [True, False])
+@torch.no_grad()
+def test_confidence_can_be_left_unread(reads):
+    encoder = PartGraphEncoder('hands42:xyc', (8,), 8, 3, use_confidence=reads).eval()
+    points, lengths = torch.rand(4, 42, 3) + 0.1, torch.tensor([4])
+    unsure = points * torch.tensor([1, 1, 0.3])
+    assert torch.equal(encoder(points, lengths), encoder(unsure, lengths)) != reads
+
+
 def test_a_layout_with_no_face_says_so():
     with pytest.raises(InputError, match='has no face'):
         PartGraphEncoder('hands42:xyz', face_parts=['mouth'])

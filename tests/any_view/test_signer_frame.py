@@ -82,6 +82,18 @@ def test_the_hand_that_is_hidden_is_the_far_one():
     assert hidden > 5
 
 
+def test_a_hand_below_the_picture_comes_into_view_at_its_wrist():
+    resting = sample(upright())
+    resting['keypoint'][:, LEFT], resting['visible'][:, LEFT] = 0, False
+    filmed = SimulateCamera(1, 0, 0, errors=0, hidden=0, lost=0, revealed=1)(resting)
+    left, right = (filmed['keypoint'][:, hand, :3] for hand in (LEFT, RIGHT))
+    assert filmed['visible'][:, LEFT].all()
+    np.testing.assert_allclose(left[:, 0], upright()[:, 9], atol=1e-6)
+    np.testing.assert_allclose(right, upright()[:, RIGHT], atol=1e-6)
+    reaches = [np.linalg.norm(hand - hand[:, :1], axis=2) for hand in (left, right)]
+    assert np.abs(reaches[0][0] - reaches[1]).max(axis=1).min() < 1e-5
+
+
 def test_a_simulated_camera_needs_depth():
     flat = sample(upright()[..., :2], 'wholebody133:xyc')
     with pytest.raises(InputError, match='needs a whole body with z'):

@@ -28,8 +28,8 @@ class SimulateCamera(BaseTransform):
     """Films a frontal 3D body from a random angle, with the errors of an estimator.
 
     Little is left of the arms' movement along the line of sight, fingers are misread, the far hand
-    is often hidden, and frames are lost. Put ``ToSignerFrame`` before it, and again after it to
-    turn the body back.
+    is often hidden, a resting one comes into view, and frames are lost. Put ``ToSignerFrame``
+    before it, and again after it to turn the body back.
 
     With an ``SSDHook``, the clip as it was is the teacher's twin.
 
@@ -41,6 +41,7 @@ class SimulateCamera(BaseTransform):
         errors: Scales the errors of the arms and the fingers.
         hidden: The share of its frames in which the far hand is lost at 90°, on average.
         lost: The share of frames in which a hand is lost at any angle.
+        revealed: The chance that a hand is seen where the frontal camera missed it.
     """
 
     def __init__(
@@ -51,9 +52,10 @@ class SimulateCamera(BaseTransform):
         errors: float = 1.0,
         hidden: float = 0.6,
         lost: float = 0.05,
+        revealed: float = 0.5,
     ) -> None:
         self.prob, self.yaw, self.pitch = prob, yaw, pitch
-        self.errors, self.hidden, self.lost = errors, hidden, lost
+        self.errors, self.hidden, self.lost, self.revealed = errors, hidden, lost, revealed
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         points, visible, layout = results['keypoint'], results['visible'], results['layout']
@@ -64,6 +66,7 @@ class SimulateCamera(BaseTransform):
             )
         if np.random.rand() >= self.prob:
             return results
+        self._reveal_hands(points, visible)
         yaw, pitch = np.random.uniform(-1, 1, 2) * (self.yaw, self.pitch)
         places, aside = points[..., :3], abs(np.sin(np.radians(yaw)))
         width = np.linalg.norm(np.diff(places[:, SHOULDERS], axis=1), axis=2).max()
@@ -78,6 +81,17 @@ class SimulateCamera(BaseTransform):
             visible[_stretches(len(points), share), hand] = False
         points[~visible] = 0
         return results
+
+    def _reveal_hands(self, points: np.ndarray, visible: np.ndarray) -> None:
+        """A hand that rests below the picture has no known shape, so it borrows a random one."""
+        shapes = np.concatenate([points[visible[:, hand].all(axis=1), hand] for hand in HANDS])
+        for wrist, hand in zip(WRISTS, HANDS, strict=True):
+            if len(shapes) and np.random.rand() < self.revealed:
+                missed = ~visible[:, hand].any(axis=1)
+                shape = shapes[np.random.randint(len(shapes))].copy()
+                shape[:, :3] = (shape[:, :3] - shape[0, :3]) @ Rotation.random().as_matrix()
+                points[missed, hand], visible[missed, hand] = shape, True
+                points[missed, hand, :3] += points[missed, wrist, None, :3]
 
     def _misjudge_depth(self, places: np.ndarray, width: float, gain: float) -> None:
         """Each arm keeps ``gain`` times its movement in depth, and drifts."""

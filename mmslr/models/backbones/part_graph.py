@@ -32,6 +32,8 @@ class PartGraphEncoder(KeypointBackbone):
         face_parts: Also read ``'face'`` (the jaw, brows and eyes), ``'mouth'`` or both, each with
             a graph of its own. The layout must be ``wholebody133``.
         pretrained: A checkpoint with the same backbone, to start from.
+        use_confidence: If false, read only whether a joint was seen. An estimator is less sure
+            from the side, which a model that trains on the front has never met.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class PartGraphEncoder(KeypointBackbone):
         use_depth: bool = False,
         face_parts: Sequence[str] = (),
         pretrained: str | None = None,
+        use_confidence: bool = True,
     ) -> None:
         super().__init__(pretrained)
         if not layout:
@@ -51,6 +54,7 @@ class PartGraphEncoder(KeypointBackbone):
             raise InputError(f'The kernel_size of PartGraphEncoder is odd, not {kernel_size}.')
         self.layout = Layout.parse(layout)
         self.dimensions = self.layout.dimensions if use_depth else 2
+        self.use_confidence = use_confidence and self.layout.has_confidence
         self.gap = kernel_size // 2
         self.reach = self.gap * len(channels)
         self.stage_channels = (out_channels,)
@@ -86,7 +90,7 @@ class PartGraphEncoder(KeypointBackbone):
 
     def _confidence(self, parts: Tensor) -> Tensor:
         """N×P×K×1, of N×P×K×C points."""
-        if self.layout.has_confidence:
+        if self.use_confidence:
             return parts[..., -1:]
         seen = (parts != 0).any(dim=3, keepdim=True).to(parts)
         # A wrist is at zero as its hand's origin, so a part's first joint speaks for the part.

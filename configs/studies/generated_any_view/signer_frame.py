@@ -1,0 +1,1 @@
+_base_ = '../../generated/any_view.py'
