@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from mmslr.benchmarks import Options, _holistic
-from mmslr.benchmarks._timing import Row, Timing, one_thread, row, time_interleaved
+from mmslr.benchmarks._timing import Job, Row, Timing, one_thread, row, time_interleaved
 from mmslr.benchmarks.synthesis import signer_video
 from mmslr.body.landmarks import HANDS
 from mmslr.media import Keypoints
@@ -28,7 +28,7 @@ _VARIANTS = {
 
 
 def run(options: Options) -> list[Row]:
-    if options.holistic is None:
+    if (python := options.holistic) is None:
         raise InputError('it needs --holistic, the Python of an environment that has mediapipe.')
     options = replace(options, device='cpu', cpu_time=True)
     estimator, fit = LiteRTEstimator(face=False), RigFit()
@@ -44,10 +44,9 @@ def run(options: Options) -> list[Row]:
                 clip, Footage.of(clip), estimator, fit if fits else None, rate
             )
 
-        jobs = {name: partial(find, name) for name in _VARIANTS}
-        python = options.holistic
-        turns = {**jobs, 'holistic': lambda: theirs.append(_run_holistic(python, video))}
-        timings = time_interleaved(turns, options)
+        jobs: dict[str, Job] = {name: partial(find, name) for name in _VARIANTS}
+        jobs['holistic'] = lambda: theirs.append(_run_holistic(python, video))
+        timings = time_interleaved(jobs, options)
 
     # Holistic's time is that of another process, and its first run was the warm-up.
     holistic = Timing([result['seconds'] for result in theirs[1:]])

@@ -178,12 +178,13 @@ class EstimatedKeypoints(KeypointStream):
 
     def _cache_files(self, clip: Clip) -> tuple[Path, Path]:
         """That of the points, and that of their pixels."""
-        path, row = self.path(clip), [clip.start, clip.end, clip.pixel_aspect]
+        path = self.path(clip)
+        row: list[object] = [clip.start, clip.end, clip.pixel_aspect]
         if self.source_column(clip) == 'video':
             parts = {'estimator': self.estimator} | ({'fit': self.fit} if self.fit else {})
             others = self.fit.inputs(clip) if self.fit else []
             row += [clip.box, clip.fps if path.is_dir() else None, self._rate]
-            facts = [decisive_settings(parts), *map(remembered_digest, others)]
+            facts: list[object] = [decisive_settings(parts), *map(remembered_digest, others)]
         else:
             facts = [clip.layout, clip.fps, self.model_layout]
         name = digest([FIT_VERSION, remembered_digest(path), row, facts])[:32]

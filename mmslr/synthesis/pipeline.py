@@ -1,7 +1,5 @@
 """The components of a config, and one clip's way through them (CanonSLR, figure 2)."""
 
-# mypy: disable-error-code="type-abstract"
-
 import json
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence

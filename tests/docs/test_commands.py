@@ -21,6 +21,8 @@ PARSED_ONLY = {
     r'^mmslr prepare (?!elan lab|manifest)': 'tests/corpora',
     r'^mmslr (synthesize|pose)': 'tests/synthesis',
     r'^mmslr convert|load_from=corrnet': 'tests/peers',
+    r'any_view|runs/any': 'tests/any_view',
+    r'^mmslr (enroll|calibrate|pretrain)|signs\.(pth|onnx)|--spot': 'tests/enrolling',
     r'isolated|ensemble|rgbd\.pth|runs/signs': 'tests/isolated',
     r'\bdemo\b|\bstudy\b|generated/': 'tests/study',
     r'train.*(MMSLR_SAMPLE_DATA|--resume)': 'tests/engine',

@@ -37,5 +37,6 @@ def test_a_real_video_gives_seven_views(name, raised, sample_data, tmp_path, qua
 
 
 def test_wrists_agree_with_four_calibrated_cameras(sample_data):
-    (result,) = synthesis_cameras.run(Options(cameras=sample_data / 'four_cameras'))
+    result, turned = synthesis_cameras.run(Options(cameras=sample_data / 'four_cameras'))
     assert result['wrist_cm'] <= 7
+    assert turned['after']['wrists_cm'] < turned['before']['wrists_cm'] / 2

@@ -77,7 +77,8 @@ def sort_hands(hands: np.ndarray, seen: np.ndarray) -> None:
 
     frames = np.flatnonzero(seen[:, 0] | seen[:, 1])
     costs, came_from = np.zeros((len(frames), 2)), np.zeros((len(frames), 2), np.int64)
-    for step, frame in enumerate(frames):
+    for step in range(len(frames)):
+        frame = frames[step]
         for swap in range(2):
             left, right = swap, 1 - swap
             cost = 0.0

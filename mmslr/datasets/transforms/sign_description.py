@@ -108,7 +108,7 @@ def _activity(steps: np.ndarray, heights: np.ndarray, present: np.ndarray) -> np
     activity = np.zeros(2)
     for frame, side in np.ndindex(present.shape):
         if present[frame, side]:
-            activity[side] += 0.1 + min(steps[frame, side], 0.5)
+            activity[side] += 0.1 + min(float(steps[frame, side]), 0.5)
             if present[frame, 1 - side]:
                 activity[side] += 0.1 * min(
                     max(heights[frame, 1 - side] - heights[frame, side], 0), 2
@@ -157,7 +157,7 @@ def _fill_features(
         if not present[frame, side]:
             continue
         row, hand = features[frame, int(side != strong)], hands[frame, side]
-        centre, own_size = centres[frame, side], max(sizes[frame, side], 0.1 * size)
+        centre, own_size = centres[frame, side], max(float(sizes[frame, side]), 0.1 * size)
         normal, other = palm_normal(hand), hands[frame, 1 - side]
         before = frame - 1 if frame and present[frame - 1, side] else frame
         for axis in range(3):

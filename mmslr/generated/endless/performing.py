@@ -49,7 +49,7 @@ def perform(random: Random, signs: Signs, is_idle: np.ndarray) -> np.ndarray:
 
 def _draw_rests(random: Random, count: int) -> np.ndarray:
     arms = _RESTS[pick(random, (5, 3, 2), count)][:, None]
-    arms = arms + noise(random, [[0.025], [0.25], [0.25]], count, 2, 3, 3)
+    arms = arms + noise(random, np.array([[0.025], [0.25], [0.25]]), count, 2, 3, 3)
     shapes = handshapes.RELAXED * between(random, 0.3, 1.8, count, 1, 1).repeat(2, axis=1)
     shapes[..., 12:] = handshapes.RELAXED[12:]
     return np.concatenate([arms.reshape(count, 2, 9), shapes], axis=2, dtype=np.float32)

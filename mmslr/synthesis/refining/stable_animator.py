@@ -1,7 +1,5 @@
 """The paper's refiner: a skeleton of the rendered view drives a picture of the real signer."""
 
-# mypy: disable-error-code="type-abstract"
-
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
