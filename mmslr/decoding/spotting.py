@@ -7,10 +7,11 @@ from mmslr.structures.timed_gloss import TimedGloss
 Span = tuple[float, float]
 
 # From a sign within a sentence to one that is shown slowly, with the hands' rise and fall.
-WINDOWS = (0.5, 0.75, 1.0, 1.5, 2.0)
+# Shorter windows find signs in the transitions of any signing.
+WINDOWS = (0.75, 1.0, 1.5, 2.0)
 HOP = 1 / 6
 # The halves of a sign with a repeated movement each look like the whole.
-_REPEAT_GAP = 0.4
+_REPEAT_GAP = 1.0
 _ROUNDING = 1e-6
 
 
