@@ -18,7 +18,7 @@ from mmslr.structures.timed_gloss import TimedGloss
 # A video's keypoints are found this many seconds at a time, which bounds the memory.
 STRETCH = 60.0
 # A calibration takes a clip for a known sign half of the time. Of the many windows, few are one.
-_LOG_ODDS_OF_NONE = 1.25
+_LOG_ODDS_OF_NONE = 1.5
 _ROUNDING = 2e-3
 
 
