@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
+from mmaction.models import BaseHead
 from mmaction.registry import OPTIM_WRAPPERS
 from mmengine.logging import print_log
 from mmengine.optim import OptimWrapper
@@ -34,5 +35,14 @@ class CpuAmpOptimWrapper(OptimWrapper):
 
     @contextmanager
     def optim_context(self, model: torch.nn.Module) -> Iterator[None]:
-        with super().optim_context(model), torch.autocast('cpu', torch.bfloat16):
-            yield
+        # MMAction2's heads pass their scores to NumPy, which has no bfloat16.
+        heads = [module for module in model.modules() if isinstance(module, BaseHead)]
+        with ExitStack() as hooks, super().optim_context(model):
+            for head in heads:
+                hooks.enter_context(head.register_forward_hook(_scores_as_float32))
+            with torch.autocast('cpu', torch.bfloat16):
+                yield
+
+
+def _scores_as_float32(head: BaseHead, inputs: Any, scores: Any) -> Any:
+    return scores.float() if isinstance(scores, torch.Tensor) else scores

@@ -3,8 +3,10 @@ import pytest
 import torch
 
 from mmslr.apis import load_config, load_recognizer, train_model
+from mmslr.apis.study.plan import plan_study
 from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
+from mmslr.datasets.estimated import EstimatedKeypoints
 from mmslr.engine.recipes import DATALOADERS, build_dataset, find_face_if_read
 from mmslr.media import open_frames
 from mmslr.models.backbones import PartGraphEncoder
@@ -77,6 +79,16 @@ def test_the_face_is_followed_only_for_a_model_that_reads_it(parts, follows):
     assert {cfg[name].dataset.pipeline[0].stream.estimator.face for name in DATALOADERS} == {
         follows
     }
+
+
+def test_a_study_finds_the_keypoints_that_its_runs_read(videos, tmp_path, monkeypatch):
+    asked = set()
+    monkeypatch.setattr(EstimatedKeypoints, 'prepare', lambda s, _: asked.add(s.estimator.face))
+    options = {'model.backbone.face_parts': ['mouth']}
+    plan_study(
+        ['small/any_view_continuous'], tmp_path, [0], 'dev', {'manifest': videos}, options=options
+    )
+    assert asked == {True}
 
 
 @pytest.mark.parametrize(

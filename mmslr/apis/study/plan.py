@@ -13,7 +13,13 @@ from mmslr.apis.runs import use_corpus
 from mmslr.apis.study.corpora import generated_spec, provide_corpus, with_synthesized_views
 from mmslr.apis.study.table import require_comparable
 from mmslr.compat.config_bases import shipped_configs
-from mmslr.engine.recipes import build_dataset, fingerprint, ssd_options, teacher_config
+from mmslr.engine.recipes import (
+    build_dataset,
+    find_face_if_read,
+    fingerprint,
+    ssd_options,
+    teacher_config,
+)
 from mmslr.engine.teachers import needs_teacher
 from mmslr.safety import InputError
 from mmslr.structures import FRONT
@@ -120,6 +126,8 @@ def _load(path: Path, options: Mapping[str, Any] | None) -> Config:
             f'{path}: a study compares WER, so each config needs a train_dataloader, a '
             'test_dataloader and a WERMetric. Leave this one out.'
         )
+    # The plan opens datasets before any runner does, and must cache the keypoints that runs read.
+    find_face_if_read(cfg)
     return cfg
 
 
