@@ -1,24 +1,36 @@
-# The any-view recipe at full size, on the RGB videos of MM-WLAuslan. It has not been trained.
-_base_ = '../small/any_view_isolated.py'
+# The any-view road at full size, on the RGB videos of MM-WLAuslan. It has not been trained.
+# A corpus this large can teach the graph encoder, which also reads the face.
+_base_ = './skeleton_mm_wlauslan.py'
 
-model = dict(
-    backbone=dict(channels=(64, 128, 256), out_channels=1024, face_parts=('face', 'mouth')),
-    temporal_model=dict(num_layers=2),
-    cls_head=dict(scale=32),
+model = dict(backbone=dict(use_depth=True, use_confidence=False, face_parts=('face', 'mouth')))
+
+
+def _dataset(*augmentation, **options):
+    stream = dict(
+        type='EstimatedKeypoints',
+        estimator=dict(type='LiteRTEstimator', face=None),
+        fit=dict(type='RigFit'),
+    )
+    pipeline = [
+        dict(type='OpenSignClip', stream=stream),
+        dict(type='LoadKeypoints'),
+        dict(type='ToSignerFrame'),
+        *augmentation,
+        dict(type='NormalizeKeypoints'),
+        dict(type='PackSignInputs'),
+    ]
+    return dict(manifest='data/mm_wlauslan/manifest.csv', pipeline=pipeline, **options)
+
+
+train_dataloader = dict(
+    dataset=_dataset(
+        dict(type='FlipKeypoints', flip_ratio=0.5),
+        dict(type='SimulateCamera'),
+        dict(type='ToSignerFrame'),
+        dict(type='RandomKeypointAffine'),
+        views=['Front'],
+    )
 )
-
-
-def _loader(split, **options):
-    dataset = dict(manifest='data/mm_wlauslan/manifest.csv', split=split, **options)
-    return dict(batch_size=32, num_workers=4, dataset=dataset)
-
-
-train_dataloader = _loader('train', views=['Front'])
-val_dataloader = _loader('dev')
-test_dataloader = _loader('test')
-del _loader
-
-train_cfg = dict(max_epochs=40, val_interval=1)
-optim_wrapper = dict(optimizer=dict(lr=1e-3))
-default_hooks = dict(checkpoint=dict(interval=1))
-auto_scale_lr = dict(base_batch_size=32)
+val_dataloader = dict(dataset=_dataset())
+test_dataloader = dict(dataset=_dataset())
+del _dataset
