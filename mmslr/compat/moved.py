@@ -54,7 +54,7 @@ MOVED = {
     'synthesis.model_files': 'pose.model_files',
     'synthesis.motion': 'body.motion',
     'synthesis.motion:Take': 'body.motion:RecoveredClip',
-    'synthesis.pipeline:recipe': 'synthesis.pipeline:decisive_settings',
+    'synthesis.pipeline:recipe': 'pose.components:decisive_settings',
     'synthesis.quality': 'pose.quality',
     'synthesis.recovery': 'pose.recovery',
     'synthesis.rendering': 'rendering',
