@@ -24,7 +24,7 @@ PARSED_ONLY = {
     r'any_view|runs/any': 'tests/any_view',
     r'^mmslr (enroll|calibrate|pretrain)|signs\.(pth|onnx)|--spot': 'tests/enrolling',
     r'isolated|ensemble|rgbd\.pth|runs/signs': 'tests/isolated',
-    r'\bdemo\b|\bstudy\b|generated/': 'tests/study',
+    r'\bdemo\b|\bstudy\b|generated/| (mv|loop)/': 'tests/study',
     r'train.*(MMSLR_SAMPLE_DATA|--resume)': 'tests/engine',
 }
 SMALL = [

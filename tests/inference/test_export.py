@@ -93,7 +93,7 @@ def test_int8_needs_data(checkpoint, capsys):
 @pytest.mark.parametrize(
     ('changes', 'message'),
     [
-        ({'mmslr_format_version': '3'}, 'mmslr export'),
+        ({'mmslr_format_version': '99'}, 'mmslr export'),
         ({'layers': '[1]'}, 'damaged'),
         ({'decoder': '{"type": "fractions.Fraction"}'}, 'not a registered component'),
         ({'preprocessing': '{"pipeline": [{"type": "CenterCrop"}]}'}, 'does not build'),

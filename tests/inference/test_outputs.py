@@ -164,7 +164,7 @@ def test_keypoints_are_drawn_as_dots(random_checkpoint, sentence, tmp_path, caps
     status, records, err = recognize(
         capsys, random_checkpoint, tmp_path / 'a.npy', sentence, *flags
     )
-    assert (status, len(records)) == (2, 1) and 'with `mmslr pose`' in err
+    assert (status, len(records)) == (2, 1) and 'nobody was found' in err
     diagonal = _frames(tmp_path / 'a.mp4')[:, range(384), range(384), 2]
     assert len(diagonal) == 9
     assert (diagonal[0, [19, 192, 364]] > 150).tolist() == [True, False, True]

@@ -102,7 +102,7 @@ def test_it_recognizes_rows_files_and_arrays(folder, capsys):
     model, (frames, points) = load_recognizer(folder / 'best.pth'), perform(SIGNS)
     assert model(folder / '12.mp4', pose=folder / '12.npy').pred_glosses == SIGNS
     assert model(frames, pose=points).pred_glosses == SIGNS
-    with pytest.raises(InputError, match='also reads pose'):
+    with pytest.raises(InputError, match='reads points2:xy, which no estimator finds'):
         model(frames)
     with pytest.raises(InputError, match='its pose has 12 frames, and its other streams have 24'):
         model(frames, pose=points[:12])

@@ -160,7 +160,8 @@ def test_each_video_is_decoded_once(config, clip, monkeypatch):
     assert decoded == {clip.video.name: 1, clip.depth.name: 1}
     best, second = result.timed_glosses
     assert best[:3] == (clip.gloss, 0, 0.16) and best.confidence > second.confidence
-    with pytest.raises(InputError, match='also reads depth and pose'):
+    # Keypoints can be found in the video, and depth cannot.
+    with pytest.raises(InputError, match=r'also reads depth\. '):
         recognize_sign(model, clip.video)
 
 
