@@ -156,15 +156,17 @@ def test_show_dir_draws_every_second_test_clip(checkpoint, sentence, tmp_path, m
 
 
 @pytest.mark.parametrize('random_checkpoint', ['keypoints'], indirect=True)
-def test_keypoints_are_drawn_as_dots(random_checkpoint, sentence, tmp_path, capsys):
-    points = np.zeros((9, 42, 3), np.float32)
-    points[:, 0, :2] = 1
+def test_hands_are_drawn_as_bones_in_their_own_colours(random_checkpoint, sentence, tmp_path, capsys):
+    # The left hand spans the first third of the diagonal, and the right one the last.
+    points = np.ones((9, 42, 3), np.float32)
+    points[:, 1:21], points[:, 21], points[:, 22:] = 2, 3, 4
     np.save(tmp_path / 'a.npy', points)
     flags = '--out', tmp_path / '{name}.mp4'
     status, records, err = recognize(
         capsys, random_checkpoint, tmp_path / 'a.npy', sentence, *flags
     )
     assert (status, len(records)) == (2, 1) and 'nobody was found' in err
-    diagonal = _frames(tmp_path / 'a.mp4')[:, range(384), range(384), 2]
+    diagonal = _frames(tmp_path / 'a.mp4')[:, range(384), range(384)]
     assert len(diagonal) == 9
-    assert (diagonal[0, [19, 192, 364]] > 150).tolist() == [True, False, True]
+    left, gap, right = diagonal[0, [77, 192, 307]].astype(int)
+    assert left[2] > left[0] + 50 and gap.max() < 60 and right[0] > right[2] + 50
