@@ -156,7 +156,7 @@ def test_show_dir_draws_every_second_test_clip(checkpoint, sentence, tmp_path, m
 
 
 @pytest.mark.parametrize('random_checkpoint', ['keypoints'], indirect=True)
-def test_hands_are_drawn_as_bones_in_their_own_colours(random_checkpoint, sentence, tmp_path, capsys):
+def test_each_hand_is_drawn_in_its_own_colour(random_checkpoint, sentence, tmp_path, capsys):
     # The left hand spans the first third of the diagonal, and the right one the last.
     points = np.ones((9, 42, 3), np.float32)
     points[:, 1:21], points[:, 21], points[:, 22:] = 2, 3, 4
