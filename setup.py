@@ -1,5 +1,6 @@
 """Puts the configs, the tools and the model index under ``mmslr/.mim`` in a wheel.
 
+An editable install gets links to them there instead, so that MIM works from a checkout too.
 Everything else about the package is in pyproject.toml.
 """
 
@@ -8,18 +9,30 @@ from pathlib import Path
 
 from setuptools import setup
 from setuptools.command.build_py import build_py
+from setuptools.command.editable_wheel import editable_wheel
 
 
 class BuildWithMim(build_py):
     def run(self):
         super().run()
-        if self.editable_mode:
-            return
-        mim = Path(self.build_lib, 'mmslr', '.mim')
+        mim = Path('.' if self.editable_mode else self.build_lib, 'mmslr', '.mim')
         shutil.rmtree(mim, ignore_errors=True)
+        if self.editable_mode:
+            mim.mkdir()
+            for name in ('configs', 'tools', 'model-index.yml'):
+                (mim / name).symlink_to(Path('..', '..', name))
+            return
         for folder in ('configs', 'tools'):
             shutil.copytree(folder, mim / folder, ignore=shutil.ignore_patterns('__pycache__'))
         shutil.copy('model-index.yml', mim)
 
 
-setup(cmdclass={'build_py': BuildWithMim})
+class EditableWithMim(editable_wheel):
+    def _ensure_dist_info(self):
+        super()._ensure_dist_info()
+        # MIM looks in site-packages/NAME, with the first NAME of this file. An absolute one wins.
+        names = Path(self.dist_info_dir, 'top_level.txt')
+        names.write_text(f'{Path("mmslr").resolve()}\nmmslr\n', 'utf-8')
+
+
+setup(cmdclass={'build_py': BuildWithMim, 'editable_wheel': EditableWithMim})

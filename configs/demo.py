@@ -2,4 +2,3 @@
 _base_ = './generated/canonslr_recommended.py'
 
 randomness = dict(seed=0)
-default_hooks = dict(progress=dict(type='ProgressBarHook'))

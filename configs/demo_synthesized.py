@@ -2,4 +2,3 @@
 _base_ = './generated/canonslr_synthesized.py'
 
 randomness = dict(seed=0)
-default_hooks = dict(progress=dict(type='ProgressBarHook'))

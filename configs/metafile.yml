@@ -44,3 +44,9 @@ Models:
   - Name: corrnet
     In Collection: Peers
     Config: configs/peers/corrnet.py
+  - Name: signgraph
+    In Collection: Peers
+    Config: configs/peers/signgraph.py
+  - Name: mska
+    In Collection: Peers
+    Config: configs/peers/mska.py

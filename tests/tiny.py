@@ -94,6 +94,11 @@ def read_json(path):
     return json.loads(Path(path).read_bytes())
 
 
+def log_of(work_dir):
+    """The log files of the runs in a folder, without their teachers'."""
+    return ''.join(path.read_text('utf-8') for path in sorted(Path(work_dir).glob('*/*.log')))
+
+
 def launch_environment(**variables):
     """For the scripts in ``tools``: this Python, a free port, and no GPU."""
     with socket.socket() as probe:

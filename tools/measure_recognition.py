@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmslr.apis import inference_recognizer, init_recognizer
+from mmslr.apis import GlossStream, inference_recognizer, init_recognizer
 from mmslr.inference.recognizer import Recognizer
 from mmslr.media import open_frames, write_video
 from mmslr.scoring.alignment import align_levenshtein
@@ -61,6 +61,12 @@ def false_glosses_per_minute(
     return 60 * count / (_REST_SECONDS * len(chosen))
 
 
+def recognize_live(model: Recognizer, video: np.ndarray, fps: float) -> list[str]:
+    stream = GlossStream(model)
+    updates = [stream.push(frame, number / fps) for number, frame in enumerate(video)]
+    return [gloss.gloss for update in [*updates, stream.finish()] for gloss in update.settled]
+
+
 def measure(model: Recognizer, clips: Sequence[Clip], spans: Path) -> dict[str, object]:
     sources = [open_frames(clip.video or '', fps=clip.fps) for clip in clips]
     videos, fps = [np.stack(list(s.stream())) for s in sources], sources[0].timeline.fps or 1
@@ -83,11 +89,15 @@ def measure(model: Recognizer, clips: Sequence[Clip], spans: Path) -> dict[str, 
             recognize_file(video[(np.arange(len(video) * 25 / fps) * fps / 25).astype(int)], 25)
             for video in videos
         ]
+    live = [recognize_live(model, video, fps) for video in videos]
+    live_joined = recognize_live(model, np.concatenate(videos), fps)
     return {
         'wer': wer(zip(sentences, (result.pred_glosses for result in recognized), strict=True)),
         'wer_joined': joined[0],
         'wer_joined_without_new_repeats': joined[1],
         'wer_at_25_fps': wer(zip(sentences, copies, strict=True)),
+        'wer_live': wer(zip(sentences, live, strict=True)),
+        'wer_live_joined': wer([([gloss for one in sentences for gloss in one], live_joined)]),
         'recognized': score_timing(truth, [result.timed_glosses for result in recognized]),
         'aligned': score_timing(truth, [result.timed_glosses for result in aligned]),
         'false_glosses_per_minute': {

@@ -1,4 +1,4 @@
-# The RGB track.
+# The ensemble of the Video Swin models, for the RGB track of MM-WLAuslan.
 _base_ = '../_base_/ensemble.py'
 
 model = dict(

@@ -1,5 +1,5 @@
-# The RGB-D track. The authors' code has other weights than their paper: 0.65, 0.35 and 0 within
-# depth, and 0.5 to 0.5 across the modalities.
+# The ensemble for the RGB-D track of MM-WLAuslan. The authors' code has other weights than their
+# paper: 0.65, 0.35 and 0 within depth, and 0.5 to 0.5 across the modalities.
 _base_ = './ensemble_rgb_mm_wlauslan.py'
 
 model = dict(

@@ -1,3 +1,4 @@
+# Video Swin Base on the RGB videos of MM-WLAuslan.
 _base_ = './swin_small_rgb_mm_wlauslan.py'
 
 model = dict(

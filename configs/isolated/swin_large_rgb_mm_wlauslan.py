@@ -1,3 +1,4 @@
+# Video Swin Large on the RGB videos of MM-WLAuslan.
 _base_ = './swin_base_rgb_mm_wlauslan.py'
 
 model = dict(

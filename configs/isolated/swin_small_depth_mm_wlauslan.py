@@ -1,3 +1,4 @@
+# Video Swin Small on the depth videos of MM-WLAuslan.
 _base_ = './swin_small_rgb_mm_wlauslan.py'
 
 _base_.train_dataloader.dataset.pipeline[0].modality = 'depth'

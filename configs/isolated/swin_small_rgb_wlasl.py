@@ -1,3 +1,4 @@
+# Video Swin Small on the RGB videos of WLASL.
 _base_ = '../_base_/video_swin.py'
 
 # Videos are missing from every download, so a gloss may have no clip to train on.

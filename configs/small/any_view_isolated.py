@@ -1,5 +1,5 @@
-# Single signs filmed from the front, recognized from any angle, on a CPU:
-#   tools/train.py configs/small/any_view_isolated.py --data MANIFEST
+# Single signs from a few frontal videos each, recognized from any angle, on a CPU:
+#   tools/train.py configs/small/any_view_isolated.py --data FOLDER
 _base_ = './isolated_pretrained.py'
 
 _base_.train_dataloader.dataset.pipeline[3:3] = [

@@ -1,4 +1,4 @@
-# A small keypoint corpus on a CPU:
+# Sentences as keypoints, for a small corpus on a CPU:
 #   tools/train.py configs/small/continuous_pose.py --data MANIFEST
 _base_ = './continuous_video.py'
 

@@ -1,4 +1,4 @@
-# A small video corpus on a CPU:
+# Sentences as video, for a small corpus on a CPU:
 #   tools/train.py configs/small/continuous_video.py --data MANIFEST
 _base_ = '../_base_/continuous.py'
 

@@ -1,4 +1,4 @@
-# A small corpus of isolated signs as keypoints, on a CPU:
+# Isolated signs as keypoints, for a small corpus on a CPU:
 #   tools/train.py configs/small/isolated_pose.py --data MANIFEST
 _base_ = '../_base_/isolated.py'
 

@@ -1,4 +1,4 @@
-# A small corpus of isolated signs on a CPU:
+# Isolated signs as video, for a small corpus on a CPU:
 #   tools/train.py configs/small/isolated_video.py --data MANIFEST
 _base_ = '../_base_/video_swin.py'
 

@@ -13,11 +13,13 @@ from mmslr.decoding.calibration import (
     Calibration,
     fit_calibration,
 )
+from mmslr.engine.dev_split import split_to_score
 from mmslr.inference.isolated import IsolatedRecognizer
 from mmslr.inference.loading import load_recognizer
 from mmslr.inference.outputs import files_of
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.structures import Manifest, read_manifest
+from mmslr.structures.held_out import marked
 
 
 def calibrate_model(
@@ -29,16 +31,18 @@ def calibrate_model(
 ) -> dict[str, float]:
     """Write a copy of the checkpoint, calibrated on clips that it was not trained on.
 
-    A row with no gloss, or with one that the model lacks, is an example of "none of these".
+    A row with no gloss, or with one that the model lacks, is an example of "none of these". With
+    no dev split, the clips are those that training held out, or else all of them.
 
     Returns:
         The shares, in percent, of the known clips that it now ``accepted``, and of them that it
         ``rejected`` once their own gloss was taken away.
     """
     manifest = data if isinstance(data, Manifest) else read_manifest(data)
-    clips = manifest.split(split)
     check_outputs([out], [checkpoint, manifest.path, *files_of(manifest.clips)])
     stored = read_checkpoint(checkpoint)
+    split, marks = split_to_score(manifest, split, split != 'dev', stored.config)
+    clips = marked(manifest.clips, marks) if marks else manifest.split(split)
     model = load_recognizer(stored, device)
     if not isinstance(model, IsolatedRecognizer) or len(model.ensemble.members) > 1:
         raise InputError(f'{checkpoint}: only a single model of isolated signs is calibrated.')

@@ -67,6 +67,9 @@ def _testing_config(path: Path) -> dict[str, Any]:
 def import_modules(names: Iterable[str]) -> None:
     """Import a user's own components, from the environment or the current folder."""
     for name in names:
+        # MMAction2 does not import without it.
+        import mmslr.plugin  # noqa: F401
+
         if '' not in sys.path:
             sys.path.append('')
         try:

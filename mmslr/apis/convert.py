@@ -8,8 +8,11 @@ import torch
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
+from mmslr.checkpoints.foreign import ForeignWeights, read_foreign_state
+from mmslr.checkpoints.mska import MSKAWeights
 from mmslr.checkpoints.peers import PeerWeights, read_gloss_dict
 from mmslr.compat.config_bases import shipped_configs
+from mmslr.corpora.releases.mska import read_gloss_ids
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.scoring.protocols import get_protocol
 from mmslr.structures import DataSpec
@@ -21,11 +24,11 @@ class _Corpus(NamedTuple):
     protocol: str = 'plain'
 
 
-# A peer's files do not name their corpus, but the size of the vocabulary does.
+# A peer's files do not name their corpus, but the size of the vocabulary does. MSKA's is second.
 _CORPORA = {
-    1295: _Corpus('PHOENIX-2014', 25.0, 'phoenix2014'),
-    1115: _Corpus('PHOENIX-2014T', 25.0, 'phoenix2014t'),
-    2000: _Corpus('CSL-Daily', 30.0),
+    **dict.fromkeys((1295, 1137), _Corpus('PHOENIX-2014', 25.0, 'phoenix2014')),
+    **dict.fromkeys((1115, 1093), _Corpus('PHOENIX-2014T', 25.0, 'phoenix2014t')),
+    **dict.fromkeys((2000, 2003), _Corpus('CSL-Daily', 30.0)),
 }
 
 
@@ -36,21 +39,26 @@ def convert_checkpoint(
     fps: float | None = None,
     protocol: str | None = None,
 ) -> dict[str, object]:
-    """Write a checkpoint of VAC, SMKD, SEN or CorrNet as mmslr's, and say what it was taken for."""
+    """Write a peer's checkpoint as mmslr's, and say what it was taken for."""
     if Path(out).suffix != '.pth':
         raise InputError(f'{out}: the name of an mmslr checkpoint must end in .pth.')
     check_outputs([out], [checkpoint, vocabulary])
-    glosses, weights = read_gloss_dict(vocabulary), PeerWeights(checkpoint)
+    read_glosses = read_gloss_ids if Path(vocabulary).suffix == '.pkl' else read_gloss_dict
+    glosses, weights = read_glosses(vocabulary), _open_weights(checkpoint)
     if weights.num_classes != len(glosses) + 1:
         raise InputError(
             f'{checkpoint} has {weights.num_classes - 1:,} glosses, but {vocabulary} has '
-            f'{len(glosses):,}. Use the gloss_dict.npy of the corpus that it was trained on.'
+            f'{len(glosses):,}. Use the vocabulary of the corpus that it was trained on.'
         )
     corpus = _CORPORA.get(len(glosses), _Corpus())
-    spec = DataSpec(glosses, fps or corpus.fps, streams=('video',))
+    spec = DataSpec(glosses, fps or corpus.fps, weights.layout, weights.streams)
     protocol = get_protocol(protocol or corpus.protocol).name
     options = {'test_evaluator.protocol': protocol, 'val_evaluator.protocol': protocol}
-    shipped = shipped_configs() / 'peers' / f'{weights.name.lower()}.py'
+    name = weights.config_name
+    if name == 'mska' and corpus.name == 'CSL-Daily':
+        # Its pictures have another size, to which the keypoints are scaled.
+        name = 'mska_csl_daily'
+    shipped = shipped_configs() / 'peers' / f'{name}.py'
     config = load_config(shipped, options | weights.model_options()).to_dict()
     # Only the names and shapes of its weights are needed.
     with torch.device('meta'):
@@ -65,3 +73,9 @@ def convert_checkpoint(
         'fps': spec.fps,
         'protocol': protocol,
     }
+
+
+def _open_weights(path: str | Path) -> ForeignWeights:
+    state = read_foreign_state(path)
+    is_mska = any(key.startswith(MSKAWeights.prefix) for key in state)
+    return (MSKAWeights if is_mska else PeerWeights)(path, state)

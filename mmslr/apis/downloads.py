@@ -1,5 +1,6 @@
 """Filling the caches for a machine that has no network."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from mmengine.config import Config
@@ -7,6 +8,8 @@ from mmengine.config import Config
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.checkpoints.pretrained import fetch_pretrained, pretrained_names
+from mmslr.datasets import EstimatedKeypoints
+from mmslr.engine.recipes import DATALOADERS, dataset_configs
 from mmslr.safety import InputError
 
 
@@ -22,4 +25,14 @@ def download_models(config: str | Path | Config) -> list[Path]:
     for path in paths:
         if not path.is_file():
             raise InputError(f'{path}: the config starts from this file, and it does not exist.')
-    return paths
+    return paths + list(dict.fromkeys(_estimator_files(cfg)))
+
+
+def _estimator_files(cfg: Config) -> Iterator[Path]:
+    """The networks with which a recipe finds keypoints in videos."""
+    datasets = [dataset for loader in DATALOADERS for dataset in dataset_configs(cfg, loader)]
+    for dataset in datasets:
+        for step in dataset.get('pipeline') or ():
+            stream = isinstance(step, Mapping) and step.get('stream')
+            if stream and stream.get('type') == 'EstimatedKeypoints':
+                yield from EstimatedKeypoints(stream.get('estimator')).estimator.fetch_model_files()

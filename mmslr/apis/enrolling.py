@@ -1,6 +1,5 @@
 """``enroll_signs``: a recognizer from a few examples of each sign, with no training."""
 
-import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.checkpoints import read_checkpoint, write_checkpoint
-from mmslr.corpora.sign_folders import read_sign_folders
 from mmslr.decoding.calibration import META_KEY as CALIBRATION
 from mmslr.decoding.calibration import Calibration, fit_calibration
 from mmslr.inference.enrolling.encoder import Encoder
@@ -85,11 +83,6 @@ def _read_clips(
 ) -> list[Clip]:
     if not isinstance(source, str | Path):
         clips = list(source or ())
-    elif Path(source).is_dir():
-        clips, unused = read_sign_folders(Path(source), layout, fps)
-        if unused:
-            names = ', '.join(str(path.relative_to(source)) for path in unused[:5])
-            print(f'Not examples, and left out: {names} ({len(unused)} in all).', file=sys.stderr)
     else:
         rows = read_manifest(source, encoding, fps).split('train')
         clips = [replace(clip, layout=clip.layout or layout) for clip in rows]
@@ -107,14 +100,19 @@ def _without(examples: list[Example], glosses: Collection[str]) -> list[Example]
 
 def _refuse_losing(out: Path, clips: Sequence[Clip]) -> None:
     """The videos of earlier examples may be gone, and training a model takes long."""
-    stored, again = read_checkpoint(out), {(clip.gloss, clip.source) for clip in clips}
+    stored, again = read_checkpoint(out), set(map(_identity, clips))
     if EXAMPLES not in stored.meta:
         raise InputError(f'{out} holds a trained model. Name another --out, or pass --overwrite.')
-    if lost := [one for one in read_examples(stored) if (one.gloss, one.source) not in again]:
+    if lost := [one for one in read_examples(stored) if _identity(one) not in again]:
         raise InputError(
             f'{out} holds {len(lost)} other examples, such as {lost[0].source}. Pass --add to keep '
             'them, or --overwrite.'
         )
+
+
+def _identity(example: Clip | Example) -> tuple[str, str]:
+    # A stored name may have its accents as the disk had them.
+    return example.gloss, normal_text(example.source)
 
 
 def _calibrate(gallery: Gallery) -> Calibration:

@@ -29,7 +29,7 @@ class CSLRInferencer(BaseInferencer):
     """
 
     preprocess_kwargs = {'glosses'}
-    forward_kwargs = {'fps', 'box', 'start', 'end', 'min_confidence', 'keep_features'}
+    forward_kwargs = {'fps', 'box', 'start', 'end', 'min_confidence', 'keep_features', 'n_best'}
     visualize_kwargs = {'vid_out_dir', 'font'}
     postprocess_kwargs = {'pred_out_file'}
 
@@ -47,7 +47,8 @@ class CSLRInferencer(BaseInferencer):
         self.show_progress, self._progress = False, show_progress
 
     def _init_pipeline(self, cfg: Any) -> Any:
-        return self.model.pipeline
+        # An ensemble's members each have their own.
+        return getattr(self.model, 'pipeline', None)
 
     def __call__(self, inputs: Any, *args: Any, **options: Any) -> dict[str, Any]:
         if not is_batch(inputs):

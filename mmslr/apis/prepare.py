@@ -8,8 +8,9 @@ from mmslr import corpora
 from mmslr.corpora.prepare import Preparation
 from mmslr.safety import InputError
 from mmslr.safety.atomic import refuse_overwrites
-from mmslr.structures import read_manifest
+from mmslr.structures import Layout, read_manifest
 from mmslr.structures.cells import view_name
+from mmslr.structures.sign_folders import describe_unused, read_sign_folders
 
 if TYPE_CHECKING:
     from mmslr.corpora.pack import PackOptions
@@ -39,6 +40,8 @@ def prepare_corpus(
         raise InputError(f'"{corpus}" is not a corpus. Choose {", ".join(_READERS)}.')
     tables = [Path(out, 'manifest.csv'), Path(out, 'missing_clips.csv')]
     refuse_overwrites(tables, [root, options.get('test_list'), options.get('gloss_map')])
+    if corpus == 'mska':
+        options['folder'] = Path(out, 'keypoints')
     preparation = Preparation(_READERS[corpus](Path(root), encoding, **options))
     if report:
         report(preparation.describe())
@@ -47,6 +50,16 @@ def prepare_corpus(
 
 def _read_manifest(path: Path, encoding: str | None, fps: float | None = None) -> corpora.Release:
     return corpora.Release(path.name, list(read_manifest(path, encoding, fps).clips))
+
+
+def _read_folder(
+    root: Path, encoding: str | None, fps: float | None = None, layout: str = ''
+) -> corpora.Release:
+    if not root.is_dir():
+        raise InputError(f'{root}: no such folder. Name one with a subfolder for each sign.')
+    clips, unused = read_sign_folders(root, layout and str(Layout.parse(layout)), fps)
+    notes = [describe_unused(root, unused)] if unused else []
+    return corpora.Release(root.resolve().name, clips, notes=notes, isolated=True)
 
 
 def _read_elan(
@@ -69,6 +82,8 @@ _READERS: dict[str, Callable[..., corpora.Release]] = {
     'mm-wlauslan': corpora.read_mm_wlauslan,
     'wlasl': corpora.read_wlasl,
     'autsl': corpora.read_autsl,
+    'mska': corpora.read_mska,
     'elan': _read_elan,
+    'folder': _read_folder,
     'manifest': _read_manifest,
 }

@@ -1,12 +1,11 @@
 """``pretrain_encoder``."""
 
-import sys
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 import torch
 from mmengine.config import Config
-from tqdm import tqdm
 
 import mmslr.plugin  # noqa: F401
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, write_checkpoint
@@ -16,6 +15,7 @@ from mmslr.engine.pretraining import Pretraining
 from mmslr.inference.loading import find_device
 from mmslr.pose.keypoints import BODY_LAYOUT
 from mmslr.safety import InputError, check_outputs, replacing
+from mmslr.safety.progress import Progress
 from mmslr.structures import DataSpec
 
 _SAVE_EVERY = 200  # steps
@@ -61,12 +61,11 @@ def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) 
             optimizer.load_state_dict(saved.training_state['optimizer'])
             done = saved.meta['step']
         losses = plan.train(model, optimizer, done, amp)
-        interval = 0.2 if sys.stderr.isatty() else 30
-        bar = tqdm(losses, 'Pretraining', plan.steps, initial=done, mininterval=interval)
-        for step, loss in enumerate(bar, done + 1):
-            bar.set_postfix(loss=f'{loss:.2f}', refresh=False)
-            if step % _SAVE_EVERY == 0 or step == plan.steps:
-                save(latest, step, optimizer=optimizer.state_dict())
+        with closing(Progress('Pretraining', plan.steps, done)) as progress:
+            for step, loss in enumerate(losses, done + 1):
+                progress.show(step, f'loss {loss:.2f}')
+                if step % _SAVE_EVERY == 0 or step == plan.steps:
+                    save(latest, step, optimizer=optimizer.state_dict())
         save(out, plan.steps)
     release_freed_memory()
     return out

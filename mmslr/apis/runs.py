@@ -1,6 +1,7 @@
 """Training and testing."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,14 @@ from mmengine.config import Config
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
+from mmslr.checkpoints import read_checkpoint
+from mmslr.engine.dev_split import corpus_datasets, read_corpus, refuse_unfit_corpus, split_to_score
 from mmslr.engine.failures import explaining_failures
 from mmslr.engine.recipes import DATALOADERS, dataset_configs
 from mmslr.engine.stock_parts import saves_best, without_training_hooks
 from mmslr.models.recognizers.ensemble import is_ensemble
 from mmslr.safety import InputError
+from mmslr.structures.held_out import lacks_dev
 
 
 def use_corpus(
@@ -66,12 +70,14 @@ def _open_to_a_corpus(datasets: list[Any], loader: str) -> list[Any]:
 def train_model(config: str | Path | Config, data: str | Path | None = None) -> Path | None:
     """Train a config, its teacher first if it has one, and return the path of ``best.pth``.
 
-    A config with no checkpoint hook saves none, and gives ``None``.
+    ``data`` is a manifest or a folder of signs; if it has no dev split, one is held out. A config
+    with no checkpoint hook saves none, and gives ``None``.
     """
     cfg = load_config(config)
     if not cfg.get('train_dataloader'):
         raise InputError('This config has nothing to train: it has no train_dataloader.')
     use_corpus(cfg, data)
+    refuse_unfit_corpus(cfg)
     with explaining_failures():
         _build_runner(cfg).train()
     return Path(cfg.work_dir, 'best.pth') if saves_best(cfg) else None
@@ -82,13 +88,20 @@ def evaluate_model(
     checkpoint: str | Path | None = None,
     data: str | Path | None = None,
     split: str | None = None,
+    cameras: Sequence[str] | bool = False,
 ) -> dict[str, Any]:
-    """Test a checkpoint and return its metrics. They and the predictions go into ``work_dir``."""
+    """Test a checkpoint and return its metrics. They and the predictions go into ``work_dir``.
+
+    ``cameras`` pools these views of each utterance into one sentence, or with ``True`` all of them.
+    """
     cfg = load_config(config)
     use_corpus(cfg, data)
     _choose_clips(cfg, split)
+    if cameras:
+        _pool_cameras(cfg, None if cameras is True else cameras)
     if checkpoint is None and not is_ensemble(cfg.get('model')):
         raise InputError('Name the CHECKPOINT to test, such as WORK_DIR/best.pth.')
+    find_missing_split(cfg, checkpoint, is_named=bool(split))
     cfg.load_from, cfg.resume = checkpoint and str(checkpoint), False
     # The checkpoint has the vocabulary, so the training data need not be there.
     training = ('train_dataloader', 'train_cfg', 'optim_wrapper', 'param_scheduler')
@@ -108,6 +121,22 @@ def _choose_clips(cfg: Config, split: str | None) -> None:
             dataset.update({**stored, **dataset})
     for dataset in datasets if split else ():
         dataset.split = split
+
+
+def _pool_cameras(cfg: Config, views: Sequence[str] | None) -> None:
+    cfg.test_cfg = {**cfg.test_cfg, 'type': 'CameraTestLoop'}
+    for dataset in dataset_configs(cfg, 'test_dataloader'):
+        dataset.views = views
+
+
+def find_missing_split(cfg: Config, checkpoint: str | Path | None, is_named: bool) -> None:
+    for dataset in corpus_datasets(cfg, 'test_dataloader'):
+        if lacks_dev(manifest := read_corpus(dataset)):
+            stored = None if is_ensemble(cfg.model) else read_checkpoint(str(checkpoint)).config
+            split = dataset.get('split', 'train')
+            dataset.split, marks = split_to_score(manifest, split, is_named, stored)
+            if marks:
+                dataset.held_out = marks
 
 
 def _build_runner(cfg: Config) -> Any:

@@ -16,7 +16,7 @@ from mmslr.structures import Vocabulary
 from mmslr.structures.lists import read_ids
 from mmslr.structures.modalities import FUSED
 
-_RESULTS = ('scores.npz', 'predictions.csv', 'accuracy.md', 'metrics.json')
+_RESULTS = ('scores.npz', 'predictions.csv', 'accuracy.md', 'table.tex', 'metrics.json')
 
 
 def fuse_score_files(

@@ -52,15 +52,16 @@ class Film(FrameSource):
 
 def signing(seed: int, signs: int = 4) -> Film:
     rng = np.random.default_rng(seed)
-    signer = _signer(rng)
+    signer = draw_signer(rng)
     sentence = [entry.sign for entry in invent_lexicon(signs, 0, rng)]
-    return _film(signer, perform(sentence, signer, time_signs(signs, signer, 15, rng), rng), rng)
+    angles = perform(sentence, signer, time_signs(signs, signer, 15, rng), rng)
+    return film_of(signer, angles, rng)
 
 
 def touching(touch: str, seed: int) -> Film:
     """The hands rise, stay in contact through ``HOLD``, and fall."""
     rig, rng = load_rig(), np.random.default_rng(seed)
-    signer = _signer(rng)
+    signer = draw_signer(rng)
     shape = signer.shape
     neck = rig.joints.shaped(shape)[rig.joint('neck')]
     held, apart = rig.relaxed.astype(float), rig.relaxed.astype(float)
@@ -88,10 +89,10 @@ def touching(touch: str, seed: int) -> Film:
             _place_hand(rig, shape, angles, side, handshape, point, target, fingers, facing)
     times = [0, 3, HOLD.start, HOLD.stop - 1, HOLD.stop + 8]
     keys = PchipInterpolator(times, [apart, apart, held, held, apart])
-    return _film(signer, keys(np.arange(times[-1] + 1)), rng)
+    return film_of(signer, keys(np.arange(times[-1] + 1)), rng)
 
 
-def _signer(rng: np.random.Generator) -> Signer:
+def draw_signer(rng: np.random.Generator) -> Signer:
     """The generated corpus enlarges the hands, for its small pictures. These are of life size."""
     signer = Signer.draw('signer', False, rng)
     shape = signer.shape.copy()
@@ -119,7 +120,7 @@ def _place_hand(
         palm += target - rig.pose(rig.landmarks[f'{side}_hand21'], angles[None], shape)[0, point]
 
 
-def _film(signer: Signer, angles: np.ndarray, rng: np.random.Generator) -> Film:
+def film_of(signer: Signer, angles: np.ndarray, rng: np.random.Generator) -> Film:
     distance = rng.uniform(1.0, 3.0)
     camera = Camera(_SIZE, _SIZE, focal=_SIZE * (distance - 0.15) / _FIELD)
     translation = np.tile([0, 0.36, distance], (len(angles), 1))

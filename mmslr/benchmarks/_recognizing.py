@@ -1,11 +1,15 @@
-"""A checkpoint and a video of the paper's sizes, for the benchmarks of inference."""
+"""Checkpoints with random weights, and a video, for the benchmarks of inference."""
 
 from pathlib import Path
+
+import numpy as np
 
 from mmslr.benchmarks import Options
 from mmslr.benchmarks._steps import paper_config
 from mmslr.benchmarks._workload import FPS, SPEC, footage
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
+from mmslr.decoding.calibration import META_KEY, Calibration
+from mmslr.inference.enrolling.encoder import Encoder
 from mmslr.media import write_video
 
 
@@ -16,6 +20,17 @@ def write_student(folder: Path, options: Options) -> Path:
     state = build_model(cfg.model, SPEC).state_dict()
     write_checkpoint(folder / 'student.pth', Checkpoint(state, cfg.to_dict(), SPEC))
     return folder / 'student.pth'
+
+
+def write_enrolled(path: Path, signs: int) -> Path:
+    """The shipped encoder with made-up signs. It takes any clip for one of them."""
+    encoder = Encoder()
+    width = encoder.model.backbone.stage_channels[-1]
+    means = np.random.default_rng(0).standard_normal((signs, width), np.float32)
+    checkpoint = encoder.with_signs([f'{n:05}' for n in range(signs)], means, scale=14.0)
+    checkpoint.meta = {META_KEY: Calibration(1.0, -10.0).stored()}
+    write_checkpoint(path, checkpoint)
+    return path
 
 
 def write_footage(folder: Path, frames: int, options: Options) -> Path:

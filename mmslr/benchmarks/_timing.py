@@ -2,21 +2,19 @@
 
 import gc
 import multiprocessing
-import re
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import cv2
 import torch
 
 from mmslr.benchmarks import Options
+from mmslr.engine.peak_memory import peak_mb, reset_peak
 from mmslr.safety import InputError
 
 Row = dict[str, Any]
@@ -52,7 +50,7 @@ def time_interleaved(
     for _ in range(options.repeats):
         for name, job in jobs.items():
             gc.collect()
-            _reset_peak(options.device)
+            reset_peak(options.device)
             start = _clock(options)
             job()
             timing = timings[name]
@@ -97,23 +95,6 @@ def row(name: str, ratio: float, target: float, *, at_most: bool = False, **figu
         'met': bool(met),
         **raw,
     }
-
-
-def peak_mb(device: str) -> int | None:
-    """``None`` on a CPU outside Linux."""
-    if device != 'cpu':
-        return torch.cuda.max_memory_allocated(device) >> 20
-    status = Path('/proc/self/status').read_text() if sys.platform == 'linux' else ''
-    found = re.search(r'VmHWM:\s*(\d+) kB', status)
-    return int(found[1]) >> 10 if found else None
-
-
-def _reset_peak(device: str) -> None:
-    if device != 'cpu':
-        torch.cuda.reset_peak_memory_stats(device)
-        return
-    with suppress(OSError):
-        Path('/proc/self/clear_refs').write_text('5')
 
 
 def _clock(options: Options) -> float:

@@ -1,4 +1,4 @@
-"""A beam of 10 over 40 steps of 1,116 classes, against pyctcdecode and flashlight-text."""
+"""A beam of 10 over 40 steps of 1,116 classes: against two other decoders, and with a trigram."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -13,6 +13,9 @@ from scipy.special import log_softmax
 from mmslr.benchmarks import Options
 from mmslr.benchmarks._timing import Row, row, time_interleaved
 from mmslr.decoding import beam_search
+from mmslr.decoding.decoders import BeamSearchDecoder
+from mmslr.decoding.language_model import LanguageModel
+from mmslr.decoding.ngram import NGram, count_grams
 from mmslr.safety import InputError
 from mmslr.structures import BLANK
 
@@ -25,7 +28,27 @@ _EQUAL_WER = 0.1
 
 
 def run(options: Options) -> list[Row]:
-    return compare(*invent_posteriors(5 if options.quick else 200), options)
+    clips, references = invent_posteriors(5 if options.quick else 200)
+    rows = compare(clips, references, options)
+    return [*rows, _language_model_row(clips, references, options)]
+
+
+def _language_model_row(
+    clips: Sequence[np.ndarray], references: Sequence[Sequence[int]], options: Options
+) -> Row:
+    """The text is as long as PHOENIX-2014T's, and has half of the clips' sentences in it."""
+    shares = 1 / np.arange(1, _CLASSES)
+    size = (70 if options.quick else 7000, 8)
+    text = 1 + np.random.default_rng(0).choice(_CLASSES - 1, size, p=shares / shares.sum())
+    ngram = NGram(count_grams([*text.tolist(), *references[::2]], 3), _CLASSES)
+    decoders = {'plain': BeamSearchDecoder(_WIDTH), 'mmslr': BeamSearchDecoder(_WIDTH)}
+    decoders['mmslr'].language_model = LanguageModel(ngram, weight=0.5, bonus=1.5)
+    jobs = {name: partial(_search_all, decoder, clips) for name, decoder in decoders.items()}
+    timings = time_interleaved(jobs, options)
+    ratio = timings['mmslr'].seconds / timings['plain'].seconds
+    return row(
+        'decode-lm', ratio, 2.0, at_most=True, plain=timings['plain'], mmslr=timings['mmslr']
+    )
 
 
 def compare(

@@ -10,10 +10,9 @@ import numpy as np
 from mmslr.apis.enrolling import enroll_signs
 from mmslr.benchmarks import Options
 from mmslr.benchmarks._known_motion import FPS, signing
+from mmslr.benchmarks._recognizing import write_enrolled
 from mmslr.benchmarks._timing import Job, Row, row, time_interleaved
-from mmslr.checkpoints import write_checkpoint
 from mmslr.datasets.estimated import EstimatedKeypoints
-from mmslr.decoding.calibration import META_KEY, Calibration
 from mmslr.generated.endless import draw_clips
 from mmslr.inference.enrolling.encoder import Encoder
 from mmslr.inference.loading import load_recognizer
@@ -55,16 +54,10 @@ def _enrolling(options: Options, scratch: Path) -> Row:
 
 
 def _query(options: Options, scratch: Path) -> Row:
-    encoder, random = Encoder(), np.random.default_rng(0)
-    hands = draw_clips(random, 2).hands[0].reshape(-1, 42, 3)
-    width = encoder.model.backbone.stage_channels[-1]
+    hands = draw_clips(np.random.default_rng(0), 2).hands[0].reshape(-1, 42, 3)
 
     def dictionary(signs: int) -> Job:
-        means = random.standard_normal((signs, width), np.float32)
-        checkpoint = encoder.with_signs([f'{n:05}' for n in range(signs)], means, scale=14.0)
-        checkpoint.meta = {META_KEY: Calibration(1.0, 0.0).stored()}
-        write_checkpoint(scratch / f'{signs}.pth', checkpoint)
-        model = load_recognizer(scratch / f'{signs}.pth', options.device)
+        model = load_recognizer(write_enrolled(scratch / f'{signs}.pth', signs), options.device)
         return lambda: [model(hands, layout='hands42:xyz', fps=FPS) for _ in range(_QUERIES)]
 
     jobs = {'few': dictionary(2), 'many': dictionary(20 if options.quick else _DICTIONARY)}

@@ -1,12 +1,13 @@
 """Forward kinematics."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy  # It loads each of its parts on first use.
 
 
 def rotation_matrices(vectors: np.ndarray) -> np.ndarray:
     """...×3 rotation vectors as ...×3×3 matrices."""
-    return Rotation.from_rotvec(vectors.reshape(-1, 3)).as_matrix().reshape(*vectors.shape, 3)
+    rotations = scipy.spatial.transform.Rotation.from_rotvec(vectors.reshape(-1, 3))
+    return rotations.as_matrix().reshape(*vectors.shape, 3)
 
 
 def chain(rotations: np.ndarray, pivots: np.ndarray, parents: np.ndarray) -> np.ndarray:

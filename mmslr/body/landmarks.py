@@ -1,5 +1,6 @@
 """A signer's 133 COCO-WholeBody points through a clip."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,11 @@ class Landmarks:
     def empty(cls, frames: int) -> 'Landmarks':
         zeros = np.zeros((frames, POINTS), np.float32)
         return cls(np.zeros((frames, POINTS, 2), np.float32), zeros, zeros + np.nan)
+
+    @classmethod
+    def joined(cls, parts: Iterable['Landmarks']) -> 'Landmarks':
+        arrays = zip(*((part.pixels, part.confidence, part.depth) for part in parts), strict=True)
+        return cls(*map(np.concatenate, arrays))
 
     def __len__(self) -> int:
         return len(self.pixels)

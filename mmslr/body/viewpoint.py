@@ -1,7 +1,7 @@
 """Where a camera stands around a body, as a rotation and back."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy  # It loads each of its parts on first use.
 
 from mmslr.structures import View
 
@@ -20,7 +20,7 @@ def view_rotation(view: View) -> np.ndarray:
 
 def pelvis_view(pelvis: np.ndarray) -> View:
     """The view of a camera that sees these T×3 angles of a pelvis. Any roll is left out."""
-    rotation = Rotation.from_rotvec(pelvis.mean(0)).as_matrix()
+    rotation = scipy.spatial.transform.Rotation.from_rotvec(pelvis.mean(0)).as_matrix()
     yaw = -np.arctan2(rotation[0, 2], rotation[0, 0])
     pitch = np.arctan2(rotation[2, 1], rotation[1, 1])
     return View(float(np.degrees(yaw)), float(np.degrees(pitch)))

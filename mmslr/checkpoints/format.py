@@ -1,18 +1,17 @@
-"""The file that is enough, alone, to recognize a video."""
+"""The file that is enough, alone, to recognize a video. Only the weights need torch."""
 
 import io
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-
-from mmslr.checkpoints.pretrained import without_pretrained
-from mmslr.checkpoints.stored_config import config_from_json, config_to_json
+from mmslr.checkpoints.stored_config import config_from_json, config_to_json, without_pretrained
 from mmslr.checkpoints.vetting import vet_config
-from mmslr.compat.loading import load_weights_file
 from mmslr.safety import InputError, atomic_path
 from mmslr.structures import DataSpec
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 FORMAT_VERSION = 2
 _OWN_KEYS = ('mmslr', 'state_dict', 'meta')
@@ -27,7 +26,7 @@ class Checkpoint:
     may not.
     """
 
-    state_dict: dict[str, torch.Tensor]
+    state_dict: dict[str, 'Tensor']
     config: dict[str, Any]
     spec: DataSpec
     meta: dict[str, Any] = field(default_factory=dict)
@@ -58,6 +57,8 @@ class Checkpoint:
 
 
 def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:
+    import torch
+
     content = {
         **checkpoint.training_state,
         'state_dict': {key: value.detach().cpu() for key, value in checkpoint.state_dict.items()},
@@ -79,14 +80,16 @@ def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: str | Path) -> Checkpoint:
+    from mmslr.compat.loading import load_weights_file
+
     return parse_checkpoint(load_weights_file(path), path)
 
 
 def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
     if 'mmslr' not in content:
         raise InputError(
-            f'{path}: not an mmslr checkpoint. For one of VAC, SMKD, SEN or CorrNet, run '
-            '`mmslr convert` first.'
+            f'{path}: not an mmslr checkpoint. For one of VAC, SMKD, SEN, CorrNet, SignGraph or '
+            'MSKA, run `mmslr convert` first.'
         )
     try:
         header = content['mmslr']

@@ -12,6 +12,7 @@ _PACKAGES = (
     'mmslr.datasets.',
     'mmslr.decoding.',
     'mmslr.evaluation.',
+    'mmslr.inference.stock_steps.',
     'mmslr.models.',
     'mmslr.pose.estimators.',
     'mmslr.pose.recovery.rig_fit.',

@@ -1,14 +1,12 @@
-"""The checkpoints of VAC, SMKD, SEN and CorrNet, and their vocabularies, in mmslr's terms."""
+"""The checkpoints and vocabularies of VAC and the four models built on it, in mmslr's terms."""
 
-import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from mmslr.compat.loading import load_weights_file
+from mmslr.checkpoints.foreign import ForeignWeights, Renamings
 from mmslr.safety import InputError
 from mmslr.safety.pickles import read_pickled_npy
 from mmslr.structures.text import normal_text
@@ -21,9 +19,21 @@ _LANDMARKS = (
     'classifier.weight',
 )
 _DEPTHS = {4: 10, 8: 18, 16: 34}
+_GRAPH_STAGES = {'': 3, '2': 4}
 
-# Every rule that matches applies, in this order.
-_RENAMINGS: tuple[tuple[str, Any], ...] = (
+_RENAMINGS: Renamings = (
+    (
+        r'^conv2d\.(local|temporal)G(2?)\.',
+        lambda m: f'necks.stage{_GRAPH_STAGES[m[2]]}.SignGraphNeck.{m[1]}.',
+    ),
+    (r'^conv2d\.graph(\d)\.', r'necks.stage\1.SignGraphNeck.'),
+    (r'(local\.fc1|temporal\.down_conv)\.', lambda m: m[1].split('.')[0] + '.before.'),
+    (r'(local\.fc2|temporal\.up_conv)\.', lambda m: m[1].split('.')[0] + '.after.'),
+    (r'\.(before|after)\.0\.', r'.\1.layer.'),
+    (r'\.(before|after)\.1\.', r'.\1.norm.'),
+    (r'\.graph_conv\.gconv\.nn\.', '.edge.'),
+    (r'\.gconv\.lin\.', '.graph_conv.'),
+    (r'\.gconv\.bias$', '.bias'),
     (r'^conv2d\.corr(\d)\.', lambda m: f'necks.stage{int(m[1]) + 1}.CorrelationNeck.'),
     (r'Neck\.down_conv2\.', 'Neck.project.'),
     (r'Neck\.weights2$', 'Neck.neighbour_weights'),
@@ -45,24 +55,14 @@ _RENAMINGS: tuple[tuple[str, Any], ...] = (
 )
 
 
-class PeerWeights:
-    """A peer's file, whose keys and shapes say which model it holds."""
+class PeerWeights(ForeignWeights):
+    """A file of VAC, SMKD, SEN, CorrNet or SignGraph, whose keys and shapes say which it holds."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = path
-        content = load_weights_file(path)
-        if 'mmslr' in content:
-            raise InputError(f'{path} is an mmslr checkpoint already. Use it as it is.')
-        state = content.get('model_state_dict', content)
-        # DataParallel leaves its name in the keys of whichever part it wrapped.
-        self.state = {
-            re.sub(r'\bmodule\.', '', str(key)): value
-            for key, value in (state.items() if isinstance(state, Mapping) else ())
-            if isinstance(value, Tensor)
-        }
-        for key in _LANDMARKS:
-            if key not in self.state or self.state[key].ndim < 2:
-                raise self._not_a_peer(f'it has no {key}')
+    renamings = _RENAMINGS
+
+    def __init__(self, path: str | Path, state: dict[str, Tensor] | None = None) -> None:
+        super().__init__(path, state)
+        self._require(_LANDMARKS)
         self.is_normalized = 'classifier.bias' not in self.state
         self.is_shared = all(
             torch.equal(value, self.state.get(key.replace('classifier', 'conv1d.fc'), value[:0]))
@@ -75,16 +75,21 @@ class PeerWeights:
     def name(self) -> str:
         if self.correlated_stages:
             return 'CorrNet'
+        if any(key.startswith('conv2d.localG') for key in self.state):
+            return 'SignGraph'
         if any('.ssem.' in key for key in self.state):
             return 'SEN'
         return 'SMKD' if self.is_shared else 'VAC'
+
+    @property
+    def config_name(self) -> str:
+        return 'signgraph_released' if self.name == 'SignGraph' else super().config_name
 
     @property
     def num_classes(self) -> int:
         return self.state['classifier.weight'].shape[self.is_normalized]
 
     def model_options(self) -> dict[str, Any]:
-        """The sizes that the weights show, as changes to the peer's shipped config."""
         blocks = sum(
             len(self._numbers(rf'conv2d\.layer{stage}\.(\d+)\.conv1\.')) for stage in range(1, 5)
         )
@@ -107,50 +112,21 @@ class PeerWeights:
             options['neck.stages'] = self.correlated_stages
         return {f'model.{key}': value for key, value in options.items()}
 
-    def translate(self, wanted: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """The weights under the names and shapes of ``wanted``, with none left over or missing."""
-        translated = {}
-        for key, value in self._separate_weights().items():
-            name = _rename(key)
-            if name not in wanted:
-                raise self._not_a_peer(f'{self.name} has no part for its {key}')
-            if self.is_normalized and name.startswith('head.') and value.ndim == 2:
-                value = value.T
-            # The peers hold 2D kernels as 3D ones with a single frame, and numbers as vectors.
-            if value.squeeze().shape != wanted[name].squeeze().shape:
-                raise self._not_a_peer(f'its {key} has the shape {tuple(value.shape)}')
-            translated[name] = value.reshape(wanted[name].shape).to(wanted[name].dtype).contiguous()
-        if missing := [name for name in wanted if name not in translated]:
-            raise self._not_a_peer(f"it has nothing for {self.name}'s {missing[0]}")
-        return translated
-
-    def _separate_weights(self) -> dict[str, Tensor]:
-        """Without the shared classifier's second copy, and with CorrNet's α by its blocks."""
-        state = dict(self.state)
+    def _own_weights(self) -> dict[str, Tensor]:
+        """With one copy of a shared classifier, class vectors as rows, and each α by its block."""
+        state = {key: value for key, value in self.state.items() if 'relative_pos' not in key}
+        if self.is_normalized:
+            state |= {key: state[key].T for key in ('classifier.weight', 'conv1d.fc.weight')}
         if self.is_shared:
             del state['conv1d.fc.weight']
             state.pop('conv1d.fc.bias', None)
-        if 'conv2d.alpha' in state and state['conv2d.alpha'].shape == (
-            len(self.correlated_stages),
-        ):
-            for stage, alpha in zip(self.correlated_stages, state.pop('conv2d.alpha'), strict=True):
-                state[f'conv2d.corr{stage - 1}.alpha'] = alpha.clone()
+        blocks, size = [f'corr{stage - 1}' for stage in self.correlated_stages], 1
+        if self.name == 'SignGraph':
+            blocks, size = [f'graph{stage}' for stage in _GRAPH_STAGES.values()], 2
+        if 'conv2d.alpha' in state and state['conv2d.alpha'].shape == (len(blocks) * size,):
+            for block, alpha in zip(blocks, state.pop('conv2d.alpha').split(size), strict=True):
+                state[f'conv2d.{block}.alpha'] = alpha.clone()
         return state
-
-    def _numbers(self, pattern: str) -> list[int]:
-        return sorted({int(match[1]) for key in self.state if (match := re.match(pattern, key))})
-
-    def _not_a_peer(self, reason: str) -> InputError:
-        return InputError(
-            f'{self.path}: not a checkpoint of VAC, SMKD, SEN or CorrNet, as {reason}. Only '
-            'those four can be converted.'
-        )
-
-
-def _rename(key: str) -> str:
-    for pattern, replacement in _RENAMINGS:
-        key = re.sub(pattern, replacement, key)
-    return key
 
 
 def read_gloss_dict(path: str | Path) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The weights that a config starts from: a file, a URL, ``torchvision://`` or ``hf://``.
 
-``mmslr://sign_encoder`` names the weights that come with mmslr.
+``mmslr://sign_encoder`` and ``mmslr://patch_resnet`` name the weights that come with mmslr.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,6 +10,7 @@ from typing import Any
 from mmengine.runner.checkpoint import CheckpointLoader, get_torchvision_models
 from torch import Tensor
 
+from mmslr.checkpoints.stored_config import without_pretrained as without_pretrained
 from mmslr.compat.loading import download_weights, load_weights_file
 from mmslr.safety import InputError
 
@@ -23,6 +24,8 @@ def fetch_pretrained(name: str) -> Path:
     """The local file of some weights, downloaded into the usual cache if need be."""
     if name == 'mmslr://sign_encoder':
         return shipped_encoder()
+    if name == 'mmslr://patch_resnet':
+        return shipped_encoder().with_name('patch_resnet.pth')
     if name.startswith('hf://'):
         return _fetch_from_hub(name.removeprefix('hf://'))
     if name.startswith('torchvision://'):
@@ -75,20 +78,3 @@ def pretrained_names(config: Any) -> Iterator[str]:
         ):
             yield config['type'].replace('.', '://', 1)
         yield from pretrained_names(list(config.values()))
-
-
-def without_pretrained(config: Any) -> Any:
-    """A copy of a config that starts from nothing, for when trained weights will follow."""
-    if isinstance(config, list | tuple):
-        return type(config)(without_pretrained(item) for item in config)
-    if not isinstance(config, Mapping):
-        return config
-    # MMAction2's 3D backbones try to inflate 2D weights even when none are named.
-    blanks = {'pretrained': None, 'pretrained2d': False, 'weights': None}
-    if not str(config.get('type')).startswith('torchvision.'):
-        del blanks['weights']
-    return {
-        key: blanks[key] if key in blanks else without_pretrained(value)
-        for key, value in config.items()
-        if key != 'init_cfg'
-    }

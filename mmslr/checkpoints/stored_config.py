@@ -43,3 +43,20 @@ def config_from_json(text: str) -> dict[str, Any]:
         return {key: value for key, value in entries.items() if key not in IMPORTING_KEYS}
 
     return dict(json.loads(text, object_hook=restore))
+
+
+def without_pretrained(config: Any) -> Any:
+    """A copy of a config that starts from nothing, for when trained weights will follow."""
+    if isinstance(config, list | tuple):
+        return type(config)(without_pretrained(item) for item in config)
+    if not isinstance(config, Mapping):
+        return config
+    # MMAction2's 3D backbones try to inflate 2D weights even when none are named.
+    blanks = {'pretrained': None, 'pretrained2d': False, 'weights': None}
+    if not str(config.get('type')).startswith('torchvision.'):
+        del blanks['weights']
+    return {
+        key: blanks[key] if key in blanks else without_pretrained(value)
+        for key, value in config.items()
+        if key != 'init_cfg'
+    }

@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
-from mmaction import registry as mmaction_registry
-from mmengine.registry import Registry
-
 from mmslr.checkpoints.harmless import file_arguments, is_harmless, is_users_own
 from mmslr.checkpoints.stored_config import IMPORTING_KEYS
-from mmslr.compat.loading import TRUST_ADVICE, is_trusted
+from mmslr.compat.registries import REGISTRIES
+from mmslr.compat.without_torch import torch_is_loaded
 from mmslr.safety import InputError
+from mmslr.safety.trust import TRUST_ADVICE, is_trusted
 
 # Some components hand such an argument to a registry, which imports any name that it lacks.
 _TYPE_ARGUMENTS = ('_type', 'norm', 'act', 'padding_mode')
@@ -86,6 +85,10 @@ def _registered_components() -> dict[str, list[Any]]:
 
     It is read from the tables, because ``Registry.get`` imports whatever it is asked for.
     """
+    if not torch_is_loaded():
+        return {name: [kind] for table in REGISTRIES for name, kind in table.module_dict.items()}
+    from mmaction import registry as mmaction_registry
+    from mmengine.registry import Registry
     from torchvision import models
 
     known: dict[str, list[Any]] = defaultdict(list)

@@ -1,9 +1,9 @@
 """Flags of the commands that read a whole corpus's media."""
 
 import argparse
-import os
 
 from mmslr.cli._options import positive_number
+from mmslr.safety.shards import own_cores
 
 
 def positive_count(text: str) -> int:
@@ -16,7 +16,7 @@ def add_worker_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         '--workers',
         type=positive_count,
-        default=min(os.cpu_count() or 1, 16),
+        default=min(own_cores(), 16),
         metavar='N',
         help='processes (default: one a core, up to 16)',
     )

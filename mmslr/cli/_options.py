@@ -21,6 +21,10 @@ def add_manifest_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
+
+
 def add_import_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--import',

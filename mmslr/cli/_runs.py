@@ -1,4 +1,4 @@
-"""What ``train`` and ``test`` share."""
+"""What the commands that read a config share."""
 
 import argparse
 import os
@@ -10,6 +10,12 @@ from mmslr.safety import InputError
 
 if TYPE_CHECKING:
     from mmengine.config import Config
+
+
+def seed_number(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f'{text} is not a whole number from 0 to {2**31 - 1}')
+    return int(text)
 
 
 def add_cfg_options(
@@ -26,7 +32,9 @@ def add_cfg_options(
 
 
 def add_config_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('--data', metavar='MANIFEST', help="the corpus, in place of the config's")
+    parser.add_argument(
+        '--data', metavar='MANIFEST', help="or a folder of signs, in place of the config's"
+    )
     add_manifest_options(parser)
     add_cfg_options(parser)
     add_import_option(parser)
@@ -36,8 +44,16 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--work-dir', help='where results go (default: work_dirs/CONFIG)')
     add_config_options(parser)
+    parser.add_argument('--verbose', action='store_true', help="show all of MMEngine's log")
     parser.add_argument('--launcher', choices=['none', 'pytorch', 'slurm', 'mpi'], default='none')
     parser.add_argument('--local_rank', '--local-rank', type=int, default=0)
+
+
+def add_inspection_options(parser: argparse.ArgumentParser) -> None:
+    """For a command that reads a config as ``train`` does, and starts no run."""
+    parser.add_argument('config', help="a config file, a shipped config's name, or a checkpoint")
+    add_config_options(parser)
+    parser.set_defaults(work_dir=None, launcher='none', local_rank=0)
 
 
 def parse_cfg_options(pairs: Sequence[str]) -> dict[str, Any]:
@@ -64,5 +80,7 @@ def read_config(args: argparse.Namespace) -> 'Config':
     cfg = load_config(args.config, parse_cfg_options(args.cfg_options))
     cfg.launcher = args.launcher
     cfg.work_dir = args.work_dir or cfg.work_dir
+    if vars(args).get('verbose'):
+        cfg.default_hooks = {**(cfg.get('default_hooks') or {}), 'progress': None}
     use_corpus(cfg, args.data, args.encoding, args.fps)
     return cfg

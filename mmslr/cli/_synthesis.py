@@ -16,7 +16,7 @@ def add_batch_options(parser: argparse.ArgumentParser) -> None:
         nargs='+',
         type=Path,
         metavar='VIDEO-or-MANIFEST',
-        help='videos or folders of frames, or one manifest',
+        help='videos or folders of frames, or one manifest or folder of signs',
     )
     parser.add_argument('--out', type=Path, required=True, metavar='DIR', help='a folder to fill')
     parser.add_argument(

@@ -7,15 +7,20 @@ lacks, count as other signs or as rest. An enrolled model is calibrated already.
 import argparse
 from pathlib import Path
 
-from mmslr.cli._options import add_import_option, add_manifest_options, add_trust_option
+from mmslr.cli._options import (
+    add_device_option,
+    add_import_option,
+    add_manifest_options,
+    add_trust_option,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('checkpoint', help='an mmslr checkpoint of isolated signs')
-    parser.add_argument('--data', metavar='MANIFEST', required=True, help='the corpus')
+    parser.add_argument('--data', metavar='MANIFEST', required=True, help='or a folder of signs')
     parser.add_argument('--split', default='dev', metavar='NAME', help='default: dev')
     parser.add_argument('--out', metavar='FILE.pth', help='default: NAME.calibrated.pth beside it')
-    parser.add_argument('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
+    add_device_option(parser)
     add_manifest_options(parser)
     add_import_option(parser)
     add_trust_option(parser)

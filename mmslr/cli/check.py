@@ -12,9 +12,11 @@ from mmslr.cli._options import add_manifest_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('manifest', type=Path, metavar='MANIFEST')
+    parser.add_argument('manifest', type=Path, metavar='MANIFEST', help='or a folder of signs')
     add_manifest_options(parser)
-    parser.add_argument('--isolated', action='store_true', help='each gloss cell is one label')
+    parser.add_argument(
+        '--isolated', action='store_true', help='each gloss cell is one label, as in a folder'
+    )
     parser.add_argument(
         '--reader', choices=('pyav', 'decord'), default='pyav', help="the config's (default: pyav)"
     )

@@ -1,4 +1,4 @@
-"""Import a checkpoint of VAC, SMKD, SEN or CorrNet.
+"""Import a checkpoint of VAC, SMKD, SEN, CorrNet, SignGraph or MSKA.
 
 No code in either file runs. The frame rate and protocol are known for the vocabularies of
 PHOENIX-2014, PHOENIX-2014T and CSL-Daily.
@@ -11,9 +11,12 @@ from mmslr.cli._options import positive_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('checkpoint', help="the peer's .pt file")
+    parser.add_argument('checkpoint', help="the peer's .pt or .pth file")
     parser.add_argument(
-        '--vocabulary', required=True, metavar='FILE.npy', help="the peer's gloss_dict.npy"
+        '--vocabulary',
+        required=True,
+        metavar='FILE',
+        help="the peer's gloss_dict.npy, or MSKA's gloss2ids.pkl",
     )
     parser.add_argument('--out', required=True, metavar='FILE.pth', help='the mmslr checkpoint')
     parser.add_argument('--fps', type=positive_number, help='the rate that it was trained at')

@@ -7,7 +7,12 @@ of these", and spot its signs in a long video.
 import argparse
 from typing import TYPE_CHECKING
 
-from mmslr.cli._options import add_import_option, add_manifest_options, add_trust_option
+from mmslr.cli._options import (
+    add_device_option,
+    add_import_option,
+    add_manifest_options,
+    add_trust_option,
+)
 
 if TYPE_CHECKING:
     from mmslr.inference.enrolling.gallery import Gallery
@@ -32,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--encoder', metavar='FILE.pth', help='an isolated checkpoint (default: the shipped one)'
     )
     parser.add_argument('--layout', default='', help='what arrays hold, such as hands42:xyz')
-    parser.add_argument('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
+    add_device_option(parser)
     add_manifest_options(parser)
     add_import_option(parser)
     add_trust_option(parser)

@@ -1,6 +1,7 @@
-"""Fuse the saved scores of isolated models, or save an ensemble as one checkpoint.
+"""Save an ensemble as one checkpoint, or fuse the saved scores of isolated models.
 
-Scores are matched by sample id. They are fused within each modality, and then across them.
+--save takes the checkpoints of continuous models, or the config of any ensemble. Scores are matched
+by sample id. They are fused within each modality, and then across them.
 """
 
 import argparse
@@ -28,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         'files',
         nargs='+',
-        metavar='SCORES',
-        help="each member's scores.npz; with --save, the config of an ensemble",
+        metavar='FILE',
+        help="each member's scores.npz; with --save, their checkpoints, or an ensemble's config",
     )
     weights = parser.add_argument_group('weights')
     weights.add_argument(
@@ -76,6 +77,8 @@ def run(args: argparse.Namespace) -> None:
         _save(args)
     elif args.cfg_options or args.files[0].endswith('.py'):
         raise InputError('A config is run by `mmslr test`. To make it one checkpoint, add --save.')
+    elif args.files[0].endswith('.pth'):
+        raise InputError('To join checkpoints, add --save FILE.pth.')
     else:
         _fuse(args)
 
@@ -84,13 +87,21 @@ def _save(args: argparse.Namespace) -> None:
     from mmslr.apis import load_config, save_ensemble
     from mmslr.apis.configs import import_modules
 
-    has_scores = len(args.files) > 1 or args.files[0].endswith(('.npz', '.pth'))
-    if has_scores or args.json or any(getattr(args, flag) for flag in _FUSING_FLAGS):
-        raise InputError('--save takes one ensemble config, which has the members and the weights.')
+    are_members = all(file.endswith('.pth') for file in args.files)
+    is_config = len(args.files) == 1 and not args.files[0].endswith(('.npz', '.pth'))
+    unused = {'json', 'cfg_options', *_FUSING_FLAGS} - {'weights' if are_members else 'cfg_options'}
+    if not (are_members or is_config) or any(getattr(args, flag) for flag in unused):
+        raise InputError(
+            '--save takes one ensemble config, which has the members and the weights, or the '
+            'checkpoints of continuous models, with --weights.'
+        )
     if args.save.suffix != '.pth':
         raise InputError(f'--save {args.save}: the name must end in .pth.')
     import_modules(args.imports)
-    save_ensemble(load_config(args.files[0], parse_cfg_options(args.cfg_options)), args.save)
+    if are_members:
+        save_ensemble(args.files, args.save, args.weights)
+    else:
+        save_ensemble(load_config(args.files[0], parse_cfg_options(args.cfg_options)), args.save)
     print(args.save)
 
 

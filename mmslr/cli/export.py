@@ -10,7 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('checkpoint', help='an mmslr checkpoint')
     parser.add_argument('--out', metavar='FILE.onnx', help='default: beside the checkpoint')
     parser.add_argument('--int8', action='store_true', help='quantize the backbone; needs --data')
-    parser.add_argument('--data', metavar='MANIFEST', help='the clips that int8 is calibrated on')
+    parser.add_argument(
+        '--data', metavar='MANIFEST', help='or a folder of signs, to calibrate int8 on'
+    )
     add_manifest_options(parser)
     add_import_option(parser)
     add_trust_option(parser)

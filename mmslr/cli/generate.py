@@ -23,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     corpus.add_argument(
         '--sentence-length', type=int, nargs=2, metavar=('FEWEST', 'MOST'), help='default: 3 5'
     )
+    corpus.add_argument(
+        '--zipf', type=float, help='signs are used in proportion to 1 / rank ** ZIPF (default: 0)'
+    )
+    corpus.add_argument(
+        '--grammar', type=float, help='how often a usual successor follows a sign (default: 0)'
+    )
     corpus.add_argument('--isolated', action='store_true', help='one sign a clip')
     corpus.add_argument('--size', type=int, help='side of a picture in pixels (default: 64)')
     corpus.add_argument('--fps', type=float, help='default: 12')

@@ -15,6 +15,7 @@ import sys
 from collections.abc import Sequence
 
 import mmslr.cli
+from mmslr.compat.collector import skip_collection_at_exit
 from mmslr.safety import InputError
 
 _STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
@@ -39,6 +40,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if argv is None:
+        skip_collection_at_exit()
     # On a full disk, each line that the log cannot take would print a traceback.
     logging.raiseExceptions = False
     try:

@@ -1,4 +1,4 @@
-"""Write the manifest of a corpus, from its official release or from ELAN files."""
+"""Write the manifest of a corpus, from its official release, ELAN files or folders of signs."""
 
 import argparse
 import re
@@ -18,11 +18,13 @@ _CORPORA = {
     'mm-wlauslan': 'MM-WLAuslan',
     'wlasl': 'WLASL',
     'autsl': 'AUTSL',
+    'mska': "the keypoints of PHOENIX or CSL-Daily that MSKA's authors released",
+    'folder': 'your own videos or keypoints, with a subfolder for each sign',
     'elan': 'your own ELAN files, with their videos',
     'manifest': 'your own manifest, to pack it or to leave out its missing clips',
 }
 _CORPUS_OPTIONS = (
-    *('fps', 'protocol', 'test_list', 'classes', 'boxes', 'tier', 'view'),
+    *('fps', 'layout', 'protocol', 'test_list', 'classes', 'boxes', 'tier', 'view'),
     *('sentence_tier', 'pause', 'split_by', 'dev', 'test', 'gloss_map', 'min_count'),
 )
 
@@ -33,6 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, corpus in parsers.items():
         _add_common_arguments(corpus, name)
     _add_elan_arguments(parsers['elan'].add_argument_group('ELAN (names may hold * and ?)'))
+    parsers['folder'].add_argument(
+        '--fps', type=positive_number, help='frame rate of the frame folders and arrays'
+    )
+    parsers['folder'].add_argument(
+        '--layout', default='', help='what the arrays hold, such as hands42:xyz'
+    )
     parsers['mm-wlauslan'].add_argument(
         '--protocol',
         choices=('cross-view', 'front', 'all'),
@@ -61,6 +69,7 @@ def _add_common_arguments(parser: argparse.ArgumentParser, corpus: str) -> None:
         parser.add_argument(
             '--out', type=Path, default=default, metavar='DIR', help=f'default: {default}'
         )
+    if corpus not in ('manifest', 'folder', 'mska'):
         parser.add_argument('--encoding', help='text encoding of the label files (default: UTF-8)')
     missing = parser.add_mutually_exclusive_group()
     for choice, about in (('allow', 'with'), ('drop', 'without')):
@@ -156,7 +165,7 @@ def run(args: argparse.Namespace) -> None:
         args.corpus,
         args.root,
         args.out,
-        encoding=args.encoding,
+        encoding=vars(args).get('encoding'),
         if_missing=args.if_missing,
         pack=pack,
         report=partial(print, flush=True),

@@ -5,7 +5,7 @@ mmslr comes with the result, so this is for trying changes. Running it again res
 
 import argparse
 
-from mmslr.cli._options import add_import_option
+from mmslr.cli._options import add_device_option, add_import_option
 from mmslr.cli._runs import add_cfg_options, parse_cfg_options
 
 
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--work-dir', help='where results go (default: work_dirs/CONFIG)')
     parser.add_argument('--seed', type=int, help='the random seed (default: 0)')
     parser.add_argument('--amp', action='store_true', help='compute in bfloat16')
-    parser.add_argument('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
+    add_device_option(parser)
     add_cfg_options(parser, 'pretraining.steps=1000')
     add_import_option(parser)
 

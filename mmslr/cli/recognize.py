@@ -1,19 +1,27 @@
 """Recognize the glosses of videos, with their times.
 
-With an isolated checkpoint or an ensemble, each video is one sign, and its likeliest glosses are
-given; --spot finds its signs in a long video instead. A video that cannot be read is reported, the
-others are recognized, and the exit status is 2.
+With an isolated model, each video is one sign, and its likeliest glosses are given; --spot finds
+its signs in a long video instead. A video that cannot be read is reported, the others are
+recognized, and the exit status is 2.
 """
 
 import argparse
 import json
 import math
 import sys
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from mmslr.cli._media import positive_count
-from mmslr.cli._options import add_import_option, add_trust_option, positive_number
+from mmslr.cli._options import (
+    add_device_option,
+    add_import_option,
+    add_trust_option,
+    positive_number,
+)
+from mmslr.cli._printing import announce, timed_line
 from mmslr.safety import InputError
 
 _MANIFEST_SUFFIXES = ('.csv', '.tsv', '.xlsx')
@@ -40,15 +48,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         'videos',
-        nargs='+',
+        nargs='*',
         metavar='VIDEO',
-        help='a video, a folder of frames, a keypoint file, or a manifest of them',
+        help='a video, a folder of frames, a keypoint file, or a manifest or folder of them',
     )
-    parser.add_argument('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
+    add_device_option(parser)
     add_import_option(parser)
     add_trust_option(parser)
 
     reading = parser.add_argument_group('input')
+    reading.add_argument(
+        '--live',
+        metavar='SOURCE',
+        help="instead of videos: a camera's number, a stream that FFmpeg opens, or - for standard "
+        'input. Each gloss is printed once it is settled, and Ctrl-C ends it.',
+    )
     reading.add_argument(
         '--fps',
         type=positive_number,
@@ -76,6 +90,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_argument(
         '--spot', action='store_true', help="find every occurrence of an isolated model's signs"
     )
+    reading.add_argument(
+        '--cameras',
+        action='store_true',
+        help="the videos, or a manifest's rows of one source, are synchronized views of one "
+        'utterance, and give one result',
+    )
 
     writing = parser.add_argument_group('output')
     writing.add_argument('--json', action='store_true', help='print times and confidences, as JSON')
@@ -94,6 +114,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='how many glosses an isolated model gives (default: 5)',
     )
     writing.add_argument(
+        '--n-best',
+        type=positive_count,
+        metavar='N',
+        help="give a continuous model's N best sentences, with their scores",
+    )
+    writing.add_argument(
         '--out',
         action='append',
         default=[],
@@ -107,24 +133,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from mmslr.apis import load_recognizer
-    from mmslr.apis.configs import import_modules
+    if args.live is not None:
+        from mmslr.cli._live import recognize_live
+
+        recognize_live(args)
+        return 0
+    if not args.videos:
+        raise InputError('Name a video after the checkpoint, or a camera with --live 0.')
+    return _recognize_files(args)
+
+
+def _recognize_files(args: argparse.Namespace) -> int:
     from mmslr.inference.isolated import NOT_FOR_SIGNS
     from mmslr.inference.outputs import Outputs, files_of
 
-    sources, every_row = _read_sources(args)
-    import_modules(args.imports)
-    model = load_recognizer(args.checkpoint, args.device)
+    # A mistake in the input is found before the model loads, wherever that can be.
+    load_model = cache(partial(_load_model, args))
+    sources, every_row = _read_sources(args, load_model)
+    if args.cameras:
+        sources = _group_cameras(sources, args.videos)
+    model = load_model()
     keep_features = any(out.lower().endswith('.npz') for out in args.out)
     if not model.reads_sentences and (args.glosses is not None or keep_features):
         raise InputError(NOT_FOR_SIGNS)
     if args.spot:
         model.check_spotting()
+    if args.n_best or args.cameras:
+        model.check_sentences()
     cells = {key: getattr(args, key) for key in ('fps', 'layout', 'start', 'end')}
     cells['box'] = args.box and tuple(args.box)
     options = {'min_confidence': args.min_confidence, 'top_k': args.top_k, 'spot': args.spot}
-    options |= cells
-    clips = [model.describe(source, **cells) for source in sources]
+    options |= {'n_best': args.n_best or 0, 'cameras': args.cameras, **cells}
+    clips = [model.describe(source[0] if args.cameras else source, **cells) for source in sources]
     inputs = [args.checkpoint, *args.videos, *files_of(every_row)]
     outputs = Outputs(args.out, clips, args.into, args.tier, args.font, inputs)
     failures = 0
@@ -134,6 +174,8 @@ def run(args: argparse.Namespace) -> int:
             result = model(source, glosses, keep_features=keep_features, progress=True, **options)
             for line in () if args.json else _lines(result, model.reads_sentences):
                 print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
+            if not result.timed_glosses:
+                print(f'{clip.id}: no gloss was recognized.', file=sys.stderr)
             if (seconds := result.get('seconds') or 0) > _LONGEST_SIGN:
                 print(
                     f'{clip.id}: its {seconds:.0f} seconds were read as one sign. To find several, '
@@ -142,28 +184,37 @@ def run(args: argparse.Namespace) -> int:
                 )
             if not result.in_seconds and (args.json or args.out):
                 print(f'{clip.id}: with no --fps, its times count frames.', file=sys.stderr)
-            _announce(outputs.add(result))
+            announce(outputs.add(result))
         except InputError as error:
             failures += 1
             print(f'mmslr: error: {f"{clip.where}: " if clip.row else ""}{error}', file=sys.stderr)
     if args.json and outputs.records:
         print(json.dumps(outputs.records, indent=2, ensure_ascii=False))
-    _announce(outputs.finish())
+    announce(outputs.finish())
     if failures and len(sources) > 1:
         print(f'mmslr: {failures} of {len(sources)} videos failed.', file=sys.stderr)
     return 2 if failures else 0
 
 
-def _announce(paths: list[Path]) -> None:
-    for path in paths:
-        print(f'Wrote {path}', file=sys.stderr)
+def _load_model(args: argparse.Namespace) -> Any:
+    from mmslr.apis import load_recognizer
+    from mmslr.apis.configs import import_modules
+
+    import_modules(args.imports)
+    return load_recognizer(args.checkpoint, args.device)
 
 
-def _read_sources(args: argparse.Namespace) -> tuple[list[Any], list[Any]]:
+def _read_sources(
+    args: argparse.Namespace, load_model: Callable[[], Any]
+) -> tuple[list[Any], list[Any]]:
     """The paths as they were given, with a manifest's chosen rows in its place; and all rows."""
     from mmslr.structures import read_manifest
+    from mmslr.structures.sign_folders import is_corpus_folder
 
-    is_manifest = [Path(video).suffix.lower() in _MANIFEST_SUFFIXES for video in args.videos]
+    is_manifest = [
+        Path(video).suffix.lower() in _MANIFEST_SUFFIXES or is_corpus_folder(video)
+        for video in args.videos
+    ]
     if args.split and not any(is_manifest):
         raise InputError('--split chooses rows of a manifest, and none is named. Leave it out.')
     if args.glosses == [] and not all(is_manifest):
@@ -173,7 +224,7 @@ def _read_sources(args: argparse.Namespace) -> tuple[list[Any], list[Any]]:
     for video, has_rows in zip(args.videos, is_manifest, strict=True):
         if has_rows:
             manifest = read_manifest(video, args.encoding, args.fps)
-            sources += manifest.split(args.split) if args.split else manifest.clips
+            sources += _chosen_rows(manifest, args, load_model)
             every_row += manifest.clips
         else:
             sources.append(video)
@@ -182,12 +233,39 @@ def _read_sources(args: argparse.Namespace) -> tuple[list[Any], list[Any]]:
     return sources, every_row
 
 
+def _chosen_rows(manifest: Any, args: argparse.Namespace, load_model: Callable[[], Any]) -> Any:
+    from mmslr.structures.cells import split_name
+    from mmslr.structures.held_out import lacks_dev
+
+    if not args.split:
+        return manifest.clips
+    if split_name(args.split) != 'dev' or not lacks_dev(manifest):
+        return manifest.split(args.split)
+    isolated = not load_model().reads_sentences
+    from mmslr.apis.splits import held_out_clips
+
+    return held_out_clips(manifest, args.checkpoint, isolated)
+
+
+def _group_cameras(sources: list[Any], names: list[str]) -> list[list[Any]]:
+    """The cameras of each utterance."""
+    from mmslr.structures.cameras import group_cameras
+
+    are_videos = sources == names
+    if are_videos and len(names) > 1:
+        return [sources]
+    if are_videos or len(names) > 1:
+        raise InputError('--cameras takes a video from each camera, or else one manifest.')
+    return [[sources[index] for index in group] for group in group_cameras(sources)]
+
+
 def _lines(result: Any, is_sentence: bool) -> list[str]:
+    if 'n_best' in result:
+        return [f'{" ".join(glosses)}\t{score:.2f}' for glosses, score in result.n_best]
     if is_sentence:
         return [' '.join(result.pred_glosses)]
     if 'pred_score' not in result:
-        spotted = result.timed_glosses
-        return [f'{s.gloss}\t{s.confidence:.2f}\t{s.start:.2f}\t{s.end:.2f}' for s in spotted]
+        return [timed_line(gloss) for gloss in result.timed_glosses]
     if result.get('none_of_these', 0) > 0.5:
         return [f'(none of these)\t{result.none_of_these:.2f}']
     return [f'{gloss.gloss}\t{gloss.confidence:.2f}' for gloss in result.timed_glosses]

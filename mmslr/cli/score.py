@@ -1,7 +1,7 @@
 """Compute the word error rate of a file of hypotheses.
 
-Each file may be STM, CTM, trn, a manifest, a test run's predictions.json, or text with a sentence
-on each line, with or without an id before it.
+Each file may be STM, CTM, trn, a manifest or folder of signs, a test run's predictions.json, or
+text with a sentence on each line, with or without an id before it.
 """
 
 import argparse

@@ -16,6 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--split', metavar='NAME', help="the split to score (default: the config's)"
     )
+    parser.add_argument(
+        '--cameras',
+        nargs='*',
+        metavar='VIEW',
+        help='pool these views of each utterance into one sentence; with none named, all of them',
+    )
     parser.add_argument('--dump', metavar='FILE.pkl', help="also save MMAction2's result pickle")
     parser.add_argument('--show', action='store_true', help='show the predictions in a window')
     parser.add_argument('--show-dir', help='save videos with the predictions drawn on them')
@@ -45,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
             'wait_time': args.wait_time,
         }
     checkpoint = args.checkpoint or (args.config if args.config.endswith('.pth') else None)
-    results = evaluate_model(cfg, checkpoint, split=args.split)
+    cameras = args.cameras or args.cameras is not None
+    results = evaluate_model(cfg, checkpoint, split=args.split, cameras=cameras)
     if is_main_process():
         print(json.dumps(results, indent=2, ensure_ascii=False))

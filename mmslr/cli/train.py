@@ -1,18 +1,14 @@
 """Train a recognizer, and its teacher first if the config has one."""
 
 import argparse
+import sys
 
-from mmslr.cli._runs import add_run_options, read_config
-
-
-def _seed(text: str) -> int:
-    if not text.isdecimal() or int(text) >= 2**31:
-        raise argparse.ArgumentTypeError(f'{text} is not a whole number from 0 to {2**31 - 1}')
-    return int(text)
+from mmslr.cli._next_steps import next_steps
+from mmslr.cli._runs import add_run_options, read_config, seed_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('config', help="a config file, or a shipped config's name")
+    parser.add_argument('config', help='a config file, or a name from `mmslr configs`')
     add_run_options(parser)
     parser.add_argument(
         '--resume',
@@ -26,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--auto-scale-lr', action='store_true', help='scale the learning rate with the global batch'
     )
-    parser.add_argument('--seed', type=_seed, help='the random seed')
+    parser.add_argument('--seed', type=seed_number, help='the random seed')
     parser.add_argument('--diff-rank-seed', action='store_true', help='add the rank to the seed')
     parser.add_argument('--deterministic', action='store_true', help='use deterministic kernels')
 
@@ -53,4 +49,5 @@ def run(args: argparse.Namespace) -> None:
             cfg.randomness[flag] = True
     best = train_model(cfg)
     if best and is_main_process():
-        print(best)
+        print(best, flush=True)
+        print(next_steps(best, cfg, args), file=sys.stderr)

@@ -4,7 +4,6 @@ MMEngine unpickles whatever a checkpoint holds, and executes the config text in 
 This can go when it does neither.
 """
 
-import os
 import pickle
 import re
 from pathlib import Path
@@ -18,15 +17,9 @@ from mmengine.runner import checkpoint as mmengine_checkpoint
 
 from mmslr.safety import InputError
 from mmslr.safety.archives import ARCHIVE_ERRORS, open_archive
+from mmslr.safety.trust import TRUST_ADVICE, is_trusted
 
 _FOLDER_FLAG = 0x10
-
-TRUST_VARIABLE = 'MMSLR_TRUST_CHECKPOINTS'
-TRUST_ADVICE = f'If you trust its author, pass --trust-checkpoint or set {TRUST_VARIABLE}=1.'
-
-
-def is_trusted() -> bool:
-    return os.environ.get(TRUST_VARIABLE) == '1'
 
 
 def _statistic(owner: object, name: str) -> Any:

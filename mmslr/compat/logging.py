@@ -6,19 +6,27 @@ This can go when a logger's stream is an option, and a runner can be made curren
 import functools
 import logging
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from mmengine.logging import MMLogger
 from mmengine.utils import ManagerMixin
+from tqdm import tqdm
+
+# As the ``extra`` of a record: a brief console leaves it to the log file.
+DETAIL = {'is_detail': True}
+
+_LOGGING_MODULES = ('logging', 'mmengine.logging.logger', __name__)
 
 
 class _StandardError:
     """Whatever ``sys.stderr`` is at the time, since notebooks and tests replace it."""
 
     def write(self, text: str) -> None:
-        sys.stderr.write(text)
+        # This takes any progress bar off the line, and draws it again below.
+        tqdm.write(text, sys.stderr, end='')
 
     def flush(self) -> None:
         sys.stderr.flush()
@@ -47,6 +55,29 @@ def set_console_level(logger: logging.Logger, level: int | str) -> None:
         # The other ranks show errors only.
         if handler.level < logging.ERROR:
             handler.setLevel(level)
+
+
+def keep_console_brief(logger: logging.Logger) -> None:
+    """Show warnings, and what mmslr and a user's own parts say, as plain lines."""
+    for handler in _console_handlers(logger):
+        handler.addFilter(_is_worth_showing)
+        handler.setFormatter(_PlainFormatter())
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f'{record.levelname.capitalize()}: ' * (record.levelno > logging.INFO)
+        return level + super().format(record)
+
+
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    if getattr(record, 'is_detail', False) or 'will be deprecated' in str(record.msg):
+        return False
+    # A record of print_log names that function as its origin, so ask the stack who called it.
+    modules = (frame.f_globals.get('__name__', '') for frame, _ in traceback.walk_stack(None))
+    caller = next((name for name in modules if name not in _LOGGING_MODULES), '')
+    is_upstream = caller.startswith(('mmengine.', 'mmaction.', 'mmcv.'))
+    return record.levelno > logging.INFO or not is_upstream
 
 
 @contextmanager

@@ -16,6 +16,9 @@ def repair_mmaction() -> None:
     _skip_broken_multimodal()
     # mmcv-lite advises installing its compiled operators, which mmslr never uses.
     warnings.filterwarnings('ignore', 'Fail to import ``MultiScaleDeformableAttention``')
+    # Every process of a distributed run would print these, and a user can act on neither.
+    warnings.filterwarnings('ignore', 'Setting MKL_NUM_THREADS', module='mmengine')
+    warnings.filterwarnings('ignore', '`broadcast_buffers` is deprecated', module='mmengine')
 
 
 def _require_opencv() -> None:

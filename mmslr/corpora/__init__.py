@@ -5,6 +5,7 @@ from mmslr.corpora.release import Release
 from mmslr.corpora.releases.autsl import read_autsl
 from mmslr.corpora.releases.csl_daily import read_csl_daily
 from mmslr.corpora.releases.mm_wlauslan import read_mm_wlauslan
+from mmslr.corpora.releases.mska import read_mska
 from mmslr.corpora.releases.phoenix import read_phoenix2014, read_phoenix2014t
 from mmslr.corpora.releases.wlasl import read_wlasl
 
@@ -15,6 +16,7 @@ __all__ = [
     'read_csl_daily',
     'read_elan',
     'read_mm_wlauslan',
+    'read_mska',
     'read_phoenix2014',
     'read_phoenix2014t',
     'read_wlasl',

@@ -1,19 +1,17 @@
 """Each clip as one small video, already cut, cropped and resized."""
 
 import hashlib
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-
-from tqdm import tqdm
 
 from mmslr.corpora.probing import open_watched
 from mmslr.media import FrameSource, open_frames, read_keypoints, write_keypoints, write_video
 from mmslr.safety import InputError
 from mmslr.safety.guarded_pool import Watchdog, run_guarded
 from mmslr.safety.names import file_name
+from mmslr.safety.progress import tracked
 from mmslr.structures import Clip, Timeline
 from mmslr.structures.cells import MOST_STRETCH
 
@@ -33,7 +31,7 @@ def pack_clips(clips: Sequence[Clip], folder: Path, options: PackOptions) -> lis
     work = partial(_pack, folder=folder.absolute(), options=options)
     outcomes = run_guarded(work, clips, options.workers, options.time_limit)
     packed, faults = {}, []
-    for clip, outcome in tqdm(outcomes, 'Packing', len(clips), disable=None, file=sys.stderr):
+    for clip, outcome in tracked(outcomes, 'Packing', len(clips)):
         if isinstance(outcome, InputError):
             faults.append(f'{clip.where}: {outcome}')
         else:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from mmslr.corpora.release import Release, some
+from mmslr.corpora.release import Release
 from mmslr.corpora.tabulating import format_table, in_split_order
 from mmslr.safety import InputError, check_outputs, replacing
+from mmslr.safety.notices import some
 from mmslr.structures import Clip, write_manifest
 from mmslr.structures.cells import MEDIA_COLUMNS
 from mmslr.structures.tables import write_table

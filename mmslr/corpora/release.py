@@ -1,6 +1,6 @@
 """What a corpus reader returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mmslr.structures import Clip
@@ -15,9 +15,3 @@ class Release:
     official_counts: Mapping[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     isolated: bool = False
-
-
-def some(names: Iterable[str], limit: int = 5) -> str:
-    """The first few names, for a message."""
-    names = list(names)
-    return ', '.join(names[:limit]) + (f' and {len(names) - limit} more' * (len(names) > limit))

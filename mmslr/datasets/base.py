@@ -15,6 +15,8 @@ from mmslr.datasets.transforms.packing import packed_streams
 from mmslr.media import Keypoints
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec, read_manifest
+from mmslr.structures.cells import split_name
+from mmslr.structures.held_out import choose_dev, lacks_dev, marked, with_dev
 
 # Opening a few dozen clips finds a corpus's usual frame rate; opening all would take minutes.
 _CLIPS_TO_PROBE = 32
@@ -24,7 +26,7 @@ class ManifestDataset(BaseDataset):
     """One split of a manifest. Its pipeline starts from ``clip`` and the model's ``fps``.
 
     Args:
-        manifest: Its path, which ``--data`` sets.
+        manifest: Its path or a folder of signs, which ``--data`` sets.
         pipeline: The configs of the transforms.
         split: The rows with this in their ``split`` cell.
         views: Keep only these views.
@@ -34,7 +36,12 @@ class ManifestDataset(BaseDataset):
             come from this split.
         test_mode: Clips need no label.
         indices: Keep only these clips, or this many, as in MMEngine.
+        held_out: Where the manifest has no dev split: the marks of the training clips that serve
+            as one, which the runner supplies.
     """
+
+    # Whether a whole gloss cell is one label.
+    isolated = False
 
     def __init__(
         self,
@@ -47,10 +54,15 @@ class ManifestDataset(BaseDataset):
         spec: DataSpec | None = None,
         test_mode: bool = False,
         indices: int | Sequence[int] | None = None,
+        held_out: Sequence[str] | None = None,
     ) -> None:
         if manifest is None:
-            raise InputError('This config names no corpus. Pass --data MANIFEST.')
+            raise InputError('This config names no corpus. Pass --data MANIFEST, or --data FOLDER.')
         self.manifest = read_manifest(manifest, encoding, default_fps)
+        if held_out:
+            self.manifest = with_dev(self.manifest, marked(self.manifest.clips, held_out))
+        elif split_name(split) == 'dev' and lacks_dev(self.manifest):
+            self.manifest = with_dev(self.manifest, choose_dev(self.manifest.clips, self.isolated))
         self.split = split
         self.split_clips = self.manifest.split(split)
         self.views = [views] if isinstance(views, str) else views

@@ -1,7 +1,6 @@
 """Keypoints of plain video: found once, and cached by the video's content."""
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,17 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TASK_UTILS
-from mmengine.dist import get_dist_info
-from tqdm import tqdm
 
+from mmslr.compat.registries import TASK_UTILS
 from mmslr.datasets.streams import KeypointStream, PictureStream
 from mmslr.media import FrameSource, Keypoints, read_keypoints, write_keypoints
 from mmslr.media.digests import cache_folder, digest, remembered_digest
 from mmslr.media.footage import Footage
-from mmslr.media.series import list_files
 from mmslr.pose.components import build_component, decisive_settings
 from mmslr.pose.estimators import PoseEstimator
+from mmslr.pose.estimators.base import Follower
 from mmslr.pose.keypoints import (
     BODY_LAYOUT,
     FIT_VERSION,
@@ -28,12 +25,14 @@ from mmslr.pose.keypoints import (
     find_keypoints,
     lift_keypoints,
 )
-from mmslr.pose.recovery import BodyRecovery
+from mmslr.pose.recovery import BodyRecovery, RigFit
 from mmslr.safety import InputError
+from mmslr.safety.progress import tracked
 from mmslr.safety.shards import own_cores
 from mmslr.safety.worker_pool import run_jobs
 from mmslr.structures import Clip, Layout
 from mmslr.structures.joints import known_joints
+from mmslr.structures.listing import list_files
 from mmslr.structures.skeletons import SHOULDERS
 
 # A worker takes seconds to start, which fewer clips do not repay.
@@ -94,6 +93,8 @@ class EstimatedKeypoints(KeypointStream):
 
     def prepare(self, clips: Sequence[Clip]) -> None:
         """Estimate or lift whatever the cache lacks, on all of this process's cores."""
+        from mmengine.dist import get_dist_info
+
         wanted = [clip for clip in clips if self._lifts or self.source_column(clip) == 'video']
         missing = [clip for clip in wanted if not self._is_ready(clip)]
         if not missing:
@@ -106,9 +107,9 @@ class EstimatedKeypoints(KeypointStream):
         start = rank * len(missing) // ranks
         jobs = [partial(self._fill_cache, clip) for clip in missing[start:] + missing[:start]]
         workers = min(own_cores(), len(jobs) // _CLIPS_WORTH_A_WORKER)
-        interval = 0.2 if sys.stderr.isatty() else 30
-        options = {'unit': 'clip', 'mininterval': interval, 'maxinterval': 30, 'disable': rank > 0}
-        outcomes = tqdm(run_jobs(jobs, workers), 'Finding keypoints', len(jobs), **options)
+        outcomes = run_jobs(jobs, workers)
+        if rank == 0:
+            outcomes = tracked(outcomes, 'Finding keypoints', len(jobs))
         if empty := sorted((clip for clip in outcomes if clip), key=lambda clip: clip.row or 0):
             raise InputError(
                 f'{empty[0].where}: nobody was found in this clip. Give it a box, or leave it out. '
@@ -134,6 +135,16 @@ class EstimatedKeypoints(KeypointStream):
                 if found.points[..., -1].any():
                     self._write_cache(clip, found)
         return found
+
+    def follow(self) -> Follower:
+        """What finds the landmarks in each picture of a live stream."""
+        self._refuse_unknown_points()
+        if not isinstance(self.fit, RigFit | None):
+            raise InputError(
+                f'{type(self.fit).__name__} needs a whole clip to find the body. Record a video, '
+                'and recognize that.'
+            )
+        return self.estimator.follow()
 
     def _is_ready(self, clip: Clip) -> bool:
         if self.source_column(clip) == 'pose':

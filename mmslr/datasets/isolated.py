@@ -23,6 +23,8 @@ class IsolatedSignDataset(ManifestDataset):
         allow_unknown: Count a clip as an error if the model lacks its gloss, instead of stopping.
     """
 
+    isolated = True
+
     def __init__(
         self,
         manifest: str | Path | None,

@@ -1,5 +1,6 @@
-"""CTC search, alignment and score fusion."""
+"""CTC search, its language model, alignment and score fusion."""
 
-from mmslr.decoding.search import beam_search, greedy_search
+from mmslr.decoding.likelihood import ctc_log_probabilities
+from mmslr.decoding.search import Hypothesis, beam_search, greedy_search
 
-__all__ = ['beam_search', 'greedy_search']
+__all__ = ['Hypothesis', 'beam_search', 'ctc_log_probabilities', 'greedy_search']

@@ -1,15 +1,13 @@
 """Where in a clip each gloss lies."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_erosion
 
+from mmslr.decoding.decoders import Decoder
+from mmslr.decoding.passages import PieceSearch
 from mmslr.structures import BLANK, StepMap
-
-# 17 steps, or 2.7 s at full size, is longer than the gaps within a sentence.
-_PAUSE_REACH = 8
 
 
 class Spike(NamedTuple):
@@ -20,29 +18,25 @@ class Spike(NamedTuple):
     stop: int
     confidence: float
 
+    def moved(self, steps: int) -> 'Spike':
+        return self._replace(first=self.first + steps, stop=self.stop + steps)
+
 
 def decode_stream(
-    stretches: Iterable[np.ndarray], search: Callable[[np.ndarray], list[int]], steps: int = 256
+    stretches: Iterable[np.ndarray], search: Decoder | PieceSearch, steps: int = 256
 ) -> Iterator[Spike]:
     """Decode and align consecutive S×C log-probabilities, in pieces of at most about ``steps``."""
+    pieces = search if isinstance(search, PieceSearch) else PieceSearch(search)
     offset = 0
-    for piece in _independent_pieces(stretches, steps):
-        for spike in force_align(piece, search(_without_pauses(piece))):
-            yield spike._replace(first=offset + spike.first, stop=offset + spike.stop)
+    for piece, is_last in _independent_pieces(stretches, steps):
+        for spike in force_align(piece, pieces.read(piece, is_last)):
+            yield spike.moved(offset)
         offset += len(piece)
 
 
-def _without_pauses(log_probs: np.ndarray) -> np.ndarray:
-    """Leave out each step around which the blank is best for ``_PAUSE_REACH`` steps both ways.
-
-    A search sums over the places where a gloss could be, so in a long rest it would find glosses
-    that are likely nowhere.
-    """
-    is_blank = log_probs.argmax(axis=1) == BLANK
-    return log_probs[~binary_erosion(is_blank, np.ones(2 * _PAUSE_REACH + 1))]
-
-
-def _independent_pieces(stretches: Iterable[np.ndarray], steps: int) -> Iterator[np.ndarray]:
+def _independent_pieces(
+    stretches: Iterable[np.ndarray], steps: int
+) -> Iterator[tuple[np.ndarray, bool]]:
     """Cut where one gloss is least likely to run on: any other path reads the same in two parts."""
     held = None
     for stretch in stretches:
@@ -50,10 +44,10 @@ def _independent_pieces(stretches: Iterable[np.ndarray], steps: int) -> Iterator
         while len(held) > steps:
             glosses = np.exp(held[steps // 2 : steps + 1, BLANK + 1 :])
             cut = steps // 2 + 1 + int((glosses[:-1] * glosses[1:]).sum(axis=1).argmin())
-            yield held[:cut]
+            yield held[:cut], False
             held = held[cut:]
     if held is not None:
-        yield held
+        yield held, True
 
 
 def force_align(log_probs: np.ndarray, labels: Sequence[int]) -> list[Spike]:

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logsumexp, softmax
+import scipy  # It loads each of its parts on first use.
 
+from mmslr.decoding.probabilities import expit, logsumexp, softmax
 from mmslr.safety import InputError
 
 META_KEY, _VERSION = 'calibration', 1
@@ -50,10 +50,10 @@ class Calibration:
 
     def probabilities(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each gloss's if the clip is one of them, N×C; and that it is none of them, N."""
-        return softmax(logits / self.temperature, axis=-1), expit(self.log_odds_of_none(logits))
+        return softmax(logits / self.temperature), expit(self.log_odds_of_none(logits))
 
     def log_odds_of_none(self, logits: np.ndarray) -> np.ndarray:
-        return self.none_logit / self.temperature - logsumexp(logits / self.temperature, axis=-1)
+        return self.none_logit / self.temperature - logsumexp(logits / self.temperature)
 
 
 def fit_calibration(
@@ -84,7 +84,7 @@ def fit_calibration(
     def cost(steps: np.ndarray) -> float:
         tried = calibration(steps)
         none, true = tried.none_logit / tried.temperature, own / tried.temperature
-        rivals = logsumexp(others / tried.temperature, axis=1)
+        rivals = scipy.special.logsumexp(others / tried.temperature, axis=1)
         rest = np.logaddexp(rivals, none)
         if has_known:
             of_known = (np.logaddexp(rest, true) - true)[is_known].sum()
@@ -94,4 +94,5 @@ def fit_calibration(
         return (total + steps @ steps / 2) / len(logits)
 
     with np.errstate(divide='ignore', invalid='ignore'):
-        return calibration(minimize(cost, np.zeros(2), bounds=[(-5, 5), (None, None)]).x)
+        best = scipy.optimize.minimize(cost, np.zeros(2), bounds=[(-5, 5), (None, None)])
+    return calibration(best.x)

@@ -44,8 +44,10 @@ class Fusion:
             )
         shares: dict[str, float] = {}
         for modality in present:
-            shares |= _shares({n: weights[n] for n, m in modalities.items() if m == modality})
-        return cls(modalities, shares, _shares({name: modality_weights[name] for name in present}))
+            shares |= shares_of({n: weights[n] for n, m in modalities.items() if m == modality})
+        return cls(
+            modalities, shares, shares_of({name: modality_weights[name] for name in present})
+        )
 
     @classmethod
     def fit(cls, modalities: Mapping[str, str], true_scores: Mapping[str, np.ndarray]) -> 'Fusion':
@@ -80,7 +82,8 @@ class Fusion:
         return by_modality, _weighted_sum(by_modality, self.modality_weights)
 
 
-def _shares(weights: Mapping[str, float]) -> dict[str, float]:
+def shares_of(weights: Mapping[str, float]) -> dict[str, float]:
+    """Checked, and scaled to a sum of 1."""
     values = weights.values()
     if not all(isinstance(v, int | float) and 0 <= v < math.inf for v in values) or not any(values):
         listed = ', '.join(f'{name}={value!r}' for name, value in weights.items())

@@ -2,10 +2,13 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from mmslr.decoding.language_model import LanguageModel
+from mmslr.decoding.ngram import Context
 from mmslr.structures import BLANK
 
 # A prefix is the number of the prefix before it, and its last gloss. So its cost is constant.
@@ -15,6 +18,13 @@ Prefix = tuple[int, int]
 Beam = dict[Prefix, tuple[float, float]]
 
 _EMPTY: Prefix = (-1, BLANK)
+
+
+class Hypothesis(NamedTuple):
+    """A labelling, and its log-probability plus whatever a language model adds."""
+
+    classes: list[int]
+    score: float
 
 
 def greedy_search(log_probs: np.ndarray) -> list[int]:
@@ -30,18 +40,68 @@ def beam_search(log_probs: np.ndarray, width: int = 10, margin: float = 10.0) ->
     Each step tries the blank and its ``width`` likeliest glosses. A class or a prefix whose
     log-probability is more than ``margin`` below the best is dropped.
     """
+    return next(ranked_labellings(log_probs, width, margin)).classes
+
+
+def ranked_labellings(
+    log_probs: np.ndarray,
+    width: int = 10,
+    margin: float = 10.0,
+    language_model: LanguageModel | None = None,
+    before: Sequence[int] = (),
+    finished: bool = True,
+) -> Iterator[Hypothesis]:
+    """What ``beam_search`` is left with, best first. A score lacks the paths that were dropped.
+
+    The language model takes these steps to follow the classes ``before`` and, if ``finished``, to
+    end their sentence.
+    """
     numbers = {_EMPTY: 0}
     beam: Beam = {_EMPTY: (1.0, 0.0)}
+    prior = _Prior(language_model, before) if language_model else None
+    log_scale = float(log_probs.max(axis=1).sum(dtype=float))
     for blank, candidates in _steps(log_probs, width, margin):
         if candidates:
-            beam = _advance(beam, numbers, blank, candidates, width, math.exp(-margin))
+            beam, best = _advance(beam, numbers, blank, candidates, width, math.exp(-margin), prior)
+            log_scale += math.log(best)
         else:
             beam = {prefix: (b + g, 0.0) for prefix, (b, g) in beam.items()}
-    prefixes, prefix, glosses = list(numbers), next(iter(beam)), []
+    scores = {prefix: math.log(b + g) for prefix, (b, g) in beam.items() if b + g > 0}
+    if prior and finished:
+        for prefix in scores:
+            scores[prefix] += prior.model.end_score(prior.contexts[numbers[prefix]])
+    prefixes = list(numbers)
+    for prefix in sorted(scores, key=scores.__getitem__, reverse=True):
+        yield Hypothesis(_spell(prefix, prefixes), log_scale + scores[prefix])
+
+
+def _spell(prefix: Prefix, prefixes: list[Prefix]) -> list[int]:
+    glosses = []
     while prefix != _EMPTY:
         glosses.append(prefix[1])
         prefix = prefixes[prefix[0]]
     return glosses[::-1]
+
+
+class _Prior:
+    """What a language model multiplies a prefix by for each gloss. Prefixes go by their numbers."""
+
+    def __init__(self, model: LanguageModel, before: Sequence[int]) -> None:
+        self.model, self.weight, self.gain = model, model.weight, math.exp(model.bonus)
+        self.contexts: list[Context] = []
+        # No gloss after the prefix has a higher factor.
+        self.ceilings: list[float] = []
+        self._append(model.ngram.start(before))
+
+    def factor(self, number: int, gloss: int) -> float:
+        return self.gain * self.contexts[number].probability(gloss) ** self.weight
+
+    def add(self, parent: int, gloss: int) -> None:
+        self._append(self.model.ngram.follow(self.contexts[parent], gloss))
+
+    def _append(self, context: Context) -> None:
+        self.contexts.append(context)
+        self.ceilings.append(self.gain * context.highest**self.weight)
 
 
 def _steps(
@@ -71,8 +131,12 @@ def _advance(
     candidates: dict[int, float],
     width: int,
     floor: float,
-) -> Beam:
-    """One step. ``candidates`` are in falling order, and ``numbers`` gains the new prefixes."""
+    prior: _Prior | None,
+) -> tuple[Beam, float]:
+    """One step, and what its beam was divided by.
+
+    ``candidates`` are in falling order. ``numbers`` and ``prior`` gain the new prefixes.
+    """
     by_number = {numbers[prefix]: (prefix[1], *paths) for prefix, paths in beam.items()}
     kept = []
     for prefix, (after_blank, after_gloss) in beam.items():
@@ -80,24 +144,31 @@ def _advance(
         ends_blank = (after_blank + after_gloss) * blank
         if gloss in candidates and parent in by_number:
             before, parent_blank, parent_gloss = by_number[parent]
-            after_gloss += parent_blank if gloss == before else parent_blank + parent_gloss
+            arriving = parent_blank if gloss == before else parent_blank + parent_gloss
+            after_gloss += arriving * prior.factor(parent, gloss) if prior else arriving
         ends_gloss = after_gloss * candidates.get(gloss, 0.0)
         kept.append((ends_blank + ends_gloss, prefix, ends_blank, ends_gloss))
     heapq.heapify(kept)
     # A new prefix has one parent, so one that is below the beam's worst now will stay there.
     for number, (last, after_blank, after_gloss) in by_number.items():
         total = after_blank + after_gloss
+        ceiling = total * prior.ceilings[number] if prior else total
         for gloss, probability in candidates.items():
             full = len(kept) == width
-            if full and total * probability <= kept[0][0]:
+            if full and ceiling * probability <= kept[0][0]:
                 break
             if (number, gloss) not in beam:
                 mass = (after_blank if gloss == last else total) * probability
+                if prior:
+                    mass *= prior.factor(number, gloss)
                 push = heapq.heappushpop if full else heapq.heappush
                 push(kept, (mass, (number, gloss), 0.0, mass))
     kept.sort(reverse=True)
     best = kept[0][0]
     beam = {prefix: (b / best, g / best) for total, prefix, b, g in kept if total >= best * floor}
     for prefix in beam:
-        numbers.setdefault(prefix, len(numbers))
-    return beam
+        if prefix not in numbers:
+            numbers[prefix] = len(numbers)
+            if prior:
+                prior.add(*prefix)
+    return beam, best

@@ -70,13 +70,55 @@ class Spotter:
 
     def _settle(self, until: float) -> list[TimedGloss]:
         """The winners that end by ``until``. They and those that they beat are pending no more."""
-        winners: list[TimedGloss] = []
-        for sign in sorted(self._pending, key=lambda sign: -sign.confidence):
-            if not any(_are_rivals(sign, winner) for winner in winners):
-                winners.append(sign)
-        settled = sorted((sign for sign in winners if sign.end <= until), key=lambda s: s.start)
+        settled = [sign for sign in _winners(self._pending) if sign.end <= until]
         self._pending = [s for s in self._pending if not any(_are_rivals(s, w) for w in settled)]
         return settled
+
+
+class LiveSpotter:
+    """A ``Spotter`` that settles a sign once ``patience`` has passed with no surer rival.
+
+    It judges only the windows that end when it is asked, so a slow ``judge`` never falls behind.
+    """
+
+    def __init__(
+        self,
+        judge: Callable[[Sequence[Span]], Iterable[TimedGloss]],
+        start: float = 0.0,
+        patience: float = 0.5,
+    ) -> None:
+        self._judge, self._start, self._patience = judge, start, patience
+        self._pending: list[TimedGloss] = []
+        self._last: TimedGloss | None = None
+
+    def advance(self, now: float, over: bool = False) -> tuple[list[TimedGloss], list[TimedGloss]]:
+        """The signs that are settled by ``now``, and the guess at those that follow them."""
+        spans = [(now - length, now) for length in WINDOWS if now - length >= self._start]
+        self._pending += self._judge(spans or [(self._start, now)] * over)
+        self._drop_beaten()
+        winners = _winners(self._pending)
+        settled = [s for s in winners if over or s.end <= now - self._patience + _ROUNDING]
+        if settled:
+            self._last = settled[-1]
+            self._drop_beaten()
+        return settled, winners[len(settled) :]
+
+    def _drop_beaten(self) -> None:
+        if last := self._last:
+            self._pending = [
+                sign
+                for sign in self._pending
+                if sign.end > last.end and not _are_rivals(sign, last)
+            ]
+
+
+def _winners(signs: Iterable[TimedGloss]) -> list[TimedGloss]:
+    """In order, those that no surer winner rivals."""
+    winners: list[TimedGloss] = []
+    for sign in sorted(signs, key=lambda sign: -sign.confidence):
+        if not any(_are_rivals(sign, winner) for winner in winners):
+            winners.append(sign)
+    return sorted(winners, key=lambda sign: sign.start)
 
 
 def _are_rivals(one: TimedGloss, other: TimedGloss) -> bool:

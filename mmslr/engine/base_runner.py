@@ -1,6 +1,5 @@
 """MMEngine's runner, mended for CPUs and for several runs in one process."""
 
-import copy
 import gc
 import itertools
 import logging
@@ -21,7 +20,7 @@ from torch import nn
 
 from mmslr.compat.distributed import start_gloo
 from mmslr.compat.logging import set_console_level, staying_current
-from mmslr.engine.optimizers import CpuAmpOptimWrapper
+from mmslr.engine.optimizers import CpuAmpOptimWrapper, for_this_device
 
 _LOCAL_VISUALIZER = {'type': 'Visualizer', 'vis_backends': [{'type': 'LocalVisBackend'}]}
 _run_numbers = itertools.count(1)
@@ -98,13 +97,7 @@ class PortableRunner(Runner):
         )
 
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
-        is_amp = isinstance(optim_wrapper, dict) and optim_wrapper.get('type') == 'AmpOptimWrapper'
-        if is_amp and get_device() == 'cpu':
-            optim_wrapper = copy.deepcopy(optim_wrapper)
-            optim_wrapper['type'] = 'CpuAmpOptimWrapper'
-            optim_wrapper.pop('loss_scale', None)
-            optim_wrapper.pop('dtype', None)
-        return super().build_optim_wrapper(optim_wrapper)
+        return super().build_optim_wrapper(for_this_device(optim_wrapper))
 
     @contextmanager
     def stepping_back(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from mmengine.hooks import Hook
 from torch import Tensor
 
 from mmslr.checkpoints import read_checkpoint
+from mmslr.compat.logging import DETAIL
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.safety import InputError
 
@@ -53,6 +54,8 @@ class AtomicCheckpointHook(Hook):
         self.max_keep_ckpts = max_keep_ckpts
         self.by_epoch = by_epoch
         self._best_score = math.inf
+        # The entry of the run's history that best.pth has.
+        self.best: Mapping[str, Any] | None = None
 
     def before_train(self, runner: SavingRunner) -> None:
         if not self.by_epoch and not runner.counts_iterations:
@@ -73,13 +76,17 @@ class AtomicCheckpointHook(Hook):
             return math.inf
         history = read_checkpoint(runner.files.best).meta.get('history') or [{}]
         score = self._score(history[-1])
+        self.best = None if score is None else history[-1]
         return math.inf if score is None else score
+
+    def metric_in(self, metrics: Mapping[str, Any]) -> str:
+        """The name of the one that chooses ``best.pth``."""
+        names = (key for key in metrics if key not in ('epoch', 'iter'))
+        return next(names, 'auto') if self.save_best == 'auto' else self.save_best
 
     def _score(self, metrics: Mapping[str, Any]) -> float | None:
         """Lower is better."""
-        name = self.save_best
-        if name == 'auto':
-            name = next((key for key in metrics if key not in ('epoch', 'iter')), name)
+        name = self.metric_in(metrics)
         if name not in metrics or isinstance(metrics[name], str):
             return None
         return metrics[name] if (self.rule or _usual_rule(name)) == 'less' else -metrics[name]
@@ -109,7 +116,7 @@ class AtomicCheckpointHook(Hook):
         runner.history.append({'epoch': runner.epoch, **moment, **plain})
         # A tie goes to the later epoch, which has settled further.
         if score <= self._best_score:
-            self._best_score = score
+            self._best_score, self.best = score, runner.history[-1]
             self._save_best(runner)
 
     @master_only
@@ -117,12 +124,13 @@ class AtomicCheckpointHook(Hook):
         if not runner.history or not runner.files.best.is_file():
             self._save_best(runner)
         self._save_epoch(runner)
+        runner.complete_best()
         runner.files.update_record(finished=True)
 
     @master_only
     def _save_best(self, runner: SavingRunner) -> None:
         runner.write_checkpoint(runner.files.best, resumable=False)
-        runner.logger.info(f'Saved {runner.progress} as {runner.files.best}')
+        runner.logger.info(f'Saved {runner.progress} as {runner.files.best}', extra=DETAIL)
 
     @master_only
     def _save_epoch(self, runner: SavingRunner) -> None:

@@ -1,5 +1,6 @@
 """Mixed precision on CPUs."""
 
+import copy
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,6 +9,7 @@ from typing import Any
 import torch
 from mmaction.models import BaseHead
 from mmaction.registry import OPTIM_WRAPPERS
+from mmengine.device import get_device
 from mmengine.logging import print_log
 from mmengine.optim import OptimWrapper
 
@@ -42,6 +44,17 @@ class CpuAmpOptimWrapper(OptimWrapper):
                 hooks.enter_context(head.register_forward_hook(_scores_as_float32))
             with torch.autocast('cpu', torch.bfloat16):
                 yield
+
+
+def for_this_device(optim_wrapper: Any) -> Any:
+    """On a CPU, the config of an ``AmpOptimWrapper`` becomes that of a ``CpuAmpOptimWrapper``."""
+    is_amp = isinstance(optim_wrapper, dict) and optim_wrapper.get('type') == 'AmpOptimWrapper'
+    if is_amp and get_device() == 'cpu':
+        optim_wrapper = copy.deepcopy(optim_wrapper)
+        optim_wrapper['type'] = 'CpuAmpOptimWrapper'
+        optim_wrapper.pop('loss_scale', None)
+        optim_wrapper.pop('dtype', None)
+    return optim_wrapper
 
 
 def _scores_as_float32(head: BaseHead, inputs: Any, scores: Any) -> Any:

@@ -1,50 +1,134 @@
-"""Training as one line on the screen."""
+"""A run as a few short lines on the screen."""
 
-import logging
-import sys
+from collections import deque
+from collections.abc import Mapping
+from statistics import fmean
 from typing import Any
 
 from mmaction.registry import HOOKS
-from mmengine.dist import is_main_process
+from mmengine.dist import master_only
 from mmengine.hooks import Hook
-from mmengine.runner import Runner
-from tqdm import tqdm
+from mmengine.runner import IterBasedTrainLoop, Runner
 
-from mmslr.compat.logging import set_console_level
+from mmslr.checkpoints.components import builds
+from mmslr.compat.logging import keep_console_brief
+from mmslr.engine.checkpoint_hook import AtomicCheckpointHook
+from mmslr.safety.progress import Progress
+
+# The loss that is shown is the mean of so many steps of the current epoch, at most.
+_STEPS_TO_AVERAGE = 50
 
 
 @HOOKS.register_module()
 class ProgressBarHook(Hook):
-    """Shows a bar, with the last dev WER, in place of the log. The log file stays complete."""
+    """Shows the progress, the time left and each dev score, in place of MMEngine's log.
+
+    The log file stays complete. ``SignRunner`` adds this hook, unless ``default_hooks.progress``
+    is ``None``.
+    """
+
+    # After the checkpoint hook, which knows the best score.
+    priority = 'LOWEST'
+
+    def __init__(self) -> None:
+        self._progress: Progress | None = None
+        self._losses: deque[float] = deque(maxlen=_STEPS_TO_AVERAGE)
+
+    @property
+    def _loss(self) -> str:
+        return f'loss {fmean(self._losses):.2f}' if self._losses else ''
 
     def before_run(self, runner: Runner) -> None:
-        set_console_level(runner.logger, logging.WARNING)
+        keep_console_brief(runner.logger)
 
+    @master_only
     def before_train(self, runner: Runner) -> None:
-        self._bar = _bar('Training', 'step', runner.max_iters, runner.iter)
+        self._progress = Progress('Training', runner.max_iters, runner.iter)
+
+    def before_train_epoch(self, runner: Runner) -> None:
+        self._losses.clear()
 
     def after_train_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:
-        self._bar.update()
+        if self._progress:
+            if (loss := (kwargs.get('outputs') or {}).get('loss')) is not None:
+                self._losses.append(loss.item())
+            moment = _moment(runner, runner.epoch + 1, runner.iter + 1)
+            self._progress.show(runner.iter + 1, moment, self._loss)
+
+    def after_val_iter(self, runner: Runner, batch_idx: int, *args: Any, **kwargs: Any) -> None:
+        if self._progress:
+            scoring = f'scoring {batch_idx + 1}/{len(runner.val_dataloader)}'
+            self._progress.show(runner.iter, _moment(runner, runner.epoch, runner.iter), scoring)
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
-        if 'wer' in metrics:
-            self._bar.set_postfix_str(f'dev WER {metrics["wer"]:.1f}%')
+        saver = _saver(runner)
+        score = _score(runner, metrics or {})
+        if not self._progress:
+            runner.logger.info(score)
+            return
+        if score and saver and saver.best is runner.history[-1]:
+            score += ' (best)'
+        details = ', '.join(filter(None, (self._loss, score, self._progress.time_left)))
+        runner.logger.info(f'{_moment(runner, runner.epoch, runner.iter).capitalize()}: {details}')
 
     def after_train(self, runner: Runner) -> None:
-        self._bar.close()
+        if not self._progress:
+            return
+        self._finish()
+        if (saver := _saver(runner)) and (best := saver.best):
+            moment = _moment(runner, best['epoch'], best.get('iter', 0))
+            runner.logger.info(f'Best: {_score(runner, best)}, at {moment}.')
+        elif saver:
+            runner.logger.info('Nothing was scored, so best.pth has the last weights.')
 
+    @master_only
     def before_test(self, runner: Runner) -> None:
-        self._bar = _bar('Testing', 'batch', len(runner.test_dataloader))
+        self._progress = Progress('Testing', len(runner.test_dataloader))
 
     def after_test_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:
-        self._bar.update()
+        if self._progress:
+            self._progress.show(kwargs['batch_idx'] + 1)
 
     def after_test(self, runner: Runner) -> None:
-        self._bar.close()
+        self._finish()
+
+    def _finish(self) -> None:
+        if self._progress:
+            self._progress.finish()
+        self._progress = None
+
+    def close(self) -> None:
+        """Take the bar away, so that an error's message gets a line of its own."""
+        if self._progress:
+            self._progress.close()
 
 
-def _bar(title: str, unit: str, total: int, done: int = 0) -> tqdm:
-    # A file gets a line for each refresh.
-    seconds = 0.2 if sys.stderr.isatty() else 5
-    shown = {'desc': title, 'unit': unit, 'mininterval': seconds, 'disable': not is_main_process()}
-    return tqdm(total=total, initial=done, **shown)
+def with_progress(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A runner's ``default_hooks``, with this hook unless the config has it or wants the log."""
+    hooks = dict(options.get('default_hooks') or {})
+    others = filter(None, [*hooks.values(), *(options.get('custom_hooks') or ())])
+    is_there = any(builds(hook, ProgressBarHook, HOOKS) for hook in others)
+    if not is_there and options.get('log_level', 'INFO') == 'INFO':
+        hooks.setdefault('progress', {'type': 'ProgressBarHook'})
+    return {name: hook for name, hook in hooks.items() if hook or name != 'progress'}
+
+
+def _saver(runner: Runner) -> AtomicCheckpointHook | None:
+    return next((hook for hook in runner.hooks if isinstance(hook, AtomicCheckpointHook)), None)
+
+
+def _moment(runner: Runner, epoch: int, step: int) -> str:
+    if isinstance(runner.train_loop, IterBasedTrainLoop):
+        return f'step {step}/{runner.max_iters}'
+    return f'epoch {epoch}/{runner.max_epochs}'
+
+
+def _score(runner: Runner, metrics: Mapping[str, Any]) -> str:
+    """The one that chooses ``best.pth``, or else the first."""
+    saver = _saver(runner)
+    name = saver.metric_in(metrics) if saver else next(iter(metrics), '')
+    if not isinstance(value := metrics.get(name), int | float):
+        return ''
+    if name.endswith('wer'):
+        return f'dev WER {value:.1f}%'
+    return f'dev top-1 {value:.1%}' if name.endswith('acc/top1') else f'dev {name} {value:.4g}'

@@ -15,6 +15,8 @@ from mmengine.registry import DefaultScope
 from mmslr.checkpoints.components import builds, listed
 from mmslr.checkpoints.stored_config import config_to_json
 from mmslr.datasets.transforms import SimulateCamera
+from mmslr.engine.dev_split import hold_out_dev
+from mmslr.engine.language_models import decoder_config, language_model_options
 from mmslr.engine.resuming import starting_weights
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.wrapped_datasets import WrappedDataset, is_wrapper, manifest_configs
@@ -32,7 +34,8 @@ def dataset_configs(cfg: Config, loader: str) -> list[Any]:
 
 def find_face_if_read(cfg: Config) -> None:
     """Settle each estimator's ``face=None``: it follows the face only for a model that reads it."""
-    is_read = bool((cfg.model.get('backbone') or {}).get('face_parts'))
+    backbones = (cfg.model.get(key) or {} for key in ('backbone', 'pose_backbone'))
+    is_read = any(backbone.get('face_parts') for backbone in backbones)
     datasets = (dataset for loader in DATALOADERS for dataset in dataset_configs(cfg, loader))
     for step in (step for dataset in datasets for step in dataset.get('pipeline') or ()):
         stream = isinstance(step, Mapping) and step.get('stream')
@@ -67,10 +70,13 @@ def fingerprint(cfg: Config) -> str:
     """Equal for two runs that learn the same thing, wherever their files are."""
     cfg = copy.deepcopy(cfg)
     find_face_if_read(cfg)
+    hold_out_dev(cfg)
     spec = describe_data(cfg)
     facts = json.loads(config_to_json({key: cfg.get(key) for key in _LEARNING_KEYS}))
     if (ssd := ssd_options(facts)) and ssd.get('teacher'):
         ssd['teacher'] = _file_hash(ssd['teacher'])
+    if (language_model := language_model_options(facts['model'])) and language_model.text:
+        decoder_config(facts['model'])['language_model']['text'] = _file_hash(language_model.text)
     facts['seed'] = (cfg.get('randomness') or {}).get('seed')
     facts['scaled_lr'] = (cfg.get('auto_scale_lr') or {}).get('enable', False)
     if start := starting_weights(cfg):

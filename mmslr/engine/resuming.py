@@ -15,8 +15,10 @@ from mmslr.safety import InputError
 # What the learning rate of each step follows from.
 SCHEDULE_KEYS = ('optim_wrapper', 'param_scheduler', 'train_cfg', 'auto_scale_lr')
 
-# These say where a run is, and not what it does.
-_PLACES = r'(work_dir|resume|launcher)$'
+# These say where a run is and what it shows, or are the runner's own to set.
+_PLACES = r'(work_dir|resume|launcher|default_hooks\.progress\b.*|.*\.held_out)$'
+# Training adds this to best.pth, and nobody sets it.
+_FITTED = 'model.head.decoder.language_model.fitted.'
 # These acted before the first step.
 _START = (
     r'(load_from$|model\.(.*\.)?(pretrained|pretrained2d|init_cfg)\b|model\.neck(\.\d+)?\.alpha$'
@@ -61,7 +63,8 @@ def changed_settings(stored: Mapping[str, Any], cfg: Config) -> list[Change]:
     """Each setting that differs, named as in ``--cfg-options``."""
     old, new = _flatten(stored), _flatten(config_from_json(config_to_json(cfg.to_dict())))
     changes = (Change(name, old.get(name), new.get(name)) for name in {**old, **new})
-    return [c for c in changes if c.old != c.new and not re.match(_PLACES, c.name)]
+    settings = (c for c in changes if not (re.match(_PLACES, c.name) or c.name.startswith(_FITTED)))
+    return [change for change in settings if change.old != change.new]
 
 
 def _flatten(value: Any, name: str = '') -> dict[str, Any]:

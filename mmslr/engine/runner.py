@@ -1,6 +1,8 @@
 """The runner that mmslr's configs name in ``runner_type``."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,13 @@ from torch.utils.data import DataLoader
 
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
+from mmslr.compat.logging import DETAIL, keep_console_brief
+from mmslr.decoding.ngram import NGram
+from mmslr.engine.dev_split import VALIDATION_KEYS, hold_out_dev
+from mmslr.engine.language_models import forget_fitted
 from mmslr.engine.locking import only_one
+from mmslr.engine.overview import describe_corpus, describe_plan
+from mmslr.engine.progress_hook import ProgressBarHook, with_progress
 from mmslr.engine.recipes import (
     DATALOADERS,
     build_dataset,
@@ -24,6 +32,7 @@ from mmslr.engine.recipes import (
     fingerprint,
 )
 from mmslr.engine.resuming import keep_seed, resume_file
+from mmslr.engine.run_language_model import count_for_run, fit_to_best, use_stored_language_model
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.stock_parts import (
@@ -39,7 +48,9 @@ from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
 from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
 from mmslr.safety import InputError, check_outputs, replacing, write_json
+from mmslr.safety.notices import tell
 from mmslr.structures import DataSpec
+from mmslr.structures.held_out import NOTHING_TO_SPARE
 
 
 @RUNNERS.register_module()
@@ -50,9 +61,12 @@ class SignRunner(SavingRunner):
         options: Those of MMEngine's ``Runner``, with the whole config as ``cfg``.
     """
 
+    _ngram: NGram | None = None
+
     def __init__(self, **options: Any) -> None:
         cfg = options['cfg']
         find_face_if_read(cfg)
+        forget_fitted(cfg.model)
         self.files = WorkDir(options['work_dir'])
         self.history = []
         self._config_file = getattr(cfg, 'filename', None)
@@ -64,6 +78,7 @@ class SignRunner(SavingRunner):
         elif cfg.get('resume'):
             self._resume_from = self._resume_from or self.files.latest()
         self._loaded = self._read_start(self._resume_from or cfg.get('load_from'))
+        self._corpus_lines = self._settle_corpus(options) if cfg.get('train_dataloader') else []
         self.spec = self._assemble(options) if is_ensemble(cfg.model) else self._find_spec(cfg)
         if isinstance(self._loaded, Checkpoint):
             options['model'] = without_pretrained(options['model'])
@@ -73,7 +88,11 @@ class SignRunner(SavingRunner):
         # Hooks ask the runner whether the checkpoint that they see is being resumed.
         options['resume'] = bool(self._resume_from)
         options['default_hooks'] = with_atomic_checkpoints(options.get('default_hooks'))
+        options['default_hooks'] = with_progress(options)
         super().__init__(**options)
+        self._displays = [hook for hook in self.hooks if isinstance(hook, ProgressBarHook)]
+        if self._displays:
+            keep_console_brief(self.logger)
         refuse_unfit_hooks(self)
         refuse_unfit_metrics(cfg, self.recognizer)
         for name in DATALOADERS:
@@ -82,10 +101,25 @@ class SignRunner(SavingRunner):
     def _read_start(self, path: str | Path | None) -> Checkpoint | dict[str, Any] | None:
         if self._resume_from:
             return read_checkpoint(self._resume_from)
-        content = CheckpointLoader.load_checkpoint(str(path), 'cpu') if path else None
+        content = CheckpointLoader.load_checkpoint(str(path), 'cpu', 'silent') if path else None
         if content and 'mmslr' in content:
             return parse_checkpoint(content, str(path))
         return content
+
+    def _settle_corpus(self, options: dict[str, Any]) -> list[str]:
+        """Hold out a dev split if need be, and say what the corpus is before any of it is read."""
+        cfg, resumed = options['cfg'], self._loaded if self._resume_from else None
+        assert not isinstance(resumed, dict)
+        is_scored = hold_out_dev(cfg, resumed)
+        for key in () if is_scored else VALIDATION_KEYS:
+            options[key] = cfg[key] = None
+        lines = describe_corpus(cfg)
+        if not is_scored:
+            cause = 'the run has learned from every clip' if resumed else NOTHING_TO_SPARE
+            lines.append(f'Training is not scored: there is no dev split, and {cause}.')
+        if lines and options.get('log_level', 'INFO') in ('INFO', 'DEBUG'):
+            tell('\n'.join(lines))
+        return lines
 
     def _assemble(self, options: dict[str, Any]) -> DataSpec:
         """An ensemble brings its own weights, glosses and test pipeline."""
@@ -102,7 +136,7 @@ class SignRunner(SavingRunner):
             return self._loaded.spec
         raise InputError(
             f'{cfg.get("load_from")}: not an mmslr checkpoint, so it has no vocabulary. For one of '
-            'VAC, SMKD, SEN or CorrNet, run `mmslr convert` first.'
+            'VAC, SMKD, SEN, CorrNet, SignGraph or MSKA, run `mmslr convert` first.'
         )
 
     def build_model(self, model: Any) -> nn.Module:
@@ -122,8 +156,16 @@ class SignRunner(SavingRunner):
     def dump_config(self) -> None:
         """Only training writes the config, so that a test leaves the run's record alone."""
 
+    @contextmanager
+    def _showing_progress(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            for hook in self._displays:
+                hook.close()
+
     def train(self) -> nn.Module:
-        with only_one('training', self.files.path):
+        with only_one('training', self.files.path), self._showing_progress():
             self._prepare_training()
             model = super().train()
         barrier()
@@ -131,6 +173,7 @@ class SignRunner(SavingRunner):
 
     def _prepare_training(self) -> None:
         refuse_unfit_training(self.cfg)
+        self._ngram = count_for_run(self)
         identity = fingerprint(self.cfg)
         resumed = self._loaded if self._resume_from else None
         assert not isinstance(resumed, dict)
@@ -145,6 +188,10 @@ class SignRunner(SavingRunner):
             self.logger.warning('With no checkpoint hook, this run saves no best.pth.')
         ssd = next((hook for hook in self.hooks if isinstance(hook, SSDHook)), None)
         teacher = self._derive_teacher(ssd, resumed)
+        for line in self._corpus_lines:
+            self.logger.info(line, extra=DETAIL)
+        self.logger.info(describe_plan(self.cfg, teacher and teacher.cfg, self.world_size))
+        self.logger.info(f'The full log is {self.logger.log_file}')
         # Every rank has read what it starts from before any file moves.
         barrier()
         if is_main_process():
@@ -213,6 +260,10 @@ class SignRunner(SavingRunner):
         self.files.update_record(fingerprint=identity, finished=False)
         self.files.write_config(self.cfg.pretty_text, spare=self._config_file)
 
+    def complete_best(self) -> None:
+        if self._ngram:
+            fit_to_best(self, self._ngram)
+
     def _report_selection(self) -> None:
         for part in dataset_parts(self.test_dataloader.dataset):
             if len(part) < len(part.split_clips):
@@ -231,6 +282,7 @@ class SignRunner(SavingRunner):
                     "Test it with mmslr's tools/test.py, which takes them from the checkpoint."
                 )
             self.spec = self._loaded.spec
+            use_stored_language_model(self, self._loaded)
         self._is_testing = True
         self._report_selection()
         dumps = []
@@ -245,7 +297,8 @@ class SignRunner(SavingRunner):
         if not is_main_process():
             return super().test()
         with only_one('test', self.files.path), replacing(self.files.metrics, *dumps):
-            metrics = super().test()
+            with self._showing_progress():
+                metrics = super().test()
             metrics = {k: v.tolist() if hasattr(v, 'tolist') else v for k, v in metrics.items()}
             write_json(self.files.metrics, metrics)
         return metrics

@@ -104,13 +104,19 @@ class SavingRunner(PortableRunner):
         if hasattr(self.recognizer, 'adapt_state'):
             state = self.recognizer.adapt_state(state, checkpoint.spec.glosses)
         fitting = {k: v for k, v in state.items() if k in own and v.shape == own[k].shape}
-        if not any(key.startswith('backbone.') for key in fitting):
+        # A backbone with no weights, such as MSKA's, leaves the encoding to the next part.
+        has_backbone = any(key.startswith('backbone.') for key in own)
+        encoder = 'backbone.' if has_backbone else 'temporal_conv.'
+        if not any(key.startswith(encoder) for key in fitting):
             raise InputError(f'{checkpoint.path}: its backbone is not that of this config.')
         self.recognizer.load_state_dict(fitting, strict=False)
         fresh = sorted({'.'.join(key.split('.')[:2]) for key in own if key not in fitting})
         self.logger.info(
             f'Started from {checkpoint.path}; new parts: {", ".join(fresh) or "none"}.'
         )
+
+    def complete_best(self) -> None:
+        """Add to ``best.pth`` what needs its final weights. Only the main process calls this."""
 
     def write_checkpoint(self, path: Path, resumable: bool) -> None:
         content = {

@@ -1,5 +1,6 @@
 """The frozen teacher during the student's training."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,9 @@ from mmslr.models.losses import SSDLoss
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, FRONT, Clip, Vocabulary
 
+# 29.97 and 30 frames/s pass as one rate, and so do 24 and 25.
+_RATE_TOLERANCE = 0.05
+
 
 @HOOKS.register_module()
 class SSDHook(Hook):
@@ -35,6 +39,10 @@ class SSDHook(Hook):
         teacher_options: Changes to the derived teacher's config, as in ``--cfg-options``.
         cache_logits: Run the teacher once on each whole twin, and warp its logits to the student's
             frames. They are made anew whenever training starts or resumes, so none is ever stale.
+        teach_conv: Also distil into the 1D CNN's logits. The sequence model can match the teacher
+            from context, and leave the features of a side view as they were.
+        teach_anchor: Also distil on the anchor view's own clips, which needs ``cache_logits``.
+            Otherwise CTC may put their spikes at other steps than the teacher puts a side clip's.
     """
 
     def __init__(
@@ -46,13 +54,18 @@ class SSDHook(Hook):
         init_student: bool = False,
         teacher_options: Mapping[str, Any] | None = None,
         cache_logits: bool = False,
+        teach_conv: bool = False,
+        teach_anchor: bool = False,
     ) -> None:
+        if teach_anchor and not cache_logits:
+            raise InputError("The SSDHook's teach_anchor needs cache_logits=True. Set both.")
         self.teacher = teacher
         self.anchor = anchor
-        self.loss = SSDLoss(weight, temperature)
+        self.loss = SSDLoss(weight, temperature, teach_conv)
         self.init_student = init_student
         self.teacher_options = dict(teacher_options or {})
         self.cache_logits = cache_logits
+        self.teach_anchor = teach_anchor
         self.teacher_model: Any = None
         self._cached: dict[str, Tensor] = {}
 
@@ -61,6 +74,7 @@ class SSDHook(Hook):
             return
         student = runner.recognizer
         checkpoint = read_checkpoint(self.teacher)
+        self._check_rate(checkpoint.spec.fps, runner.spec.fps)
         self.teacher_model = restore_model(checkpoint).requires_grad_(False)
         self.teacher_model.to(student.data_preprocessor.device)
         self._classes = self._map_classes(student.vocabulary)
@@ -79,6 +93,15 @@ class SSDHook(Hook):
         if self.init_student and runner.iter == 0:
             runner.start_from(checkpoint)
 
+    def _check_rate(self, teacher: float | None, student: float | None) -> None:
+        """A twin is read at the student's rate, so the teacher must have learnt at it too."""
+        if teacher and student and not math.isclose(teacher, student, rel_tol=_RATE_TOLERANCE):
+            raise InputError(
+                f'{self.teacher}: the teacher works at {teacher:g} frames/s and the student at '
+                f'{student:g}, so it would see every sign at the wrong speed. Set fps={teacher:g} '
+                f'for the student, or use a teacher trained at {student:g}.'
+            )
+
     def _map_classes(self, vocabulary: Vocabulary) -> list[int]:
         """The teacher's class for each of the student's."""
         known = self.teacher_model.vocabulary
@@ -93,9 +116,11 @@ class SSDHook(Hook):
     def _teach_once(
         self, runner: SavingRunner, dataset: Any, steps: list[dict[str, Any]]
     ) -> dict[str, Tensor]:
-        """By each side clip's id, the logits of its whole twin. The ranks share the work."""
+        """By each taught clip's id, the logits of its whole twin. The ranks share the work."""
         pipeline = Compose([TRANSFORMS.build(step) for step in steps])
         twins = dataset.twins_in(self.anchor)
+        if self.teach_anchor:
+            twins |= {clip.id: clip for clip in dataset.clips if clip.view == self.anchor}
         distinct = list({twin.id: twin for twin in twins.values()}.values())
         dataset.check_media(distinct, pipeline)
         runner.logger.info(f'Running the teacher once on each of {len(distinct)} clips.')

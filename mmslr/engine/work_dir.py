@@ -20,6 +20,7 @@ _RESULTS = (
     'predictions.csv',
     'accuracy.md',
     'scores.npz',
+    'table.tex',
 )
 
 

@@ -8,6 +8,7 @@ from mmaction.registry import METRICS
 from mmengine.evaluator import BaseMetric
 
 from mmslr.scoring import Transcript, get_protocol, summarize, write_predictions
+from mmslr.scoring.latex import write_wer_table
 
 
 @METRICS.register_module()
@@ -39,6 +40,9 @@ class WERMetric(BaseMetric):
 
     def compute_metrics(self, results: list[dict[str, Any]]) -> dict[str, Any]:
         transcripts = [Transcript(**result) for result in results]
+        metrics = summarize(transcripts, self.protocol)
         if self.output_dir:
             write_predictions(self.output_dir, transcripts, self.protocol)
-        return summarize(transcripts, self.protocol)
+            if 'wer' in metrics:
+                write_wer_table(self.output_dir, metrics)
+        return metrics

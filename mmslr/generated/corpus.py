@@ -1,10 +1,10 @@
 """A generated corpus as files."""
 
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from mmslr.generated.folder import claim_folder
 from mmslr.generated.phonology import Sign
@@ -13,6 +13,7 @@ from mmslr.generated.spec import CorpusSpec
 from mmslr.generated.studio import KEYPOINT_LAYOUT, Studio
 from mmslr.media import write_video
 from mmslr.safety import atomic_path
+from mmslr.safety.progress import Progress
 from mmslr.safety.worker_pool import run_jobs
 from mmslr.structures import FRONT, Clip, View, write_manifest
 from mmslr.structures.tables import write_table
@@ -34,9 +35,10 @@ def generate_corpus(out: str | Path, spec: CorpusSpec, workers: int = 1) -> Path
     if jobs:
         total = sum(map(len, clips))
         done = total - sum(len(job.args[1]) for job in jobs)
-        with tqdm(desc='Generating synthetic clips', total=total, initial=done, unit='clip') as bar:
+        with closing(Progress('Generating synthetic clips', total, done)) as progress:
             for filmed in run_jobs(jobs, workers):
-                bar.update(filmed)
+                done += filmed
+                progress.show(done, f'{done:,} of {total:,}')
 
     if not (signs := folder / 'signs.csv').exists():
         rows = ((e.gloss, *e.sign, e.partner, e.contrast) for e in corpus_lexicon(spec))

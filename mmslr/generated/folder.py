@@ -28,8 +28,9 @@ def claim_folder(folder: Path, spec: CorpusSpec) -> None:
         found = _flat(json.loads(path.read_bytes()))
     except (OSError, ValueError) as error:
         raise InputError(f'{path}: not readable ({error}). {remedy}') from error
-    # A corpus from before this setting was filmed at its default.
+    # A corpus from before these settings was made with their defaults.
     found = {f'{split}.distance': 1.0 for split in spec.splits} | found
+    found = {'zipf': 0.0, 'grammar': 0.0} | found
     wanted = _flat(json.loads(json.dumps(record)))
     changes = [
         f'{name} is {found.get(name)} there, not {value}'

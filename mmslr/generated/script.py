@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from mmslr.generated.grammar import Grammar, invent_grammar
 from mmslr.generated.lexicon import Entry, invent_lexicon
 from mmslr.generated.motion import perform, time_signs
 from mmslr.generated.signers import Signer
@@ -56,13 +57,11 @@ def utterance(spec: CorpusSpec, split: str, index: int) -> Utterance:
     signer = Signer.draw(signer_name, settings.green_screen, _stream(spec.seed, signer_name))
     lexicon, rng = corpus_lexicon(spec), _stream(spec.seed, name, 'sentence')
 
-    # Openings go through the whole vocabulary in turn, so that even a small split has every sign.
-    lap, place = divmod(index, spec.signs)
-    signs = [_stream(spec.seed, split, f'openings {lap}').permutation(spec.signs)[place]]
+    signs = [_opening(spec, split, index, rng)]
     length = 1 if spec.isolated else rng.integers(*spec.sentence_length, endpoint=True)
     while len(signs) < length:
         repeat = signs[-2:] != [signs[-1]] * 2 and rng.random() < _REPEAT_CHANCE
-        signs.append((signs[-1] + (0 if repeat else rng.integers(1, spec.signs))) % spec.signs)
+        signs.append(signs[-1] if repeat else _another_sign(spec, signs[-1], rng))
     boundaries = time_signs(len(signs), signer, spec.fps * spec.sign_seconds, rng)
 
     views = settings.side_views if index < settings.with_side_views else ()
@@ -70,6 +69,29 @@ def utterance(spec: CorpusSpec, split: str, index: int) -> Utterance:
         views = _random_views(len(views), _stream(spec.seed, name, 'views'))
     entries = tuple(lexicon[sign] for sign in signs)
     return Utterance(name, split, entries, signer, boundaries, (FRONT, *views), spec.seed)
+
+
+def _opening(spec: CorpusSpec, split: str, index: int, rng: np.random.Generator) -> int:
+    # Openings go through the whole vocabulary in turn, so that even a small split has every sign.
+    lap, place = divmod(index, spec.signs)
+    if spec.zipf:
+        # That would flatten a long tail, so only every fourth training sentence does it, once.
+        place, rest = divmod(index, 4)
+        if split != 'train' or rest or place >= spec.signs:
+            return rng.choice(spec.signs, p=_grammar(spec).opening)
+        lap = 0
+    return _stream(spec.seed, split, f'openings {lap}').permutation(spec.signs)[place]
+
+
+def _another_sign(spec: CorpusSpec, previous: int, rng: np.random.Generator) -> int:
+    if spec.zipf or spec.grammar:
+        return rng.choice(spec.signs, p=_grammar(spec).following[previous])
+    return (previous + int(rng.integers(1, spec.signs))) % spec.signs
+
+
+@lru_cache(maxsize=4)
+def _grammar(spec: CorpusSpec) -> Grammar:
+    return invent_grammar(spec.signs, spec.zipf, spec.grammar, _stream(spec.seed, 'grammar'))
 
 
 @lru_cache(maxsize=4)

@@ -77,11 +77,15 @@ class CorpusSpec:
     sign_seconds: float = 0.75
     depth: bool = False
     keypoints: bool = False
+    zipf: float = 0.0
+    grammar: float = 0.0
 
     def __post_init__(self) -> None:
         _check_number('seed', self.seed, 0, 2**32 - 1, whole=True)
         _check_number('signs', self.signs, 2, MAX_SIGNS, whole=True)
         _check_number('paired_share', self.paired_share, 0, 1)
+        _check_number('zipf', self.zipf, 0, 3)
+        _check_number('grammar', self.grammar, 0, 1)
         _check_number('size', self.size, 16, 1024, whole=True)
         _check_number('fps', self.fps, 1, 120)
         _check_number('sign_seconds', self.sign_seconds, 0.1, 3)

@@ -2,24 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from mmengine.dataset import pseudo_collate
-from mmengine.registry import DefaultScope
 
-from mmslr.datasets.transforms import MemberInputs
+from mmslr.compat.registries import mmaction_scope
+from mmslr.compat.without_torch import no_gradients
+from mmslr.datasets.transforms.members import MemberInputs
 from mmslr.decoding.calibration import Calibration
 from mmslr.inference.recognizer import Recognizer, Request, Source
 from mmslr.inference.recording import Recording
 from mmslr.inference.spotting import spot_signs
-from mmslr.models.recognizers import VSTEnsembleRecognizer
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 from mmslr.structures.cells import MEDIA_COLUMNS
-from mmslr.structures.data_sample import SignDataSample
+from mmslr.structures.data_sample import new_sample, scores_of
 from mmslr.structures.timed_gloss import TimedGloss
+
+if TYPE_CHECKING:
+    from mmslr.models.recognizers import VSTEnsembleRecognizer
+    from mmslr.structures.data_sample import SignDataSample
 
 NOT_FOR_SIGNS = '--glosses and .npz need a continuous recognizer, and this is isolated.'
 
@@ -37,7 +39,7 @@ class IsolatedRecognizer(Recognizer):
 
     def __init__(
         self,
-        ensemble: VSTEnsembleRecognizer,
+        ensemble: 'VSTEnsembleRecognizer',
         corpus_fps: float | None = None,
         calibration: Calibration | None = None,
     ) -> None:
@@ -51,21 +53,21 @@ class IsolatedRecognizer(Recognizer):
         self._feed(ensemble.pipeline[0]['members'])
 
     def _feed(self, members: Mapping[str, Mapping[str, Any]]) -> None:
-        with DefaultScope.overwrite_default_scope('mmaction'):
+        with mmaction_scope():
             self.inputs = MemberInputs(members)
         # Whatever the members' order, the input's first column decides the times.
         self.openers = sorted(self.inputs.openers, key=lambda o: MEDIA_COLUMNS.index(o.modality))
 
-    @torch.inference_mode()
     def logits(self, batch: Batch) -> np.ndarray:
         """B×C of a single model, for some results of ``inputs``."""
-        return self.ensemble.logits(pseudo_collate(batch)['inputs'], len(batch))
+        with no_gradients():
+            return self.ensemble.logits(_collate(batch)['inputs'], len(batch))
 
-    @torch.inference_mode()
-    def classify(self, packed: dict[str, Any]) -> SignDataSample:
+    def classify(self, packed: dict[str, Any]) -> 'SignDataSample':
         """With ``pred_score``: each gloss's probability, if the clip is one of them."""
         if self.calibration is None:
-            return self.ensemble.test_step(pseudo_collate([packed]))[0]
+            with no_gradients():
+                return self.ensemble.test_step(_collate([packed]))[0]
         (scores,), (none,) = self.calibration.probabilities(self.logits([packed]))
         sample = packed['data_samples'].set_pred_score(scores).set_pred_label(int(scores.argmax()))
         sample.none_of_these = round(float(none), 4)
@@ -80,7 +82,7 @@ class IsolatedRecognizer(Recognizer):
 
     def _run(
         self, source: Source, cells: dict[str, Any], request: Request
-    ) -> tuple[SignDataSample, Recording]:
+    ) -> tuple['SignDataSample', Recording]:
         if not request.spot or request.glosses is not None or request.keep_features:
             return super()._run(source, cells, request)
         clip = self.describe(source, **cells)
@@ -90,22 +92,28 @@ class IsolatedRecognizer(Recognizer):
                 return self.open(replace(clip, start=start, end=end), **cells)
             return self.open(source, **{**cells, 'start': start, 'end': end})
 
-        result = SignDataSample()
+        result = new_sample()
         result.timed_glosses, recording = spot_signs(self, clip, open_span)
         recording.is_whole = recording.clip.start == clip.start
         recording.clip = replace(recording.clip, start=clip.start, end=clip.end)
         return result, recording
 
-    def predict(self, recording: Recording, request: Request) -> SignDataSample:
+    def predict(self, recording: Recording, request: Request) -> 'SignDataSample':
         if request.glosses is not None or request.keep_features:
             raise InputError(NOT_FOR_SIGNS)
         sample = self.classify(self.inputs({'clip': recording.clip, 'opened': recording.opened}))
         span = round(recording.start, 3), round(float(recording.times[-1]), 3)
         sample.seconds = span[1] - span[0] if recording.in_seconds else None
         none = sample.get('none_of_these', 0.0)
-        scores = sample.pred_score.numpy() * (1 - none)
+        scores = scores_of(sample) * (1 - none)
         sample.timed_glosses = tuple(
             TimedGloss(self.spec.glosses[index], *span, round(float(scores[index]), 4))
             for index in np.argsort(-scores, kind='stable')[: 0 if none > 0.5 else request.top_k]
         )
         return sample
+
+
+def _collate(batch: Batch) -> dict[str, Any]:
+    from mmengine.dataset import pseudo_collate
+
+    return pseudo_collate(batch)

@@ -4,16 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
-from mmslr.models.recognizers.cslr import FrameLayer
 from mmslr.structures import StepMap
 from mmslr.structures.data_sample import Frames
+from mmslr.structures.frame_layer import FrameLayer
 
 
 @dataclass
 class Network:
     """The same for torch and for ONNX Runtime.
+
+    Its functions take tensors or arrays. torch's give tensors on the model's device, and ONNX
+    Runtime's the kind that they were given. ``as_array`` takes either.
 
     Attributes:
         layers: From the pipeline's frames to T×D features. They take one clip, and no lengths.
@@ -26,7 +28,7 @@ class Network:
     """
 
     layers: Sequence[FrameLayer]
-    classify: Callable[[Frames], Tensor]
+    classify: Callable[[Frames], Frames]
     decoder: Callable[[np.ndarray], list[int]]
     step_map: StepMap
     edge_copies: str | None

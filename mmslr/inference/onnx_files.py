@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from mmslr.compat.onnx_messages import model_message
 from mmslr.safety import InputError, atomic_path, replacing, require_extra
 
 # The checksum is the file's last field, out of protobuf's order. So a program that saves the model
@@ -30,6 +31,16 @@ _HARMLESS_FIELDS = {
     'Dimension': 'dim_value dim_param denotation',
 }
 _LABELS = ('name', 'doc_string', 'metadata_props')
+# Standard operators that the shipped models use. Asking onnx about any other takes a second or two.
+_USUAL_OPERATORS = """
+    Abs Add And ArgMax AveragePool BatchNormalization Cast Clip Concat Constant ConstantOfShape Conv
+    CumSum DequantizeLinear Div Einsum Equal Erf Exp Expand Flatten Floor Gather GatherElements
+    GatherND Gemm GlobalAveragePool Greater GreaterOrEqual GRU Identity If LayerNormalization Less
+    LessOrEqual Log LogSoftmax LSTM MatMul Max MaxPool Min Mod Mul Neg NonZero Not Or Pad Pow
+    QuantizeLinear Range Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
+    Relu Reshape ScatterElements ScatterND Shape Sigmoid Slice Softmax Split Sqrt Squeeze Sub Tanh
+    Tile TopK Transpose Unsqueeze Where
+""".split()  # noqa: SIM905
 
 
 def write_model(path: str | Path, model: Any) -> None:
@@ -40,20 +51,20 @@ def write_model(path: str | Path, model: Any) -> None:
 
 
 def read_model(path: Path) -> Any:
-    onnx = require_extra('onnx', 'onnx')
+    message = model_message()
     if not path.is_file():
         raise InputError(f'{path}: no such file. Check the path.')
     try:
         content = path.read_bytes()
-        model = onnx.load_from_string(content)
+        model = message.FromString(content)
     except (OSError, require_extra('google.protobuf.message', 'onnx').DecodeError) as error:
         raise InputError(f'{path}: not an ONNX file, or a cut-off one. Copy it again.') from error
-    seal_bytes = onnx.ModelProto(doc_string=_SEAL + '0' * _DIGITS).ByteSize()
+    seal_bytes = message(doc_string=_SEAL + '0' * _DIGITS).ByteSize()
     if content[:-_DIGITS].endswith(_SEAL.encode()):
         digest = hashlib.sha256(memoryview(content)[:-seal_bytes]).hexdigest()
         if digest.encode() != content[-_DIGITS:]:
             raise InputError(f'{path}: the file is damaged. Copy it again, or export it again.')
-    if found := _first_unknown(model, onnx):
+    if found := _first_unknown(model):
         raise InputError(
             f'{path}: it has {found}, which could reach beyond the file, so it is refused. '
             '`mmslr export` writes one file of standard operators.'
@@ -61,15 +72,13 @@ def read_model(path: Path) -> Any:
     return model
 
 
-def _first_unknown(model: Any, onnx: Any) -> str | None:
+def _first_unknown(model: Any) -> str | None:
     """The first field or operator that is not known to be harmless, at any depth."""
-    schemas = onnx.defs.get_all_schemas()
-    standard = {('', schema.name) for schema in schemas if not schema.domain}
     pending = [model]
     while pending:
         part = pending.pop()
         kind = part.DESCRIPTOR.name
-        if kind == 'NodeProto' and (part.domain, part.op_type) not in standard:
+        if kind == 'NodeProto' and not _is_standard(part):
             return f'the operator {part.op_type!r} of the domain {part.domain!r}'
         for field, value in part.ListFields():
             if field.name not in (*_HARMLESS_FIELDS[kind].split(), *_LABELS):
@@ -77,3 +86,9 @@ def _first_unknown(model: Any, onnx: Any) -> str | None:
             if field.message_type:
                 pending.extend([value] if hasattr(value, 'ListFields') else value)
     return None
+
+
+def _is_standard(node: Any) -> bool:
+    if node.domain:
+        return False
+    return node.op_type in _USUAL_OPERATORS or require_extra('onnx', 'onnx').defs.has(node.op_type)

@@ -3,25 +3,35 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import softmax
 
 from mmslr.checkpoints import Checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
 from mmslr.decoding.calibration import META_KEY, Calibration
+from mmslr.decoding.fusion import as_probabilities
+from mmslr.decoding.probabilities import softmax
 from mmslr.inference.isolated import Batch, IsolatedRecognizer
+from mmslr.inference.light_steps import import_components
 from mmslr.structures import DataSpec
-from mmslr.structures.data_sample import SignDataSample
+from mmslr.structures.data_sample import as_array
+
+if TYPE_CHECKING:
+    from mmslr.structures.data_sample import SignDataSample
 
 # Earlier versions of mmslr refuse this one by its number. They read only sentences.
 FORMAT_VERSION = 3
+# The same, but for a graph that takes one of a video's several views at a time.
+VIEWS_VERSION = 4
 _MEMBER = 'model'
 
 
-def describe_classifier(checkpoint: Checkpoint) -> dict[str, str]:
-    """The file's metadata. Each value is JSON."""
+def describe_classifier(checkpoint: Checkpoint, average_clips: str | None = None) -> dict[str, str]:
+    """The file's metadata. Each value is JSON.
+
+    A model of several views has MMAction2's ``average_clips``: ``prob`` or ``score``.
+    """
     facts = {
         'mmslr_format_version': FORMAT_VERSION,
         'vocabulary': checkpoint.spec.glosses,
@@ -30,31 +40,46 @@ def describe_classifier(checkpoint: Checkpoint) -> dict[str, str]:
         'layout': checkpoint.spec.layout,
         META_KEY: checkpoint.meta.get(META_KEY),
     }
+    if average_clips:
+        facts |= {'mmslr_format_version': VIEWS_VERSION, 'average_clips': average_clips}
     metadata = {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
     return {**metadata, 'preprocessing': config_to_json({'pipeline': checkpoint.test_pipeline})}
 
 
 class OnnxClassifier(IsolatedRecognizer):
-    """``session`` takes the frames of one clip, and gives its 1×C logits."""
+    """``session`` takes one clip, or one view of it, and gives its 1×C logits."""
 
     def __init__(self, session: Any, metadata: Mapping[str, str], path: Path) -> None:
         facts = {key: json.loads(value) for key, value in metadata.items()}
         self._session, self.module, self.corpus_fps = session, None, facts['corpus_fps']
         self.spec = DataSpec(tuple(facts['vocabulary']), layout=facts['layout'])
+        self._average_clips = facts.get('average_clips')
         self.calibration = Calibration.read(facts[META_KEY], path)
         config = {'test_dataloader': {'dataset': config_from_json(metadata['preprocessing'])}}
+        import_components(config)
         pipeline = Checkpoint({}, config, self.spec, path=path).test_pipeline
         self._feed(
             {_MEMBER: {'pipeline': pipeline, 'fps': facts['fps'], 'layout': facts['layout']}}
         )
 
     def logits(self, batch: Batch) -> np.ndarray:
-        (name,) = (tensor.name for tensor in self._session.get_inputs())
-        feeds = ({name: packed['inputs'][_MEMBER].numpy()} for packed in batch)
-        return np.concatenate([self._session.run(None, feed)[0] for feed in feeds])
+        return np.stack([self._logits_by_view(packed).mean(axis=0) for packed in batch])
 
-    def classify(self, packed: dict[str, Any]) -> SignDataSample:
+    def _logits_by_view(self, packed: dict[str, Any]) -> np.ndarray:
+        (name,) = (tensor.name for tensor in self._session.get_inputs())
+        inputs = as_array(packed['inputs'][_MEMBER])
+        views = inputs if self._average_clips else inputs[None]
+        # A short video gives identical clips, and a square one identical crops.
+        contents = [view.tobytes() for view in views]
+        distinct = dict(zip(contents, views, strict=True))
+        logits = {key: self._session.run(None, {name: view})[0] for key, view in distinct.items()}
+        return np.concatenate([logits[key] for key in contents])
+
+    def classify(self, packed: dict[str, Any]) -> 'SignDataSample':
         if self.calibration:
             return super().classify(packed)
-        scores = softmax(self.logits([packed])[0])
+        logits = self._logits_by_view(packed)
+        if self._average_clips == 'score':
+            logits = logits.mean(axis=0)
+        scores = as_probabilities(softmax(logits))
         return packed['data_samples'].set_pred_score(scores).set_pred_label(int(scores.argmax()))

@@ -7,23 +7,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-from mmaction.registry import TASK_UTILS
-from torch import Tensor
+import numpy as np
 
 from mmslr.checkpoints import Checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
+from mmslr.decoding.decoders import DEFAULT_DECODER, build_decoder
 from mmslr.inference.continuous import ContinuousRecognizer
+from mmslr.inference.light_steps import import_components
 from mmslr.inference.network import Network, least_chunk
 from mmslr.inference.onnx_files import read_model
+from mmslr.inference.onnx_graphs import choose_device, cut_graph, open_session
 from mmslr.inference.onnx_isolated import FORMAT_VERSION as ISOLATED_VERSION
-from mmslr.inference.onnx_isolated import OnnxClassifier
+from mmslr.inference.onnx_isolated import VIEWS_VERSION, OnnxClassifier
 from mmslr.inference.recognizer import Recognizer
-from mmslr.models.heads.decoders import DEFAULT_DECODER
-from mmslr.models.recognizers.cslr import FrameLayer
-from mmslr.safety import InputError, require_extra
+from mmslr.safety import InputError
 from mmslr.structures import BLANK, DataSpec, StepMap
-from mmslr.structures.data_sample import Frames
+from mmslr.structures.data_sample import Frames, as_array, tensor_if_torch_is_loaded
+from mmslr.structures.frame_layer import FrameLayer
 
 FORMAT_VERSION = 2
 INPUT, LOGITS, FEATURES = 'frames', 'logits', 'features'
@@ -39,9 +39,9 @@ def layer_borders(layers: int, edge_copies: str | None) -> list[str]:
     return [INPUT, *inner, FEATURES] if layers else [INPUT]
 
 
-def name_tensors(border: str, frames: Frames) -> dict[str, Tensor]:
+def name_tensors(border: str, frames: Frames) -> dict[str, Any]:
     """A border's tensors under their names in the graph: ``frames``, or ``frames:video`` etc."""
-    if isinstance(frames, Tensor):
+    if not isinstance(frames, Mapping):
         return {border: frames}
     return {f'{border}:{stream}': tensor for stream, tensor in frames.items()}
 
@@ -71,16 +71,12 @@ def open_onnx(path: Path, device_type: str | None = None) -> Recognizer:
     model = read_model(path)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     version = metadata.get('mmslr_format_version')
-    if version not in ('1', str(FORMAT_VERSION), str(ISOLATED_VERSION)):
+    is_isolated = version in (str(ISOLATED_VERSION), str(VIEWS_VERSION))
+    if not is_isolated and version not in ('1', str(FORMAT_VERSION)):
         raise InputError(f'{path}: not a file of this mmslr. Write one with `mmslr export`.')
-    has_cuda = 'CUDAExecutionProvider' in _runtime().get_available_providers()
-    device_type = device_type or ('cuda' if has_cuda and torch.cuda.is_available() else 'cpu')
-    if device_type != 'cpu' and not (device_type == 'cuda' and has_cuda):
-        raise InputError(
-            f'ONNX Runtime has no {device_type} here. Install onnxruntime-gpu, or use --device cpu.'
-        )
+    device_type = choose_device(device_type)
     try:
-        if version == str(ISOLATED_VERSION):
+        if is_isolated:
             return OnnxClassifier(open_session(model, device_type), metadata, path)
         return ContinuousRecognizer(*_assemble(model, metadata, path, device_type))
     except InputError:
@@ -104,9 +100,9 @@ def _assemble(
         'test_dataloader': {'dataset': config_from_json(metadata['preprocessing'])},
         'frame_interval': fact('corpus_fps') / spec.fps if spec.fps else 1,
     }
+    import_components(config)
     checkpoint = Checkpoint({}, config, spec, path=path)
-    extractor = require_extra('onnx.utils', 'onnx').Extractor(model)
-    between = partial(_between, extractor, device_type)
+    between = partial(_between, model, device_type)
     borders = layer_borders(len(fact('layers')), fact('edge_copies'))
     return checkpoint, Network(
         layers=[
@@ -114,7 +110,7 @@ def _assemble(
             for number, layer in enumerate(fact('layers'))
         ],
         classify=between(PADDED_FEATURES if fact('layers') else INPUT, LOGITS),
-        decoder=TASK_UTILS.build(checkpoint.part('decoder')),
+        decoder=build_decoder(checkpoint.part('decoder')),
         step_map=StepMap(**fact('steps')),
         edge_copies=fact('edge_copies'),
         chunk=least_chunk(device_type),
@@ -122,33 +118,21 @@ def _assemble(
     )
 
 
-def _between(extractor: Any, device_type: str, first: str, last: str) -> Callable[[Frames], Any]:
+def _between(model: Any, device_type: str, first: str, last: str) -> Callable[[Frames], Any]:
     """The part of the graph from one border to another."""
-    graph = extractor.graph
+    graph = model.graph
     names = sorted({tensor.name for tensor in (*graph.input, *graph.value_info, *graph.output)})
     inputs = [name for name in names if name.partition(':')[0] == first]
     outputs = [name for name in names if name.partition(':')[0] == last]
-    session = open_session(extractor.extract_model(inputs, outputs), device_type)
+    session = open_session(cut_graph(model, inputs, outputs), device_type)
 
     def run(frames: Frames) -> Frames:
         given = name_tensors(first, frames)
-        arrays = session.run(outputs, {name: given[name].numpy() for name in inputs})
+        arrays = session.run(outputs, {name: as_array(given[name]) for name in inputs})
+        if not isinstance(given[inputs[0]], np.ndarray):
+            arrays = map(tensor_if_torch_is_loaded, arrays)
         streams = (name.partition(':')[2] for name in outputs)
-        tensors = dict(zip(streams, map(torch.from_numpy, arrays), strict=True))
-        return tensors.get('', tensors)
+        found = dict(zip(streams, arrays, strict=True))
+        return found.get('', found)
 
     return run
-
-
-def _runtime() -> Any:
-    return require_extra('onnxruntime', 'onnx')
-
-
-def open_session(model: Any, device_type: str = 'cpu') -> Any:
-    options = _runtime().SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    options.log_severity_level = 3
-    # The layers' sessions take turns, and an idle one must not hold a core.
-    options.add_session_config_entry('session.intra_op.allow_spinning', '0')
-    providers = ['CUDAExecutionProvider'] * (device_type == 'cuda') + ['CPUExecutionProvider']
-    return _runtime().InferenceSession(model.SerializeToString(), options, providers)

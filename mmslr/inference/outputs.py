@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from mmslr.safety.names import file_name
 from mmslr.safety.outputs import is_unedited
 from mmslr.structures import Clip
 from mmslr.structures.cells import MEDIA_COLUMNS
-from mmslr.structures.data_sample import SignDataSample
 from mmslr.structures.tables import write_table
 from mmslr.structures.timed_gloss import TimedGloss
 from mmslr.visualization.elan import DEFAULT_TIER, ElanFile
@@ -27,18 +26,25 @@ from mmslr.visualization.lettering import Lettering
 from mmslr.visualization.overlay import Overlay
 from mmslr.visualization.subtitles import write_subtitles
 
+if TYPE_CHECKING:
+    from mmslr.structures.data_sample import SignDataSample
+
 NAME = '{name}'
 _TABLES, _SUBTITLES, _VIDEOS = ('.json', '.csv'), ('.srt', '.vtt'), ('.mp4', '.mov', '.mkv')
 _FORMATS = (*_TABLES, *_SUBTITLES, '.eaf', '.npz', *_VIDEOS)
 _ARRAYS = ('frame_features', 'frame_times', 'logits', 'step_times', 'vocabulary')
 
 
-def as_record(result: SignDataSample) -> dict[str, Any]:
-    """A result as JSON has it. Only a manifest's row has an ``id``."""
-    row = {'id': result.clip.id} if result.clip.row else {}
+def as_record(result: 'SignDataSample') -> dict[str, Any]:
+    """A result as JSON has it. Only a corpus's clip has an ``id``."""
+    row = {'id': result.clip.id} if result.clip.in_corpus else {}
     record = {**row, 'video': result.video, 'glosses': [g._asdict() for g in result.timed_glosses]}
     if 'none_of_these' in result:
         record['none_of_these'] = result.none_of_these
+    if 'n_best' in result:
+        record['n_best'] = [
+            {'glosses': list(glosses), 'score': score} for glosses, score in result.n_best
+        ]
     return record
 
 
@@ -75,6 +81,10 @@ class Outputs:
             self._check(pattern, clips)
         self._protect(clips, [*inputs, font, *files_of(clips), *map(self._source_of, clips)])
 
+    @property
+    def has_video(self) -> bool:
+        return bool(self._having(*_VIDEOS))
+
     def _protect(self, clips: Sequence[Clip], inputs: list[Any]) -> None:
         paths = {_fill(pattern, clip) for pattern in self._patterns for clip in clips}
         if existing := sorted(path for path in paths if path.is_file()):
@@ -110,7 +120,7 @@ class Outputs:
     def _elan_file(self, path: Path, clip: Clip) -> ElanFile:
         return ElanFile(path, clip.video or clip.depth, self._tier, self._source_of(clip))
 
-    def add(self, result: SignDataSample) -> list[Path]:
+    def add(self, result: 'SignDataSample') -> list[Path]:
         """Write the files that are this result's alone, and return them."""
         self.records.append(as_record(result))
         paths = [_fill(p, result.clip) for p in self._patterns if not _is_shared(p)]
@@ -125,7 +135,7 @@ class Outputs:
             _write_records(path, self.records)
         return paths
 
-    def _write(self, path: Path, result: SignDataSample) -> None:
+    def _write(self, path: Path, result: 'SignDataSample') -> None:
         suffix = _suffix(path)
         # An isolated sign's glosses are rivals for one span, and only the best goes on a timeline.
         glosses = result.timed_glosses[: 1 if 'pred_score' in result else None]
@@ -155,7 +165,7 @@ def _is_shared(pattern: str) -> bool:
 
 def _fill(pattern: str, clip: Clip) -> Path:
     source = Path(clip.id).absolute()
-    name = clip.id if clip.row else source.name if source.is_dir() else source.stem
+    name = clip.id if clip.in_corpus else source.name if source.is_dir() else source.stem
     return Path(pattern.replace(NAME, file_name(name)))
 
 

@@ -5,20 +5,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
-from torch import Tensor, nn
 
-from mmslr.datasets.transforms import OpenSignClip
+from mmslr.datasets.transforms.loading import OpenSignClip
 from mmslr.inference.recording import Recording
 from mmslr.media import Keypoints
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 from mmslr.structures.cells import MEDIA_COLUMNS
-from mmslr.structures.data_sample import SignDataSample
 
-Source = str | os.PathLike[str] | np.ndarray | Tensor | Clip
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from mmslr.structures.data_sample import SignDataSample
+
+Source = Union[str, os.PathLike[str], np.ndarray, 'Tensor', Clip]
 Sentence = str | Sequence[str]
 
 
@@ -31,6 +34,8 @@ class Request:
     keep_features: bool
     progress: bool
     spot: bool = False
+    n_best: int = 0
+    other_cameras: Sequence[Source] = ()
 
 
 class Recognizer(ABC):
@@ -44,7 +49,7 @@ class Recognizer(ABC):
         reads_sentences: False if it takes each recording for one sign.
     """
 
-    module: nn.Module | None
+    module: 'nn.Module | None'
     spec: DataSpec
     corpus_fps: float | None
     openers: Sequence[OpenSignClip]
@@ -66,6 +71,8 @@ class Recognizer(ABC):
         keep_features: bool = False,
         progress: bool = False,
         spot: bool = False,
+        n_best: int = 0,
+        cameras: bool = False,
         **cells: Any,
     ) -> Any:
         """The result of one recording, or a list of results for a list of them.
@@ -78,6 +85,9 @@ class Recognizer(ABC):
             keep_features: A continuous model also returns T×D ``frame_features`` and S×C
                 ``logits``, with their ``frame_times`` and ``step_times``.
             spot: A calibrated isolated model finds every occurrence of its signs, with its times.
+            n_best: A continuous model also returns ``n_best``: up to this many sentences, best
+                first, each with its ``glosses`` and ``score``.
+            cameras: The sources are synchronized recordings of one utterance, and give one result.
             cells: Those of a manifest's row: ``depth`` and ``pose`` as files or arrays; ``fps``,
                 the rate of a folder or of keypoints, and ``layout``, which win over a file's own,
                 as that does over the model's; ``box`` as x, y, width and height; and ``start`` and
@@ -85,13 +95,21 @@ class Recognizer(ABC):
 
         Returns:
             ``pred_glosses``, and ``timed_glosses`` with a start, an end and a confidence each. An
-            isolated model adds ``pred_score``, the probabilities of all of ``spec.glosses``.
+            isolated model adds ``pred_score``, the probabilities of all of ``spec.glosses``. It
+            is a tensor, so reading it loads torch.
         """
         if spot:
             self.check_spotting()
+        if n_best or cameras:
+            self.check_sentences()
+        if n_best < 0 or (n_best and glosses is not None):
+            raise InputError('--n-best takes a count above 0, and does not go with --glosses.')
+        others: Sequence[Source] = ()
+        if cameras:
+            source, others = _split_cameras(source, cells)
         results = []
         for one, sentence in pair_with_glosses(source, glosses):
-            request = Request(sentence, top_k, keep_features, progress, spot)
+            request = Request(sentence, top_k, keep_features, progress, spot, n_best, others)
             result = self._recognize(one, cells, request)
             sure = [gloss for gloss in result.timed_glosses if gloss.confidence >= min_confidence]
             result.timed_glosses = tuple(sure)
@@ -100,7 +118,7 @@ class Recognizer(ABC):
         return results if is_batch(source) else results[0]
 
     @abstractmethod
-    def predict(self, recording: Recording, request: Request) -> SignDataSample:
+    def predict(self, recording: Recording, request: Request) -> 'SignDataSample':
         """A sample with ``timed_glosses``."""
 
     def describe(self, source: Any, **cells: Any) -> Clip:
@@ -148,13 +166,24 @@ class Recognizer(ABC):
     def check_spotting(self) -> None:
         raise InputError('This model reads sentences, and times every gloss. Leave out --spot.')
 
+    def check_sentences(self) -> None:
+        if not self.reads_sentences:
+            raise InputError('--n-best and --cameras need a model that reads sentences.')
+
+    def check_live(self) -> None:
+        """Raise an ``InputError`` if it cannot take frames as they come."""
+        if not self.reads_sentences:
+            self.check_spotting()
+
     def _run(
         self, source: Source, cells: dict[str, Any], request: Request
-    ) -> tuple[SignDataSample, Recording]:
+    ) -> tuple['SignDataSample', Recording]:
         recording = self.open(source, **cells)
         return self.predict(recording, request), recording
 
-    def _recognize(self, source: Source, cells: dict[str, Any], request: Request) -> SignDataSample:
+    def _recognize(
+        self, source: Source, cells: dict[str, Any], request: Request
+    ) -> 'SignDataSample':
         clip = self.describe(source, **cells)
         file = getattr(clip, self.columns[0]) or clip.video
         name = str(file or clip.id) if isinstance(source, Clip) else clip.id
@@ -176,6 +205,15 @@ class Recognizer(ABC):
 
 def is_batch(source: object) -> bool:
     return isinstance(source, list | tuple) or getattr(source, 'ndim', 0) == 5
+
+
+def _split_cameras(sources: Any, cells: dict[str, Any]) -> tuple[Source, Sequence[Source]]:
+    """The first camera, whose name and clock the result has, and the others."""
+    if not is_batch(sources) or not len(sources):
+        raise InputError('With cameras=True, give a list that has a recording from each camera.')
+    if own := [name for name in ('box', *MEDIA_COLUMNS) if cells.get(name) is not None]:
+        raise InputError(f"Each camera has its own {own[0]}. Give it in a manifest's rows.")
+    return sources[0], list(sources[1:])
 
 
 def pair_with_glosses(source: Any, sentences: Any) -> list[tuple[Source, Sentence | None]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmslr.datasets.streams import Media
-from mmslr.datasets.transforms import OpenSignClip
+from mmslr.datasets.transforms.loading import OpenSignClip
 from mmslr.media import FrameSource
 from mmslr.media.sequential import SequentialFrames
 from mmslr.structures import Clip, DataSpec
@@ -51,7 +51,7 @@ class Recording:
         # With these, the clip alone is enough to open the same again.
         layout = clip.layout or str(getattr(self.media, 'layout', ''))
         self.clip = replace(clip, fps=timeline.fps, layout=layout)
-        self._indices = timeline.select(clip.start, clip.end, rate)
+        self._indices = openers[0].whole_groups(timeline.select(clip.start, clip.end, rate))
         self.in_seconds = timeline.fps is not None
         self.start, end = timeline.span(clip.start, clip.end)
         starts = timeline.times[self._indices]

@@ -1,15 +1,15 @@
 """Every occurrence of an isolated model's signs in a long recording."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from mmslr.datasets.transforms.keypoints import NobodyFound
+from mmslr.decoding.probabilities import expit
 from mmslr.decoding.spotting import Span, Spotter
 from mmslr.inference.recording import Recording
 from mmslr.structures import Clip
@@ -29,7 +29,9 @@ def spot_signs(
     last = math.inf if clip.end is None else clip.end
     wanted = min((clip.start or 0) + STRETCH, last)
     recording = open_span(clip.start, wanted)
-    spotter = Spotter(lambda spans: _judge(model, recording, spans), recording.start)
+    spotter = Spotter(
+        lambda spans: judge_spans(model, recording.clip, recording.opened, spans), recording.start
+    )
     found = []
     # A stretch that is shorter than was asked for is the recording's last.
     while wanted < last and recording.times[-1] > wanted - _ROUNDING:
@@ -37,19 +39,18 @@ def spot_signs(
         wanted = min(wanted + STRETCH, last)
         recording = open_span(spotter.needed_from, wanted)
     found += spotter.finish(float(recording.times[-1]))
-    rounded = [
-        TimedGloss(sign.gloss, round(sign.start, 3), round(sign.end, 3), round(sign.confidence, 4))
-        for sign in found
-    ]
-    return rounded, recording
+    return [sign.rounded() for sign in found], recording
 
 
-def _judge(model: Any, recording: Recording, spans: Sequence[Span]) -> Iterator[TimedGloss]:
+def judge_spans(
+    model: Any, clip: Clip, opened: Mapping[str, Any], spans: Sequence[Span]
+) -> Iterator[TimedGloss]:
+    """The sign in each span of a clip's ``opened`` streams that holds one."""
     windows = {}
     for start, end in spans:
-        window = replace(recording.clip, start=start, end=end)
+        window = replace(clip, start=start, end=end)
         with suppress(NobodyFound):
-            windows[start, end] = model.inputs({'clip': window, 'opened': recording.opened})
+            windows[start, end] = model.inputs({'clip': window, 'opened': opened})
     if not windows:
         return
     logits = model.logits(list(windows.values())).astype(np.float64)

@@ -1,16 +1,15 @@
 """Running a network over a stream of frames, in memory that does not grow with its length."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 
-import torch
-from mmengine.logging import print_log
-from torch import Tensor
+import numpy as np
 
+from mmslr.compat.without_torch import warn
+from mmslr.decoding.probabilities import softmax
 from mmslr.inference.network import Network
-from mmslr.models.recognizers.cslr import FrameLayer
 from mmslr.structures import BLANK, StepMap
-from mmslr.structures.data_sample import Frames, count_frames, join_frames, take_frames
+from mmslr.structures.data_sample import Frames, as_array, count_frames, join_frames, take_frames
+from mmslr.structures.frame_layer import FrameLayer
 
 # A sentence fits one window, and so gets the very logits that testing gives it.
 WINDOW_STEPS = 128
@@ -41,12 +40,10 @@ def _chunking(layer: FrameLayer, least: int, frames: int) -> tuple[int, int]:
     if layer.reach is not None:
         return layer.reach, max(least, 16 * layer.reach)
     if frames > _UNKNOWN_CHUNK + _UNKNOWN_REACH:
-        print_log(
+        warn(
             f'{layer.name} declares no `reach`, and this video is too long to pass through it '
             f'whole. The result is exact only if it sees {_UNKNOWN_REACH} frames or fewer to each '
-            'side. Give its class a `reach`.',
-            'current',
-            level=logging.WARNING,
+            'side. Give its class a `reach`.'
         )
     return _UNKNOWN_REACH, _UNKNOWN_CHUNK
 
@@ -76,17 +73,17 @@ def overlapping_chunks(
 
 
 def stream_logits(
-    network: Network, features: Iterable[Tensor], window: int = WINDOW_STEPS
-) -> Iterator[Tensor]:
+    network: Network, features: Iterable[Frames], window: int = WINDOW_STEPS
+) -> Iterator[Frames]:
     """Consecutive S×C stretches of logits, from windows of steps that overlap by half."""
     if network.whole:
-        yield network.classify(join_frames(*features)).float().cpu()
+        yield _on_cpu(network.classify(join_frames(*features)))
         return
     overlap, pending = window // 2, None
     for span in _windows(features, network.step_map, window, window - overlap):
-        logits = network.classify(span).float().cpu()
+        logits = _on_cpu(network.classify(span))
         if pending is not None:
-            seam = _best_seam(pending[-overlap:], logits[:overlap])
+            seam = _best_seam(as_array(pending[-overlap:]), as_array(logits[:overlap]))
             yield pending[: len(pending) - overlap + seam]
             logits = logits[seam:]
         pending = logits
@@ -94,13 +91,17 @@ def stream_logits(
         yield pending
 
 
+def _on_cpu(logits: Frames) -> Frames:
+    return logits if isinstance(logits, np.ndarray) else logits.float().cpu()
+
+
 def _windows(
-    features: Iterable[Tensor], step_map: StepMap, steps: int, hop: int
-) -> Iterator[Tensor]:
+    features: Iterable[Frames], step_map: StepMap, steps: int, hop: int
+) -> Iterator[Frames]:
     size = step_map.padded_frames(steps * step_map.stride)
     held = None
     for block in features:
-        held = block if held is None else torch.cat([held, block])
+        held = block if held is None else join_frames(held, block)
         while len(held) > size:
             yield held[:size]
             held = held[hop * step_map.stride :]
@@ -108,14 +109,14 @@ def _windows(
         yield held
 
 
-def _best_seam(earlier: Tensor, later: Tensor) -> int:
+def _best_seam(earlier: np.ndarray, later: np.ndarray) -> int:
     """The step at which to pass from one window's S×C logits to the next's.
 
     Two windows may place one spike a little apart, and a seam between would double or lose it.
     So the seam lies away from both windows' ends, where they agree, and on a blank if possible.
     """
-    earlier, later = earlier.softmax(dim=1), later.softmax(dim=1)
-    discord = (earlier - later).abs().sum(dim=1)
-    cost = torch.nn.functional.avg_pool1d(discord[None], 5, 1, 2)[0] - 0.1 * later[:, BLANK]
+    earlier, later = softmax(earlier), softmax(later)
+    discord = np.abs(earlier - later).sum(axis=1)
+    cost = np.convolve(discord, np.full(5, 0.2))[2:-2] - 0.1 * later[:, BLANK]
     first = (len(cost) + 3) // 4
     return first + int(cost[first : max(len(cost) - first, first + 1)].argmin())

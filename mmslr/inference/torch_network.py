@@ -4,14 +4,22 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from mmslr.inference.network import Network, least_chunk
 from mmslr.models.heads import CTCHead
 from mmslr.models.preprocessing import ClipPreprocessor
-from mmslr.models.recognizers.cslr import CSLRRecognizer, FrameLayer
-from mmslr.structures.data_sample import Frames, PackedClips, SignDataSample, count_frames
+from mmslr.models.recognizers.cslr import CSLRRecognizer
+from mmslr.structures.data_sample import (
+    Frames,
+    PackedClips,
+    SignDataSample,
+    count_frames,
+    map_streams,
+)
+from mmslr.structures.frame_layer import FrameLayer
 
 
 def torch_network(model: CSLRRecognizer) -> Network:
@@ -19,7 +27,7 @@ def torch_network(model: CSLRRecognizer) -> Network:
     network = Network(
         layers=[],
         classify=lambda frames: model(_prepare(model, frames)).logits[0],
-        decoder=lambda log_probs: model.head.decoder(log_probs),
+        decoder=_HeadDecoder(model.head),
         step_map=model.temporal_conv.step_map,
         edge_copies=None,
         chunk=least_chunk(model.data_preprocessor.device.type),
@@ -39,6 +47,21 @@ def torch_network(model: CSLRRecognizer) -> Network:
     return network
 
 
+class _HeadDecoder:
+    """Whichever decoder a head has now, since a user may give a loaded model another."""
+
+    def __init__(self, head: Any) -> None:
+        self._head = head
+
+    def __call__(self, log_probs: np.ndarray) -> list[int]:
+        return self._head.decoder(log_probs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ('n_best', 'language_model'):
+            raise AttributeError(name)
+        return getattr(self._head.decoder, name)
+
+
 def length_of(clip: Frames) -> Tensor:
     """The ``lengths`` of a batch of one. Unlike ``len``, it stays variable in an exported graph."""
     return torch.ones(count_frames(clip), dtype=torch.long).sum(dim=0, keepdim=True)
@@ -48,7 +71,7 @@ def _overrides(part: object, base: type, *methods: str) -> bool:
     return any(getattr(type(part), name) is not getattr(base, name) for name in methods)
 
 
-def _layers(model: CSLRRecognizer, parts: Sequence[FrameLayer]) -> list[FrameLayer]:
+def _layers(model: CSLRRecognizer, parts: Sequence[Any]) -> list[FrameLayer]:
     """Each part that looks at neighbouring frames stands alone, so that only it repeats work."""
     groups = [[parts[0]]]
     for part in parts[1:]:
@@ -58,7 +81,7 @@ def _layers(model: CSLRRecognizer, parts: Sequence[FrameLayer]) -> list[FrameLay
             groups.append([part])
 
     def run(group: list[FrameLayer], x: Any) -> Frames:
-        x, lengths = _prepare(model, x) if group is groups[0] else (x, length_of(x))
+        x, lengths = _prepare(model, x) if group is groups[0] else (_on(model, x), length_of(x))
         for part in group:
             x = part.function(x, lengths)
         return x
@@ -66,14 +89,26 @@ def _layers(model: CSLRRecognizer, parts: Sequence[FrameLayer]) -> list[FrameLay
     return [FrameLayer(group[0].name, partial(run, group), group[0].reach) for group in groups]
 
 
+def _on(model: CSLRRecognizer, frames: Frames) -> Frames:
+    """Arrays as tensors on the model's device."""
+
+    def convert(x: Any) -> Any:
+        is_array = isinstance(x, np.ndarray)
+        return torch.tensor(x, device=model.data_preprocessor.device) if is_array else x
+
+    return map_streams(convert, frames)
+
+
 def _prepare(model: CSLRRecognizer, frames: Frames) -> PackedClips:
-    frames = model.data_preprocessor({'inputs': [frames]})['inputs'].frames
+    frames = model.data_preprocessor({'inputs': [_on(model, frames)]})['inputs'].frames
     return PackedClips(frames, length_of(frames))
 
 
 def _classify(model: CSLRRecognizer, features: Any) -> Tensor:
+    features = _on(model, features)
     return model.head(*model.encode_steps(features[None], length_of(features))).logits[0]
 
 
 def _predict(model: CSLRRecognizer, frames: Frames) -> Sequence[str]:
-    return model.test_step({'inputs': [frames], 'data_samples': [SignDataSample()]})[0].pred_glosses
+    batch = {'inputs': [_on(model, frames)], 'data_samples': [SignDataSample()]}
+    return model.test_step(batch)[0].pred_glosses

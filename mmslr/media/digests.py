@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,22 @@ from mmslr.safety import InputError, atomic_path
 Stamp = tuple[tuple[Path, int, int], ...]
 
 _DIGEST_LENGTH = 64
+_own_cache: ContextVar[Path | None] = ContextVar('own_cache', default=None)
 
 
 def cache_folder(name: str) -> Path:
-    return Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache', 'mmslr', name)
+    root = _own_cache.get() or os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache'
+    return Path(root, 'mmslr', name)
+
+
+@contextmanager
+def caching_in(folder: Path) -> Iterator[None]:
+    """Within the block, what this thread learns of files stays out of the user's cache."""
+    before = _own_cache.set(folder)
+    try:
+        yield
+    finally:
+        _own_cache.reset(before)
 
 
 def digest(value: Any) -> str:

@@ -10,12 +10,12 @@ from PIL import Image, ImageOps
 
 from mmslr.media.depth import depth_picture
 from mmslr.media.frames import FrameSource
-from mmslr.media.series import Series, find_series, list_files
+from mmslr.media.series import Series, find_series
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_FRAME_SIDE, check_limit
 from mmslr.structures import Timeline
+from mmslr.structures.listing import PICTURE_SUFFIXES, list_files
 
-_SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.webp', '.tif', '.tiff')
 _FORMATS = ('PNG', 'JPEG', 'BMP', 'WEBP', 'TIFF')
 _PNG_SIGNATURE_BYTES = 8
 # Most frames then come in one read, which serves both the checksums and Pillow's small steps.
@@ -32,7 +32,7 @@ class FolderFrames(FrameSource):
 
     def __init__(self, path: Path, fps: float | None, any_names: bool = False) -> None:
         self.path = path
-        files = list_files(path, _SUFFIXES)
+        files = list_files(path, PICTURE_SUFFIXES)
         if not files:
             raise InputError(f'{path}: the folder holds no pictures. Name the folder of frames.')
         self.series = Series(files, []) if any_names else find_series(path, files)

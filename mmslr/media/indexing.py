@@ -77,7 +77,7 @@ def index_video(path: Path) -> VideoIndex:
         container=muxer,
         width=width,
         height=first.height,
-        turn=_turn(first),
+        turn=display_turn(first),
         fps=fps,
         seconds_per_tick=tick,
         stamps=shown,
@@ -95,6 +95,9 @@ def decode_packets(packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
     """Skips what cannot be decoded before the first frame, as a file cut mid-stream begins."""
     started = False
     for packet in packets:
+        # Theora repeats a frame with an empty packet. Only one with no time ends a stream.
+        if not packet.size and packet.pts is not None:
+            continue
         with suppress(*(() if started else (av.InvalidDataError,))):
             for frame in packet.decode():
                 started = True
@@ -206,7 +209,7 @@ def _mean_rate(times: np.ndarray, nominal: float) -> float:
     return nominal if abs(span - periods / nominal) < 2e-3 else periods / span
 
 
-def _turn(frame: av.VideoFrame) -> tuple[int, int, int, int]:
+def display_turn(frame: av.VideoFrame) -> tuple[int, int, int, int]:
     side_data = frame.side_data.get('DISPLAYMATRIX')
     if side_data is None:
         return 1, 0, 0, 1

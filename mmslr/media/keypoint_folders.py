@@ -7,10 +7,11 @@ import numpy as np
 
 from mmslr.media.array_files import open_array
 from mmslr.media.keypoint_shapes import main_person
-from mmslr.media.series import Series, find_series, list_files
+from mmslr.media.series import Series, find_series
 from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_MESH_BYTES, check_limit
 from mmslr.structures import Layout
+from mmslr.structures.listing import list_files
 
 _BODY = 'pose_keypoints_2d'
 # A run without --face or --hand leaves these lists empty.

@@ -113,7 +113,8 @@ def array_keypoints(array: np.ndarray, layout: str, fps: float | None = None) ->
     if not layout:
         raise InputError(
             'an array needs a layout, since a third channel can be depth or confidence. Name one, '
-            'such as wholebody133:xyc, hands42:xyz or points:xy.'
+            'such as wholebody133:xyc, hands42:xyz or points:xy. For a folder of signs, `mmslr '
+            'prepare folder --layout` writes it into a manifest.'
         )
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f'the frame rate must be a positive number, not {fps}.')

@@ -11,11 +11,10 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from mmslr.media.containers import open_video
-from mmslr.media.depth import depth_picture
 from mmslr.media.frames import FrameSource
-from mmslr.media.hdr import to_sdr
 from mmslr.media.index_cache import cached_index
 from mmslr.media.indexing import decode_packets
+from mmslr.media.pictures import upright_picture
 from mmslr.safety import InputError
 
 # Opening the file again to seek costs about as much as decoding this many frames.
@@ -36,10 +35,10 @@ class PyAVFrames(FrameSource):
         keys = np.searchsorted(self._key_numbers, wanted, side='right')
         starts = np.append(0, self._key_numbers)[keys]
         far_ahead = np.flatnonzero(starts[1:] - wanted[:-1] > _FRAMES_WORTH_A_SEEK) + 1
-        reformatter = VideoReformatter()
+        reformatter, size = VideoReformatter(), (self.index.width, self.index.height)
         for run in np.split(wanted, far_ahead) if len(wanted) else ():
             for frame in self._decode_run(run.tolist()):
-                yield self._picture(frame, reformatter)
+                yield upright_picture(frame, size, self.index.turn, reformatter)
 
     def _decode_run(self, indices: list[int]) -> Iterator[av.VideoFrame]:
         with closing(self._frames_from(indices[0])) as frames:
@@ -114,21 +113,6 @@ class PyAVFrames(FrameSource):
         for frame in frames:
             if frame.pts is not None:
                 yield int(np.searchsorted(stamps, frame.pts, side='right')) - 1, frame
-
-    def _picture(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
-        if self.index.is_hdr:
-            frame = to_sdr(frame)
-        is_depth = frame.format.name.startswith('gray16')
-        pixels = 'gray16le' if is_depth else 'rgb24'
-        # A forked worker hangs in a conversion once its parent has made one with threads.
-        picture = reformatter.reformat(
-            frame, self.index.width, self.index.height, pixels, threads=1
-        ).to_ndarray()
-        if is_depth:
-            picture = depth_picture(picture)
-        a, b, c, d = self.index.turn
-        upright = picture[::d, ::a] if a else picture.swapaxes(0, 1)[::b, ::c]
-        return np.ascontiguousarray(upright)
 
 
 def _without_damage(

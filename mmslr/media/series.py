@@ -1,6 +1,5 @@
 """Which files of a folder are the frames of one clip, and in what order."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_VIDEO_FRAMES, check_limit
 
 _WHOLE_NUMBER = re.compile(r'(\d+)')
 _DECIMAL_NUMBER = re.compile(r'(\d+(?:\.\d+)?)')
@@ -41,16 +39,6 @@ class Series:
         return next((pair for pair, step in pairs if step >= 2 * usual > 0), None)
 
 
-def list_files(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
-    """The visible files with these suffixes in natural order, so that 2.png precedes 10.png."""
-    try:
-        names = [n for n in os.listdir(folder) if n.lower().endswith(suffixes) and n[0] != '.']
-    except OSError as error:
-        raise InputError(f'{folder}: cannot list the folder ({error.strerror}).') from error
-    check_limit(len(names), MAX_VIDEO_FRAMES, 'frames', folder)
-    return sorted(names, key=_natural_order)
-
-
 def find_series(folder: Path, files: Sequence[str]) -> Series:
     """Leaves out a few ``files`` that are named unlike the rest, and refuses a second series."""
     names = _parse(files)
@@ -67,10 +55,6 @@ def find_series(folder: Path, files: Sequence[str]) -> Series:
     if len(strays) > max(3, len(frames) // 10) or len(strays) >= len(frames):
         raise _two_series(folder, frames[0].text, strays[0])
     return Series([name.text for name in sorted(frames, key=lambda name: name.numbers)], strays)
-
-
-def _natural_order(name: str) -> list[str | int]:
-    return [int(part) if i % 2 else part for i, part in enumerate(_WHOLE_NUMBER.split(name))]
 
 
 def _parse(files: Sequence[str]) -> list[_Name]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from mmslr.models.packing import map_clips
+
 Triple = tuple[int, int, int]
 
 _REDUCTION = 16
@@ -30,10 +32,7 @@ class Gate(nn.Module):
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         """From the N×C×H×W frames of clips with B ``lengths`` to N×C×H×W."""
-        x = self.reduce(x)
-        # Splitting would fix a lone clip's length in an exported graph.
-        clips = [x] if len(lengths) == 1 else x.split(lengths.tolist())
-        return self.expand(torch.cat([self._mix(clip) for clip in clips])).sigmoid() - 0.5
+        return self.expand(map_clips(self._mix, self.reduce(x), lengths)).sigmoid() - 0.5
 
     def _mix(self, clip: Tensor) -> Tensor:
         volume = clip.transpose(0, 1)[None]

@@ -1,5 +1,6 @@
 """Index arithmetic on packed frames and padded steps."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -17,6 +18,14 @@ def continues_clip(lengths: Tensor) -> Tensor:
     """For each of N packed frames, whether the next one belongs to the same clip."""
     ends: Any = lengths.cumsum(0)
     return (torch.arange(1, ends[-1] + 1)[:, None] != ends).all(dim=1)
+
+
+def map_clips(function: Callable[[Tensor], Tensor], x: Tensor, lengths: Tensor) -> Tensor:
+    """``function`` of each clip's frames alone, packed again."""
+    # Splitting would fix a lone clip's length in an exported graph.
+    if len(lengths) == 1:
+        return function(x)
+    return torch.cat([function(clip) for clip in x.split(lengths.tolist())])
 
 
 def edge_padded_indices(lengths: Tensor, step_map: StepMap) -> tuple[Tensor, Tensor]:

@@ -7,8 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mmaction.registry import MODELS
-
+from mmslr.compat.registries import MODELS
 from mmslr.safety import InputError
 
 # These say where things are, or which files to write. They change no picture.

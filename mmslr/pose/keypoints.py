@@ -16,7 +16,6 @@ from mmslr.media import Keypoints
 from mmslr.media.footage import ASSUMED_FPS, Footage
 from mmslr.pose.estimators import PoseEstimator
 from mmslr.pose.estimators.depth_bias import without_depth_bias
-from mmslr.pose.fitting import fit_rig
 from mmslr.pose.recovery import BodyRecovery
 from mmslr.structures import Clip, Layout, Timeline
 
@@ -86,6 +85,9 @@ def body_points(motion: Motion, landmarks: Landmarks) -> np.ndarray:
 
 
 def _lift(points: np.ndarray, fps: float, pixel_aspect: float | None) -> np.ndarray:
+    # Numba and SciPy take a second to load, which is spared where nothing is fitted.
+    from mmslr.pose.fitting import fit_rig
+
     confidence = points[..., -1].clip(0, 1)
     places = points[..., :-1].astype(np.float32)
     places[..., 1] /= pixel_aspect or 1

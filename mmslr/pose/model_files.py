@@ -9,7 +9,6 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from mmslr.compat.loading import download_weights
 from mmslr.safety import InputError, atomic_path
 
 # Google's wheel is used as an archive of networks. It is never installed, so any platform will do.
@@ -48,6 +47,8 @@ def checkpoint_file(address: str, folder: Path) -> Path:
         if not Path(address).expanduser().is_file():
             raise InputError(f'{address}: no such checkpoint. Correct its path in the config.')
         return Path(address).expanduser()
+    from mmslr.compat.loading import download_weights
+
     path = download_weights(address, str(folder))
     # OpenMMLab puts the start of a file's SHA-256 in its name.
     stated = re.search(r'-([0-9a-f]{8})(?:_\d{8})?\.pth$', path.name)

@@ -1,6 +1,6 @@
 """Triangles to samples, a row at a time, with a depth buffer.
 
-Indices are finder to unsigned where it counts, which spares numba a test for negative ones.
+Indices are cast to unsigned where it counts, which spares numba a test for negative ones.
 """
 
 import numpy as np

@@ -9,6 +9,7 @@ MAX_SENTENCE_GLOSSES = 10_000
 MAX_ALIGNMENT_CELLS = 250_000_000  # steps × known glosses: an hour with 10,000 of them
 MAX_MANIFEST_ROWS = 2_000_000
 MAX_TEXT_BYTES = 1 << 30
+MAX_TENSOR_PICKLE_BYTES = 1 << 34  # the keypoints of a whole split, held in memory at once
 MAX_MESH_BYTES = 1 << 26
 
 

@@ -11,10 +11,13 @@ import numpy as np
 from mmslr.safety.errors import InputError
 from mmslr.safety.limits import MAX_TEXT_BYTES, check_limit
 
+# What is called in the place of each module and name.
+StandIns = dict[tuple[str, str], Any]
+
 
 def read_pickle(path: str | Path) -> Any:
     """Containers, text and numbers. NumPy's arrays arrive as lists, and its scalars as Python's."""
-    return _load(path, _open(path))
+    return load_plain(path, _open(path))
 
 
 def read_pickled_npy(path: str | Path) -> Any:
@@ -25,7 +28,7 @@ def read_pickled_npy(path: str | Path) -> Any:
     except ValueError as error:
         raise InputError(f'{path}: not a .npy file. Check the path.') from error
     file.read(int.from_bytes(file.read(2 if major == 1 else 4), 'little'))
-    return _load(path, file)
+    return load_plain(path, file)
 
 
 def _open(path: str | Path) -> BinaryIO:
@@ -36,9 +39,10 @@ def _open(path: str | Path) -> BinaryIO:
         raise InputError(f'{path}: cannot read the file ({error.strerror}).') from error
 
 
-def _load(path: str | Path, file: BinaryIO) -> Any:
+def load_plain(path: str | Path, file: BinaryIO, stand_ins: StandIns | None = None) -> Any:
+    """The pickle in an open file, which may also name what ``stand_ins`` has."""
     try:
-        return _plain(_DataUnpickler(file, encoding='latin1').load(), {})
+        return _plain(DataUnpickler(file, stand_ins).load(), {})
     except InputError as error:
         raise InputError(f'{path}: {error}') from error
     # A damaged pickle can raise nearly any exception, as the pickle module itself warns.
@@ -82,7 +86,7 @@ def _bytes(data: str | bytes = b'', encoding: str = 'latin1') -> bytes:
     return data.encode('latin1') if isinstance(data, str) else memoryview(data).tobytes()
 
 
-_STAND_INS: dict[tuple[str, str], Any] = {
+_STAND_INS: StandIns = {
     ('builtins', 'set'): set,
     ('builtins', 'frozenset'): frozenset,
     ('builtins', 'bytes'): _bytes,
@@ -99,15 +103,19 @@ _STAND_INS: dict[tuple[str, str], Any] = {
 }
 
 
-class _DataUnpickler(pickle.Unpickler):
+class DataUnpickler(pickle.Unpickler):
+    def __init__(self, file: BinaryIO, stand_ins: StandIns | None = None) -> None:
+        super().__init__(file, encoding='latin1')
+        self._stand_ins = _STAND_INS | (stand_ins or {})
+
     def find_class(self, module: str, name: str) -> Any:
         key = module.replace('numpy._core', 'numpy.core').replace('__builtin__', 'builtins'), name
-        if key not in _STAND_INS:
+        if key not in self._stand_ins:
             raise InputError(
                 f'the pickle would run {module}.{name}, so it is refused. Use a copy that holds '
                 'only lists, dicts, text and numbers.'
             )
-        stand_in = _STAND_INS[key]
+        stand_in = self._stand_ins[key]
         # A pickle can set attributes on what it is handed, so each one gets a wrapper of its own.
         return lambda *arguments: stand_in(*arguments)
 

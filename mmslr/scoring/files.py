@@ -10,9 +10,11 @@ from mmslr.scoring import nist
 from mmslr.scoring.plain_text import are_set_off, most, refuse_other_formats
 from mmslr.scoring.predictions import read_predictions
 from mmslr.scoring.transcript import Transcript
-from mmslr.structures import Clip
+from mmslr.structures import Clip, read_manifest
 from mmslr.structures.cells import read_labels
-from mmslr.structures.tables import WORKBOOK_SUFFIXES, MissingColumnError, Table, read_table
+from mmslr.structures.manifest import read_manifest_table
+from mmslr.structures.sign_folders import is_corpus_folder
+from mmslr.structures.tables import WORKBOOK_SUFFIXES, MissingColumnError, Table
 from mmslr.structures.text import normal_text, read_lines
 
 _TABLE_SUFFIXES = ('.csv', '.xls', '.ods', *WORKBOOK_SUFFIXES)
@@ -20,7 +22,9 @@ _NIST_SUFFIXES = ('.stm', '.ctm', '.trn')
 
 
 def is_test_run(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() == '.json'
+    if path.is_dir():
+        return (path / 'predictions.json').is_file() or not is_corpus_folder(path)
+    return path.suffix.lower() == '.json'
 
 
 def read_transcripts(path: Path, encoding: str | None = None) -> dict[str, Transcript]:
@@ -64,9 +68,13 @@ class SentenceFile:
         if is_test_run(path):
             self._rows = enumerate(read_predictions(path)[0], 1)
             return 'run'
+        if path.is_dir():
+            clips = read_manifest(path, encoding).clips
+            self._rows = enumerate((_transcript(clip, has_split=True) for clip in clips), 1)
+            return 'table'
         if suffix not in _NIST_SUFFIXES:
             with suppress(*(() if suffix in _TABLE_SUFFIXES else (MissingColumnError,))):
-                self._rows = _parse_table(read_table(path, ('id', 'gloss'), encoding))
+                self._rows = _parse_table(read_manifest_table(path, encoding))
                 return 'table'
         raw_lines = list(read_lines(path, encoding))
         self.lines, self.line_count = list(_without_comments(raw_lines)), len(raw_lines)
@@ -118,5 +126,9 @@ def _parse_table(table: Table) -> Iterator[tuple[int, Transcript]]:
             clip = Clip(**read_labels(cells))
         except InputError as error:
             raise InputError(f'{table.path}, row {row}: {error}') from error
-        glosses, extra = clip.glosses, {'split': clip.split} if 'split' in cells else {}
-        yield row, Transcript(clip.id, glosses, glosses, clip.view, clip.source, clip.signer, extra)
+        yield row, _transcript(clip, has_split='split' in cells)
+
+
+def _transcript(clip: Clip, has_split: bool) -> Transcript:
+    glosses, extra = clip.glosses, {'split': clip.split} if has_split else {}
+    return Transcript(clip.id, glosses, glosses, clip.view, clip.source, clip.signer, extra)

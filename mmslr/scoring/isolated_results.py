@@ -10,6 +10,7 @@ import numpy as np
 from mmslr.safety import replacing, write_text
 from mmslr.safety.names import file_name
 from mmslr.scoring.accuracy import accuracy, true_ranks
+from mmslr.scoring.latex import write_latex_table
 from mmslr.scoring.score_files import Scores, write_scores
 from mmslr.structures.tables import write_table
 
@@ -34,6 +35,13 @@ class IsolatedResults:
 
     def table(self) -> str:
         """The paper's Table 2, in percent, as Markdown."""
+        lines = self._lines()
+        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ['-' * width for width in widths])
+        padded = (map(str.ljust, line, widths) for line in lines)
+        return ''.join(f'| {" | ".join(cells)} |\n' for cells in padded)
+
+    def _lines(self) -> list[list[str]]:
         rows = []
         for modality, fused in self.modalities.items():
             members = self.members.items()
@@ -45,10 +53,7 @@ class IsolatedResults:
         lines = [['', *(key.removeprefix('acc/') for key in keys)]]
         for (name, _), values in zip(rows, figures, strict=True):
             lines.append([name, *(f'{100 * values[key]:.2f}' for key in keys)])
-        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ['-' * width for width in widths])
-        padded = (map(str.ljust, line, widths) for line in lines)
-        return ''.join(f'| {" | ".join(cells)} |\n' for cells in padded)
+        return lines
 
     def write(self, folder: Path, members: bool = True) -> None:
         scores = self.scores
@@ -69,6 +74,8 @@ class IsolatedResults:
             write_table(predictions, header, rows)
             if any(scores.references):
                 write_text(summary, self.table())
+                caption = f'Accuracy in percent on the {scores.split} split.'
+                write_latex_table(folder, list(zip(*self._lines(), strict=True)), caption)
 
 
 def _accuracy(scores: Scores) -> dict[str, float]:

@@ -1,17 +1,19 @@
 """A file of hypotheses, matched by id or by line with a file of references."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from mmslr.safety import InputError
 from mmslr.scoring.files import SentenceFile
+from mmslr.scoring.nist import nist_name
 from mmslr.scoring.plain_text import are_all_numbers, look_like_ids, share_ids, starts_with_ids
 from mmslr.scoring.transcript import Transcript
-from mmslr.structures import FRONT
+from mmslr.structures import FRONT, read_manifest
 from mmslr.structures.cells import split_name
+from mmslr.structures.held_out import choose_dev
 
 
 class System(NamedTuple):
@@ -36,7 +38,7 @@ def pair_files(
     if ids is None:
         ids = _have_ids(files)
     if ids:
-        return _pair_by_id(files, split)
+        return _pair_by_id(files, split, encoding)
     if split:
         raise InputError(f'{reference}: text with no ids has no splits. Leave out --split.')
     return [_pair_by_line(files[0], file) for file in files[1:]]
@@ -98,7 +100,9 @@ def _pair_by_line(reference: SentenceFile, output: SentenceFile) -> System:
     return System(transcripts, [])
 
 
-def _pair_by_id(files: Sequence[SentenceFile], split: str | None) -> list[System]:
+def _pair_by_id(
+    files: Sequence[SentenceFile], split: str | None, encoding: str | None
+) -> list[System]:
     reference, *hypotheses = (file.path for file in files)
     references, segments = files[0].transcripts(), files[0].segments()
     outputs = [file.transcripts(segments) for file in files[1:]]
@@ -113,6 +117,9 @@ def _pair_by_id(files: Sequence[SentenceFile], split: str | None) -> list[System
                 f'{path}: the id "{unknown[0]}" is not in {reference} (unknown ids: '
                 f'{len(unknown)}). Name the references of the same split, or correct the ids.'
             )
+    if files[0].kind == 'table':
+        for key in _held_out(reference, references, outputs[0], split, encoding):
+            references[key] = replace(references[key], extra={'split': 'dev'})
     if split:
         splits: set[str | None] = {split_name(split)}
     else:
@@ -141,6 +148,25 @@ def _pair_by_id(files: Sequence[SentenceFile], split: str | None) -> list[System
         )
         for output in outputs
     ]
+
+
+def _held_out(
+    path: Path,
+    references: Mapping[str, Transcript],
+    output: Mapping[str, Transcript],
+    split: str | None,
+    encoding: str | None,
+) -> set[str]:
+    """The dev split that training holds out, if it is named or the hypotheses are just of it."""
+    splits = {transcript.extra.get('split', 'train') for transcript in references.values()}
+    if 'dev' in splits or 'train' not in splits or split_name(split or 'dev') != 'dev':
+        return set()
+    try:
+        clips = read_manifest(path, encoding).clips
+    except InputError:  # A table of sentences with no files was never trained on.
+        return set()
+    keys = {nist_name(clip.id) for clip in choose_dev(clips, isolated=False)}
+    return keys if split or keys == output.keys() else set()
 
 
 def _pair(reference: Transcript, found: Transcript | None) -> Transcript:

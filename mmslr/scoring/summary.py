@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mmslr.scoring.alignment import Edit
 from mmslr.scoring.protocols import Protocol, get_protocol
 from mmslr.scoring.transcript import Transcript
-from mmslr.structures.views import FRONTAL_VIEWS
+from mmslr.structures.views import FRONTAL_VIEWS, POOLED
 
 
 class Counts(NamedTuple):
@@ -70,7 +70,8 @@ def summarize_counts(
     if not total.reference_glosses:
         return identity
     views = pool_by((transcript.view for transcript in transcripts), counts)
-    views['side'] = Counts.pool(views[view] for view in views if view not in FRONTAL_VIEWS)
+    sides = (view for view in views if view not in (*FRONTAL_VIEWS, POOLED))
+    views['side'] = Counts.pool(views[view] for view in sides)
     return {
         'wer': total.wer,
         'del': total.percent(total.deletions),

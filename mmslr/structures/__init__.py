@@ -1,4 +1,4 @@
-"""The plain types that every other package shares. Only ``data_sample`` loads torch."""
+"""The plain types that every other package shares. Only ``torch_sample`` loads torch."""
 
 from mmslr.structures.clip import Clip
 from mmslr.structures.data_spec import DataSpec

@@ -67,6 +67,8 @@ def absolute_path(path: Path) -> Path:
 
 def read_labels(cells: Mapping[str, str]) -> dict[str, Any]:
     """The fields that scoring needs too. A fault's message does not name the row."""
+    if 'id' not in cells:
+        cells = {**cells, 'id': _own_name(cells)}
     if not cells['id']:
         raise InputError('the id is empty. Give the clip a name.')
     fields: dict[str, Any] = {
@@ -87,10 +89,27 @@ def read_labels(cells: Mapping[str, str]) -> dict[str, Any]:
     return fields
 
 
+def _own_name(cells: Mapping[str, str]) -> str:
+    """In a table with no ids: the row's file, and the part of it that the row takes."""
+    name = _require_file(cells).replace('\\', '/').removeprefix('./')
+    start, end = (_write_number(_seconds(key, cells.get(key, ''))) for key in ('start', 'end'))
+    if start or end:
+        name += f'@{start}-{end}'
+    if box := _box(cells.get('box', '')):
+        name += f'@{"_".join(map(str, box))}'
+    return name
+
+
+def _require_file(cells: Mapping[str, str]) -> str:
+    for column in MEDIA_COLUMNS:
+        if cells.get(column):
+            return cells[column]
+    raise InputError('the row names no video, depth or pose. Fill in one of them.')
+
+
 def read_clip(cells: Mapping[str, str], row: int, paths: PathCells, fps: float | None) -> Clip:
     fields = read_labels(cells)
-    if not any(cells.get(key) for key in MEDIA_COLUMNS):
-        raise InputError('the row names no video, depth or pose. Fill in one of them.')
+    _require_file(cells)
     files = [key for key in (*MEDIA_COLUMNS, 'motion_file') if cells.get(key)]
     fields |= {key: paths.read(cells[key]) for key in files}
     if cells.get('layout'):
@@ -114,9 +133,11 @@ def write_cell(value: object, paths: PathCells) -> str:
         return paths.write(value)
     if isinstance(value, tuple):
         return ' '.join(map(str, value))
-    if isinstance(value, float):
-        return str(value).removesuffix('.0')
-    return '' if value is None else str(value)
+    return _write_number(value) if isinstance(value, float | None) else str(value)
+
+
+def _write_number(value: float | None) -> str:
+    return '' if value is None else str(value).removesuffix('.0')
 
 
 def _number(cell: str) -> float:

@@ -42,6 +42,11 @@ class Clip:
         return tuple(self.gloss.split())
 
     @property
+    def in_corpus(self) -> bool:
+        """Whether a manifest or a folder of signs named it, and not just its path."""
+        return bool(self.row or self.gloss)
+
+    @property
     def where(self) -> str:
         """How a message names this clip."""
         return f'clip "{self.id}"' + (f' (row {self.row})' if self.row else '')

@@ -1,32 +1,71 @@
 """Finding and reading a config file, which is a program."""
 
 import difflib
+import re
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmslr.compat.config_bases import allow_shipped_bases, shipped_configs
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 
 if TYPE_CHECKING:
     from mmengine.config import Config
 
 
 def find_config(name: str | Path) -> Path:
-    """A config by its path, or a shipped one by a name such as ``small/continuous_video``."""
+    """A config by its path, or a shipped one by a name such as ``small/continuous_video``.
+
+    The folders may be left out of a name that is unique without them.
+    """
     if Path(name).is_file():
         return Path(name)
-    folder = shipped_configs()
-    shipped = {
-        path.relative_to(folder).with_suffix('').as_posix(): path for path in folder.rglob('*.py')
-    }
+    shipped = _shipped()
     key = Path(name).as_posix().removeprefix('configs/').removesuffix('.py')
     if key in shipped:
         return shipped[key]
-    close = difflib.get_close_matches(key, shipped, n=3)
-    remedy = (
-        f'Did you mean {" or ".join(close)}?' if close else f'The shipped ones are in {folder}.'
-    )
-    raise InputError(f'{name}: no such config. {remedy}')
+    recipes = list(filter(_is_recipe, shipped))
+    found = [full for full in recipes if full.endswith(f'/{key}')]
+    if len(found) == 1:
+        return shipped[found[0]]
+    if found:
+        raise InputError(
+            f'{name}: {len(found)} configs have this name. Write one of {some(found, 8)}.'
+        )
+    compared = {full: full if '/' in key else Path(full).name for full in recipes}
+    alike = difflib.get_close_matches(key, set(compared.values()), n=3)
+    close = [full for short in alike for full in recipes if compared[full] == short][:3]
+    guess = f'Did you mean {" or ".join(close)}? ' if close else ''
+    raise InputError(f'{name}: no such config. {guess}`mmslr configs` lists the shipped ones.')
+
+
+def list_configs() -> dict[str, str]:
+    """Each shipped config's name, and the first sentence of its comment. None of them is run."""
+    return {name: _summary(path) for name, path in _shipped().items() if _is_recipe(name)}
+
+
+def _shipped() -> dict[str, Path]:
+    folder = shipped_configs()
+    paths = {p.relative_to(folder).with_suffix('').as_posix(): p for p in folder.rglob('*.py')}
+    return {name: paths[name] for name in sorted(paths, key=_listing_order)}
+
+
+def _listing_order(name: str) -> tuple[bool, bool, list[str], str]:
+    """Folder by folder: first those that most people want, and the many studies last."""
+    *folders, stem = name.split('/')
+    return folders != ['small'], folders[:1] == ['studies'], folders, stem
+
+
+def _is_recipe(name: str) -> bool:
+    return not any(part.startswith('_') for part in name.split('/'))
+
+
+def _summary(path: Path) -> str:
+    # An indented line of the comment is a command.
+    lines = takewhile(re.compile(r'# \S').match, path.read_text('utf-8').splitlines())
+    comment = ' '.join(line.removeprefix('# ') for line in lines)
+    return re.split(r'(?<!et al)\. ', comment)[0].rstrip('.:')
 
 
 def read_config(name: str | Path) -> 'Config':

@@ -14,3 +14,8 @@ class TimedGloss(NamedTuple):
     @property
     def milliseconds(self) -> tuple[int, int]:
         return round(1000 * self.start), round(1000 * self.end)
+
+    def rounded(self) -> 'TimedGloss':
+        """As results give it."""
+        start, end = round(self.start, 3), round(self.end, 3)
+        return TimedGloss(self.gloss, start, end, round(self.confidence, 4))

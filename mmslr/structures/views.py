@@ -9,6 +9,8 @@ FRONT = 'Front'
 # The avatar from the front: a control, and so no side view.
 FRONT_RENDERED = 'FrontRendered'
 FRONTAL_VIEWS = (FRONT, FRONT_RENDERED)
+# The result of several cameras together, which is neither frontal nor from the side.
+POOLED = 'Pooled'
 NAMED_VIEWS = (FRONT, 'R90', 'L60', 'R45', 'L30', 'D30', 'U30')
 RANDOM_VIEW_LIMITS = (90, 30)  # of yaw and of pitch, to either side
 

@@ -1,16 +1,13 @@
 """Text in any script, as pixels."""
 
-import logging
 from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from matplotlib import font_manager
-from matplotlib.ft2font import FT2Font
-from mmengine.logging import print_log
 from PIL import Image, ImageDraw, ImageFont
 
+from mmslr.compat.without_torch import warn
 from mmslr.safety import InputError
 
 
@@ -20,19 +17,26 @@ class Lettering:
     def __init__(self, font: str | Path | None = None) -> None:
         if font and not _characters(str(font)):
             raise InputError(f'{font}: not a font. Name a .ttf, .otf or .ttc file.')
-        self._preferred = [*map(str, filter(None, [font])), font_manager.findfont('DejaVu Sans')]
-        self._has_warned = False
+        self._font, self._has_warned = font, False
+
+    @cached_property
+    def _preferred(self) -> list[str]:
+        # Matplotlib takes a moment to load, which is spared where nothing is drawn.
+        from matplotlib.font_manager import findfont
+
+        return [*map(str, filter(None, [self._font])), findfont('DejaVu Sans')]
 
     @cached_property
     def _installed(self) -> list[str]:
         """Plain sans-serif faces first."""
+        from matplotlib.font_manager import findSystemFonts
 
         def rank(path: str) -> tuple[bool, bool, str]:
             name = Path(path).stem.lower()
             is_styled = any(style in name for style in ('bold', 'italic', 'oblique', 'light'))
             return is_styled, 'sans' not in name, name
 
-        return sorted(font_manager.findSystemFonts(), key=rank)
+        return sorted(findSystemFonts(), key=rank)
 
     def draw(self, text: str, height: int) -> np.ndarray:
         """One line as ``height``×W ink, from 0 to 255."""
@@ -56,17 +60,17 @@ class Lettering:
     def _code(self, character: str) -> str:
         if not self._has_warned:
             self._has_warned = True
-            print_log(
+            warn(
                 f'No installed font has "{character}", so its code is drawn. Install one (on '
-                'Debian, fonts-noto-core and fonts-noto-cjk), or name one with --font.',
-                'current',
-                level=logging.WARNING,
+                'Debian, fonts-noto-core and fonts-noto-cjk), or name one with --font.'
             )
         return f'[U+{ord(character):04X}]'
 
 
 @cache
 def _characters(path: str) -> frozenset[int]:
+    from matplotlib.ft2font import FT2Font
+
     try:
         font = FT2Font(path)
     except (OSError, RuntimeError):

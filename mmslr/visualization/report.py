@@ -1,22 +1,19 @@
 """The errors of a test run, as a web page and as a table."""
 
-import base64
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
-
-from mmslr.safety import replacing, write_text
+from mmslr.safety import replacing
 from mmslr.scoring import Counts, Edit, Protocol, Transcript, pool_by, wer_interval
 from mmslr.structures.tables import write_table
+from mmslr.visualization.curves import Training
+from mmslr.visualization.page import write_page
 
 # A column with more values than this, such as a translation, is no way to group.
 _MAX_GROUPS = 40
-_CONFUSIONS_SHOWN = 25
+CONFUSIONS_SHOWN = 25
 
 
 class _Sentence(NamedTuple):
@@ -32,12 +29,12 @@ class Report:
         self._counts = list(map(Counts.of, alignments))
         self._sentences = list(map(_Sentence, transcripts, alignments, self._counts))
 
-    def write_page(self, path: Path) -> None:
-        script, columns = _template('report.js'), self._grouping_columns()
-        environment = jinja2.Environment(
-            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-        )
-        page = environment.from_string(_template('report.html')).render(
+    def write_page(self, path: Path, trainings: Sequence[Training] = ()) -> None:
+        columns = self._grouping_columns()
+        write_page(
+            path,
+            'report.html',
+            trainings,
             title=self._title,
             protocol=self._protocol.name,
             total=Counts.pool(self._counts),
@@ -46,13 +43,7 @@ class Report:
             groups={name: pool_by(cells, self._counts) for name, cells in columns.items()},
             confusions=self._confusions(),
             sentences=self._sentences,
-            style=_template('report.css'),
-            script=script,
-            # The page's policy lets only this script run, whatever a gloss may hold.
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
-        with replacing(path):
-            write_text(path, page)
 
     def write_table(self, path: Path) -> None:
         header = ['id', 'view', 'source', 'signer', 'reference', 'hypothesis', *Counts._fields]
@@ -88,11 +79,7 @@ class Report:
         ranked = sorted(edits, key=lambda edit: (-edits[edit], edit))
         return {
             kind: [(e, edits[e], signed[e.reference]) for e in ranked if e.kind == kind][
-                :_CONFUSIONS_SHOWN
+                :CONFUSIONS_SHOWN
             ]
             for kind in ('substitution', 'deletion', 'insertion')
         }
-
-
-def _template(name: str) -> str:
-    return (files('mmslr.visualization') / 'templates' / name).read_text('utf-8')

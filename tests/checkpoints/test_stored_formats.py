@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -52,3 +53,9 @@ def test_the_hand_set_model_gives_the_known_glosses_in_each_format(name, streams
     model = load_recognizer(STORED / name, 'cpu')
     assert model.spec.streams == streams
     assert colours.timed(model(colours.film(colours.SENTENCE)).timed_glosses) == colours.TIMED
+
+
+def test_an_exported_video_swin_gives_the_scores_that_it_gave():
+    noise = np.random.RandomState(0).randint(256, size=(20, 4, 6, 3)).astype(np.uint8)
+    scores = load_recognizer(STORED / 'views_4.onnx', 'cpu')(noise).pred_score
+    np.testing.assert_allclose(scores, [0, 0.66615, 0.33385], atol=1e-3)

@@ -3,11 +3,11 @@
 import re
 import shlex
 
-import pytest
-
 from tests.tiny import ROOT
 
 PAGES = [ROOT / 'README.md', *sorted((ROOT / 'docs').glob('*.md'))]
+# Where the docs expect `mmslr serve`. A test puts its own server's address there.
+ADDRESS = '127.0.0.1:8000'
 _LAUNCHED = re.compile(r'tools/(dist|slurm)_(train|test)\.sh')
 
 
@@ -17,11 +17,12 @@ def blocks(language):
         yield from ((page, block) for block in found)
 
 
-def commands():
-    for page, block in blocks('bash'):
-        for number, line in enumerate(block.replace('\\\n', ' ').splitlines()):
-            if words := shlex.split(line.removeprefix('python ').split(' > ')[0], comments=True):
-                yield pytest.param(page, words, id=f'{page.stem}: {" ".join(words)[:70]} {number}')
+def commands(page):
+    """The words of each of a page's commands, in order."""
+    lines = ''.join(block for its_page, block in blocks('bash') if its_page == page)
+    for line in lines.replace('\\\n', ' ').splitlines():
+        if words := shlex.split(line.removeprefix('python ').split(' > ')[0], comments=True):
+            yield words
 
 
 def mmslr_arguments(words):

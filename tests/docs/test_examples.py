@@ -9,8 +9,9 @@ import torch
 from mmslr.apis import load_config
 from mmslr.checkpoints import build_model, without_pretrained
 from mmslr.structures import DataSpec
-from tests.docs.pages import PAGES, blocks
+from tests.docs.pages import ADDRESS, PAGES, blocks
 from tests.models.builders import labelled, packed, random_clips
+from tests.serving.clients import LOOPBACK, serving
 
 BLOCKS = list(blocks('python'))
 MODULES = {name[1]: code for _, code in BLOCKS if (name := re.match(r'# (\w+\.py)', code))}
@@ -34,9 +35,12 @@ def test_a_config_loads_and_its_model_learns(code, tmp_path, monkeypatch):
     # A synthesis config has no model, and an ensemble's needs its members' checkpoints.
     if 'model' not in cfg or 'members' in cfg.model:
         return
-    model = build_model(without_pretrained(cfg.model.to_dict()), DataSpec(('A', 'B'), 25.0))
+    reads_keypoints = cfg.model.backbone.type == 'PartGraphEncoder'
+    layout, frame = ('wholebody133:xyzc', (133, 4)) if reads_keypoints else (None, (3, 64, 64))
+    spec = DataSpec(('A', 'B'), 25.0, layout)
+    model = build_model(without_pretrained(cfg.model.to_dict()), spec)
     if cfg.model.type == 'CSLRRecognizer':
-        clips = [clip.float() for clip in random_clips([5], (3, 64, 64))]
+        clips = [clip.float() for clip in random_clips([5], frame)]
         sum(model.loss(packed(clips), labelled([1])).values()).backward()
         assert model.head.classifier.weight.grad.any()
     else:
@@ -45,7 +49,7 @@ def test_a_config_loads_and_its_model_learns(code, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize('code', examples(is_config=False))
-def test_a_program_runs(code, workspace, monkeypatch):
+def test_a_program_runs(code, workspace, monkeypatch, capsys):
     def load_unpretrained(*arguments):
         cfg = load_config(*arguments)
         cfg.model.backbone.update(pretrained=None, base_channels=4)
@@ -54,6 +58,11 @@ def test_a_program_runs(code, workspace, monkeypatch):
     monkeypatch.setattr('mmslr.apis.load_config', load_unpretrained, raising=False)
     monkeypatch.setattr('mmslr.generated.corpus.run_jobs', lambda *_: ())
     before = set(Path().rglob('*'))
+    if ADDRESS in code:
+        with serving('best.pth') as server:
+            exec(code.replace(ADDRESS, f'{LOOPBACK}:{server.port}'), {})
+        assert capsys.readouterr().out.split()[1:] == ['DOCTOR', 'CALL', 'CALL']
+        return
     exec(code, {})
     assert set(Path().rglob('*')) > before or 'print(' in code
 

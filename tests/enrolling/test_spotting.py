@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from mmslr.apis import load_recognizer
+from mmslr.apis import GlossStream, load_recognizer
 from mmslr.cli.main import main
 from mmslr.decoding.calibration import UNKNOWN, Calibration, fit_calibration
 from mmslr.decoding.spotting import Spotter
@@ -99,3 +99,16 @@ def test_rows_of_rest_raise_the_bar():
     assert (plain.probabilities(rest)[1] < 0.5).all() and (
         taught.probabilities(rest)[1] > 0.5
     ).all()
+
+
+def test_a_live_stream_settles_each_sign_before_the_next_one_starts(enrolled, long_clip):
+    points, middles = long_clip
+    stream = GlossStream(load_recognizer(enrolled), layout=HANDS['layout'])
+    updates = [stream.push(frame, number / FPS) for number, frame in enumerate(points)]
+    found = [
+        (sign, update.time) for update in [*updates, stream.finish()] for sign in update.settled
+    ]
+    for number, middle in zip(ORDER, middles, strict=True):
+        sign, moment = min(found, key=lambda pair: abs((pair[0].start + pair[0].end) / 2 - middle))
+        assert sign.gloss == GLOSSES[number] and sign.end < moment < middle + 2 * HALF_A_TAKE
+    assert len(found) <= len(ORDER) + 2

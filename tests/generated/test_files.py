@@ -107,12 +107,13 @@ def test_a_further_camera_keeps_its_lens():
     np.testing.assert_allclose(far[:, :2] - 32, expected, atol=1e-3)
 
 
-def test_a_folder_from_before_the_distance_was_a_setting_is_still_its_own(tmp_path):
+def test_a_folder_from_before_a_setting_existed_is_still_its_own(tmp_path):
     spec = CorpusSpec.from_dict({name: {'sentences': 0} for name in ('dev', 'test')})
     claim_folder(tmp_path, spec)
     record = json.loads((tmp_path / 'corpus.json').read_text())
     for split in spec.splits:
         del record[split]['distance']
+    del record['zipf'], record['grammar']
     (tmp_path / 'corpus.json').write_text(json.dumps(record))
     claim_folder(tmp_path, spec)
     with pytest.raises(InputError, match='test.distance is 1.0 there, not 0.7'):

@@ -1,5 +1,6 @@
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -71,6 +72,31 @@ def test_sentences_have_repeats_and_varied_speed(script):
     assert len({frames for u in script for frames in np.diff(u.boundaries)}) >= 5
 
 
+def sentences_of(split, count, **settings):
+    splits = {name: {'sentences': count * (name == split)} for name in SPEC.splits}
+    script = write_script(CorpusSpec.from_dict({**settings, **splits}))
+    return [[entry.gloss for entry in each.entries] for each in script]
+
+
+def test_a_long_tail_follows_zipfs_law_and_training_still_has_every_sign():
+    openings = Counter(sentence[0] for sentence in sentences_of('dev', 400, zipf=2.0))
+    law = 1 / np.arange(1, 21) ** 2
+    shares = [count / 400 for _, count in openings.most_common(3)]
+    np.testing.assert_allclose(shares, law[:3] / law.sum(), atol=0.05)
+    assert len(set().union(*sentences_of('train', 80, zipf=3.0))) == 20
+
+
+def test_a_grammar_gives_each_sign_three_usual_successors():
+    following = defaultdict(Counter)
+    for sentence in sentences_of('dev', 400, grammar=0.6):
+        for gloss, after in pairwise(sentence):
+            following[gloss][after] += gloss != after
+    usual = sum(count for counts in following.values() for _, count in counts.most_common(3))
+    # The free choices fall on them too, 3 times in 19.
+    expected = 0.6 + 0.4 * 3 / 19
+    assert usual / sum(map(Counter.total, following.values())) == pytest.approx(expected, abs=0.05)
+
+
 def test_the_hand_never_jumps_between_signs():
     def largest_step(fps):
         studio = Studio(utterance(replace(SPEC, fps=fps), 'train', 3), 64)
@@ -100,6 +126,8 @@ def test_random_angles_change_nothing_but_the_angles(script):
         ({'signs': 1}, 'signs is 1'),
         ({'sings': 8}, 'no setting "sings"'),
         ({'fps': float('nan')}, 'fps is nan'),
+        ({'zipf': -1}, 'zipf is -1'),
+        ({'grammar': 60}, 'grammar is 60'),
         ({'fps': 4}, 'fewer than 4'),
         ({'sentence_length': (5, 3)}, 'greatest sentence_length'),
         ({'depth': 'no'}, 'True or False'),

@@ -20,6 +20,8 @@ GLOSSES = ('RED', 'GREEN', 'BLUE')
 FPS = 25
 PAINTS = {'R': (220, 30, 30), 'G': (30, 220, 30), 'B': (30, 30, 220), '.': (90,) * 3}
 PAINTS['r'] = (125, 90, 90)
+# A little more green than red, a little more blue than green, and as red as it is blue.
+PAINTS |= {'y': (210, 220, 0), 'c': (0, 210, 220), 'm': (220, 0, 220)}
 # A letter lasts one step: 4 frames, or 0.16 s.
 SENTENCE = '..RR....GGG.G...'
 TIMED = [('RED', 0.08, 0.88), ('GREEN', 1.04, 1.84), ('GREEN', 1.84, 2.32)]

@@ -1,4 +1,4 @@
-"""The scores behind the figures of docs/recognition.md."""
+"""The scores behind the figures of docs/results.md."""
 
 import runpy
 
@@ -33,6 +33,7 @@ def test_the_tool_tells_a_repeat_made_by_joining_from_other_errors(model, tmp_pa
     measure = runpy.run_path(str(ROOT / 'tools' / 'measure_recognition.py'))['measure']
     found = measure(model, clips, spans)
     assert found['wer'] == found['wer_at_25_fps'] == found['wer_joined_without_new_repeats'] == 0
-    assert found['wer_joined'] == pytest.approx(100 / 3)
+    assert found['wer_live'] == 0
+    assert found['wer_joined'] == found['wer_live_joined'] == pytest.approx(100 / 3)
     assert found['aligned']['boundary_error'] == pytest.approx(0.16 / 6)
     assert found['false_glosses_per_minute']['confidence>=0.5'] == 0

@@ -144,6 +144,12 @@ def test_the_command_prints_glosses_or_json(checkpoint, sentence, capsys):
     assert list(record['glosses'][0]) == ['gloss', 'start', 'end', 'confidence']
 
 
+def test_an_empty_sentence_keeps_its_line_and_is_explained(checkpoint, tmp_path, capsys):
+    still = video(tmp_path / 'still.mp4', '....')
+    assert main(['recognize', str(checkpoint), str(still)]) == 0
+    assert capsys.readouterr() == ('\n', f'{still}: no gloss was recognized.\n')
+
+
 def test_a_span_keeps_the_times_of_the_whole_video(checkpoint, sentence, capsys):
     _, [record], _ = recognize(capsys, checkpoint, sentence, '--start', '0,96', '--end', 1.92)
     assert timed(record['glosses']) == [('GREEN', 1.04, 1.92)]

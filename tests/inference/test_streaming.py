@@ -68,9 +68,7 @@ def test_chunks_of_any_size_give_a_moving_sum(reach, size, block):
 def test_a_part_that_declares_no_reach_is_warned_of_on_a_long_video(checkpoint, monkeypatch):
     network, warnings = init_recognizer(checkpoint, device='cpu').network, []
     network.layers = [layer._replace(reach=None) for layer in network.layers]
-    monkeypatch.setattr(
-        'mmslr.inference.streaming.print_log', lambda text, *_, **__: warnings.append(text)
-    )
+    monkeypatch.setattr('mmslr.inference.streaming.warn', warnings.append)
     stream_features(network, [], 100)
     assert not warnings
     stream_features(network, [], 1000)

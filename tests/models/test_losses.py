@@ -57,6 +57,16 @@ def test_ssd_is_equation_19_with_frontal_clips_counting_as_zero(teacher_steps):
     assert actual.item() == pytest.approx(40 * expected / 3, abs=1e-10)
 
 
+def test_ssd_can_teach_the_1d_cnn_too():
+    outputs, samples = random_outputs([5, 3]), labelled([1], [1])
+    (samples[1].teacher_logits,) = random_clips([4], (4,))
+    terms = SSDLoss(6.0, 2.0, teach_conv=True)(outputs, samples)
+    for name, logits in (('loss_conv_ssd', outputs.conv_logits), ('loss_ssd', outputs.logits)):
+        expected = literal_ssd(samples[1].teacher_logits.tolist(), logits[1, :3].tolist(), 2.0)
+        assert terms[name].item() == pytest.approx(6 * expected / 2, abs=1e-10)
+    assert list(SSDLoss()(outputs, samples)) == ['loss_ssd']
+
+
 def test_ssd_is_zero_for_a_frontal_batch():
     assert SSDLoss()(random_outputs([3, 4]), labelled([1], [2]))['loss_ssd'] == 0
 

@@ -7,7 +7,8 @@ import torchvision
 from mmengine.registry import DefaultScope
 from torch import nn
 
-from mmslr.models.backbones import FrameResNet
+from mmslr.checkpoints import load_pretrained
+from mmslr.models.backbones import FrameResNet, PatchResNet
 from mmslr.models.recognizers import ISLRRecognizer
 from mmslr.models.temporal import TemporalConv
 from tests.models.builders import labelled, packed, random_clips, recognizer
@@ -119,3 +120,13 @@ def test_a_gpu_gives_the_cpus_logits():
     expected = model(inputs).logits
     actual = model.cuda()(inputs._make(part.cuda() for part in inputs)).logits
     torch.testing.assert_close(actual.cpu(), expected)
+
+
+def test_a_patch_resnet_starts_from_the_shipped_weights_or_from_a_recognizers(tmp_path):
+    shipped = load_pretrained('mmslr://patch_resnet')
+    whole = {f'backbone.{key}': value for key, value in shipped.items()}
+    torch.save({'state_dict': {**whole, 'head.bias': torch.ones(1)}}, tmp_path / 'whole.pth')
+    for name in ('mmslr://patch_resnet', str(tmp_path / 'whole.pth')):
+        backbone = PatchResNet(strides=(2, 1, 2), pretrained=name)
+        backbone.init_weights()
+        torch.testing.assert_close(dict(backbone.state_dict()), shipped, rtol=0, atol=0)

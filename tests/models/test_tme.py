@@ -18,14 +18,17 @@ def literal_tme(neck, clip):
     frames, _, height, width = clip.shape
     places = list(product(range(height), range(width)))
     token = {(t, p): clip[t, :, p[0], p[1]] for t in range(frames) for p in places}
-    w_q, w_k, w_g = neck.query.weight.T, neck.key.weight.T, neck.graph_conv.weight.T
+    w_q, w_g = neck.query.weight.T, neck.graph_conv.weight.T
+
+    def similarity(one, other):
+        if neck.key is not None:
+            return (one @ w_q) @ (other @ neck.key.weight.T) / math.sqrt(w_q.shape[1])
+        one, other = one @ w_q, other @ w_q
+        return math.sqrt(w_q.shape[1]) * (one @ other) / (one.norm() * other.norm())
 
     edges = {node: {node: clip.new_ones(())} for node in token}
     for t, i in product(range(frames - 1), places):
-        score = {
-            j: (token[t, i] @ w_q) @ (token[t + 1, j] @ w_k) / math.sqrt(w_k.shape[1])
-            for j in places
-        }
+        score = {j: similarity(token[t, i], token[t + 1, j]) for j in places}
         kept = sorted(places, key=lambda j: -score[j].item())[: neck.top_k]
         for j in kept:
             weight = score[j].exp() / sum(score[other].exp() for other in kept)
@@ -39,6 +42,8 @@ def literal_tme(neck, clip):
             weight / (degree[node] * degree[other]).sqrt() * (token[other] @ w_g)
             for other, weight in edges[node].items()
         )
+        if neck.activation:
+            gathered = gathered.clamp(min=0)
         enhanced[node[0], :, node[1][0], node[1][1]] = token[node] + neck.alpha * gathered
     return enhanced
 
@@ -48,10 +53,21 @@ def make_neck(**options):
     return TMENeck(5, key_channels=3, **{'alpha': 0.6, **options}).double()
 
 
+EVERY_OPTION = {'matching': 'cosine', 'activation': True}
+
+
 @pytest.mark.parametrize('weighted_edges', [True, False])
-@pytest.mark.parametrize('top_k', [1, 3, 50])
-def test_outputs_and_gradients_are_those_of_the_equations(top_k, weighted_edges):
-    neck = make_neck(top_k=top_k, weighted_edges=weighted_edges)
+@pytest.mark.parametrize(
+    'options',
+    [
+        *({'top_k': top_k} for top_k in (1, 3, 50)),
+        *({name: value} for name, value in EVERY_OPTION.items()),
+        EVERY_OPTION,
+    ],
+    ids=str,
+)
+def test_outputs_and_gradients_are_those_of_the_equations(options, weighted_edges):
+    neck = make_neck(weighted_edges=weighted_edges, **options)
     clips = [clip.requires_grad_() for clip in random_clips([4, 1, 3], (5, 2, 3))]
     actual = neck(*packed(clips))
     expected = torch.cat([literal_tme(neck, clip) for clip in clips])
@@ -70,13 +86,28 @@ def test_queries_and_keys_learn_once_alpha_is_not_zero(alpha):
     assert neck.query.weight.grad.any() == neck.key.weight.grad.any() == bool(alpha)
 
 
+def test_an_untrained_cosine_follows_a_picture_that_moves():
+    neck = make_neck(top_k=1, alpha=1.0, matching='cosine')
+    ((frame,),) = random_clips([1], (5, 4, 8))
+    clip = torch.stack([frame, frame.roll(2, dims=2)])
+    # Each token's one neighbour is its own copy, so it gathers just what it has.
+    own = neck.graph_conv(clip.movedim(1, 3)).movedim(3, 1)
+    torch.testing.assert_close(neck(*packed([clip])), clip + own)
+
+
+def test_an_unknown_matching_is_refused():
+    with pytest.raises(InputError, match="'product' or 'cosine', not 'cos'"):
+        make_neck(matching='cos')
+
+
 def test_it_starts_as_the_identity():
     inputs = packed(random_clips([3], (5, 3, 3)))
     assert torch.equal(TMENeck(5).double()(*inputs), inputs.frames)
 
 
-def test_a_frame_affects_exactly_its_declared_reach():
-    neck, (clip,) = make_neck(), random_clips([9], (5, 3, 3))
+@pytest.mark.parametrize('options', [{}, EVERY_OPTION])
+def test_a_frame_affects_exactly_its_declared_reach(options):
+    neck, (clip,) = make_neck(**options), random_clips([9], (5, 3, 3))
     changed = clip.clone()
     changed[4] += torch.randn_like(clip[4])
     change = (neck(*packed([clip])) - neck(*packed([changed]))).flatten(1).norm(dim=1)

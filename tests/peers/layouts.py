@@ -7,6 +7,8 @@ import torch
 from torch.nn import functional as F
 from torchvision.models.resnet import BasicBlock, ResNet
 
+from tests.peers.graphs import graph_shapes, sign_graphs
+
 WIDTHS, HIDDEN = (16, 32, 64, 128), 12
 # The stages that have a correlation block, and whether the classifier is shared and normalised.
 PEERS = {
@@ -15,6 +17,7 @@ PEERS = {
     'SEN': ((), False),
     'CorrNet': ((2, 3, 4), True),
     'CorrNet for CSL-Daily': ((3, 4), True),
+    'SignGraph': ((), True),
 }
 
 
@@ -22,7 +25,7 @@ def _resnet_shapes(name):
     """ResNet-18's own keys, at a quarter of its width."""
     with torch.device('meta'):
         state = ResNet(BasicBlock, [2, 2, 2, 2]).state_dict()
-    frame = (1,) if name.startswith(('SEN', 'CorrNet')) else ()
+    frame = (1,) if name.startswith(('SEN', 'CorrNet', 'SignGraph')) else ()
     for key, value in state.items():
         shape = tuple(size // 4 if size >= 64 else size for size in value.shape)
         if not key.startswith('fc.'):
@@ -43,6 +46,8 @@ def _shapes(name, classes):
         for branch in (1, 2, 3):
             add(f'{key}.spatial_aggregation{branch}', wide // 16, 1, 9, 3, 3)
         shapes |= {f'{key}.weights': (3,), f'{key}.weights2': (2,), 'conv2d.alpha': (len(stages),)}
+    if name == 'SignGraph':
+        shapes |= graph_shapes(WIDTHS)
     for block in range(8 if name == 'SEN' else 0):
         for gate, kernel, branches in (('ssem', (9, 3, 3), 3), ('tsem', (3,), 5)):
             key, wide = f'conv2d.layer{block // 2 + 1}.{block % 2}.{gate}', WIDTHS[block // 2]
@@ -166,6 +171,8 @@ class Equations:
             if stage in stages:
                 alpha = self.state['conv2d.alpha'][stages.index(stage)]
                 x = x + alpha * self.correlate(f'conv2d.corr{stage - 1}', x)
+            if self.name == 'SignGraph' and stage > 2:
+                x = sign_graphs(self, stage, x, pairs=49, nearest=False)
         x = x.mean(dim=(3, 4))
         for index in (0, 4):
             key = f'conv1d.temporal_conv.{index}'

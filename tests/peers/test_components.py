@@ -26,7 +26,11 @@ def test_visual_alignment_is_its_equation_and_leaves_its_teacher_alone():
 def test_all_the_parts_learn_together_with_tme():
     model = recognizer(
         backbone={'type': 'SENResNet', 'depth': 10, 'base_channels': 4},
-        neck=[{'type': 'CorrelationNeck', 'alpha': 0.5}, {'type': 'TMENeck', 'alpha': 0.5}],
+        neck=[
+            {'type': 'CorrelationNeck', 'alpha': 0.5},
+            {'type': 'SignGraphNeck'},
+            {'type': 'TMENeck', 'alpha': 0.5},
+        ],
         head={'share_classifier': False, 'losses': [{'type': 'VisualAlignmentLoss'}]},
     )
     losses = model(packed(random_clips([9, 6])), labelled([1, 2], [3]), mode='loss')
@@ -42,6 +46,17 @@ def test_sen_starts_from_a_plain_resnet_and_its_gates_are_never_frozen(tmp_path)
     sen.init_weights()
     assert all(torch.equal(sen.state_dict()[key], value) for key, value in plain.items())
     assert all(p.requires_grad == (key not in plain) for key, p in sen.named_parameters())
+
+
+@pytest.mark.parametrize('name', ['signgraph', 'mska'])
+def test_table_1_has_the_peers_own_recipe_and_the_corpus_of_the_other_rows(name):
+    for corpus in ('pt14mv', 'cslmv'):
+        row, other = (load_config(f'studies/{corpus}_table1/{n}') for n in (name, 'canonslr'))
+        peer = load_config(f'peers/{name}')
+        assert (row.model, row.train_cfg) == (peer.model, peer.train_cfg)
+        assert row.test_evaluator == row.val_evaluator == other.test_evaluator
+        for loader in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
+            assert row[loader].dataset.manifest == other[loader].dataset.manifest
 
 
 @pytest.mark.parametrize('name', ['smkd', 'vac', 'sen', 'corrnet'])

@@ -71,13 +71,20 @@ def _ratio_of_figures(row):
     name = row['name']
     if name.startswith('balance'):
         return row['mmslr']['slowest']
-    if name.startswith('decode'):
+    if name.startswith('decode') and name != 'decode-lm':
         return row['peer']['ms_per_clip'] / row['mmslr']['ms_per_clip']
     figure = 'peak_mb' if name.endswith('memory') else 'seconds'
     if name.startswith('scaling'):
         return row['long'][figure] / row['short'][figure]
     speedup = row['plain'][figure] / row['mmslr'][figure]
-    return 1 / speedup if name == 'train-memory' else speedup
+    return 1 / speedup if name in ('train-memory', 'decode-lm') else speedup
+
+
+def test_start_times_both_commands(capsys):
+    assert benchmark.main(['start', '--quick', '--json', '--repeats', '1']) == 0
+    (found,) = json.loads(capsys.readouterr().out)
+    assert found['ratio'] == pytest.approx(found['onnx']['seconds'] / 2, abs=0.001)
+    assert len(found['checkpoint']['runs']) == 1
 
 
 def test_one_that_cannot_run_costs_the_others_nothing(capsys, monkeypatch):

@@ -47,7 +47,12 @@ def test_every_row_is_scored_and_one_teacher_serves_them_all(finished):
     assert [row['name'] for row in rows] == names.split()
     assert len(list(finished.rglob('best.pth'))) == 7
     assert all('wer/R90' in row['metrics'][0] and 'wer/L75' in row['sweeps'][0] for row in rows)
-    assert 'synthetic' in (finished / 'table.md').read_text('utf-8')
+    table = (finished / 'table.md').read_text('utf-8')
+    assert 'synthetic' in table
+    assert r'tme\_ssd &' in (finished / 'table.tex').read_text('utf-8')
+    changes = [line.split('|')[2].strip() for line in table.split('\n\n')[2].splitlines()[2:]]
+    wers = [row['metrics'][0]['wer'] for row in rows]
+    assert changes == [f'{wer - wers[0]:+.1f}' for wer in wers[1:-1]]
     assert {path.name for path in finished.glob('*.png')} == {'wer_by_epoch.png', 'wer_by_yaw.png'}
 
 
@@ -109,14 +114,15 @@ def test_the_other_ablations_run(finished, tmp_path):
     assert 'wer/L60' not in rows['teacher']['histories'][0][0]
 
 
-@pytest.mark.parametrize('corpus', ['pt14mv', 'generated'])
+@pytest.mark.parametrize('corpus', ['pt14mv', 'generated', 'long_tail'])
 def test_each_shipped_variant_changes_what_its_name_says(corpus):
     def read(name):
         configs = find_configs([ROOT / 'configs/studies' / f'{corpus}_{name}'])
         return {name: load_config(path) for name, path in configs.items()}
 
     for name, cfg in read('table3').items():
-        assert (bool(cfg.model.neck), bool(ssd_options(cfg))) == ('tme' in name, 'ssd' in name)
+        assert bool(cfg.model.get('neck')) == ('tme' in name)
+        assert bool(ssd_options(cfg)) == ('ssd' in name)
     for name, cfg in read('placement').items():
         assert cfg.model.neck.stages == tuple(map(int, name.split('_')[1:]))
     for name, cfg in read('lambda').items():

@@ -1,7 +1,10 @@
 import pytest
+from scipy.stats import ttest_rel
 
 from mmslr.apis.study import Row, format_table
+from mmslr.apis.study.intervals import format_intervals
 from mmslr.safety import InputError
+from mmslr.scoring import Counts
 from mmslr.visualization.study_plots import plot_wer_by_epoch, plot_wer_by_yaw
 
 KEYS = ['wer', *(f'wer/{view}' for view in ['R90', 'L60', 'R45', 'L30', 'D30', 'U30', 'Front'])]
@@ -45,6 +48,27 @@ def test_unlike_scores_are_not_compared(change, message):
     rows = [Row('a', [0], [metrics(1)]), Row('b', [0], [metrics(2, **change)])]
     with pytest.raises(InputError, match=message):
         format_table(rows, 'test split')
+
+
+def errors(*counts):
+    """Sentences of ten glosses each."""
+    return {f'sentence {index}': Counts(count, 0, 0, 10) for index, count in enumerate(counts)}
+
+
+def test_a_gain_in_every_sentence_is_certain_over_sentences_and_not_over_seeds():
+    baseline = {0: errors(9, 5), 1: errors(8, 4), 2: errors(7, 6)}
+    variant = {2: errors(3, 2), 0: errors(8, 4), 1: errors(7, 3)}
+    low, high = ttest_rel([60, 50, 25], [70, 60, 65]).confidence_interval()
+    _, _, row = cells(format_intervals({'baseline': baseline, 'variant': variant}))
+    assert row == ['variant', '-20.0', '-20.0 to -20.0', f'{low:+.1f} to {high:+.1f}']
+
+
+def test_more_seeds_do_not_pass_for_more_sentences():
+    # Of 100 sentences, half gain a gloss: the standard error is 0.5 points.
+    baseline, variant = errors(*[1] * 100), errors(*[0, 1] * 50)
+    for seeds, over_seeds in (([0], ''), ([0, 1, 2], '-5.0 to -5.0')):
+        rows = {'baseline': dict.fromkeys(seeds, baseline), 'new': dict.fromkeys(seeds, variant)}
+        assert cells(format_intervals(rows))[2] == ['new', '-5.0', '-6.0 to -4.0', over_seeds]
 
 
 def test_curves_are_means_over_seeds(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
-from tests.tiny import ROOT, launch, launch_environment, read_json, shrunk_flags
+from tests.tiny import ROOT, launch, launch_environment, log_of, read_json, shrunk_flags
 
 CONFIG = 'configs/canonslr_pt14mv.py'
 
@@ -31,10 +31,11 @@ def test_one_command_trains_the_teacher_and_then_the_student(run):
     added = student.state_dict.keys() - teacher.state_dict.keys()
     assert {key.rsplit('.TMENeck', 1)[0] for key in added} == {'necks.stage3', 'necks.stage4'}
     assert 'global batch of 16, and this run has 4' in done.stderr
+    assert [done.stderr.count(word) for word in ('Corpus:', 'Best:', 'Next:')] == [2, 2, 1]
 
 
 def test_batches_with_and_without_side_views_both_train(run):
-    losses = [float(loss) for loss in re.findall(r'loss_ssd: ([\d.]+)', run[1].stderr)]
+    losses = [float(loss) for loss in re.findall(r'loss_ssd: ([\d.]+)', log_of(run[0]))]
     assert len(losses) == 6 and min(losses) == 0 < max(losses)
 
 
@@ -69,7 +70,7 @@ def test_a_dead_rank_ends_the_others_with_a_message(tiny_manifest, tmp_path):
         for n in '01'
     ]
     try:
-        next(line for line in ranks[0].stderr if 'Epoch(train)' in line and '[2][' in line)
+        next(line for line in ranks[0].stderr if line.startswith('Epoch 2/'))
         ranks[1].kill()
         log = ranks[0].communicate(timeout=300)[1]
     finally:

@@ -8,6 +8,7 @@ from mmslr.checkpoints import read_checkpoint
 from mmslr.checkpoints.pretrained import pretrained_names
 from mmslr.cli.main import main
 from mmslr.models.backbones import FrameResNet
+from mmslr.pose.estimators import LiteRTEstimator
 from tests.tiny import shrunk_flags
 
 
@@ -43,3 +44,12 @@ def test_every_way_to_name_starting_weights_is_found():
         'other': {'pretrained': 'hf://a/b'},
     }
     assert list(pretrained_names(config)) == ['torchvision://resnet50', 'neck.pth', 'hf://a/b']
+
+
+def test_a_recipe_that_finds_keypoints_gets_its_networks(tmp_path, monkeypatch, capsys):
+    network = tmp_path / 'hand.tflite'
+    monkeypatch.setattr(LiteRTEstimator, 'fetch_model_files', lambda self: [network])
+    assert main(['download', 'small/continuous_pose']) == 0
+    assert capsys.readouterr().out == ''
+    assert main(['download', 'small/any_view_continuous']) == 0
+    assert capsys.readouterr().out.split() == [str(network)]

@@ -40,7 +40,7 @@ def test_a_missing_corpus_or_config(refusal, config, message):
         ('train4_Front.mp4', 'gone.mp4', r'train4_Front.*gone.mp4 does not exist'),
         ('dev0_R45.mp4', 'gone.mp4', r'dev0_R45.*gone.mp4 does not exist'),
         (',gloss,', ',words,', r'"gloss"'),
-        (',dev,', ',held,', r'split "dev" is empty.*held'),
+        (',train,', ',held,', r'split "train" is empty.*held'),
         ('.mp4,RED RED,', '.mp4,,', r'train3_Front.*no gloss'),
     ],
 )

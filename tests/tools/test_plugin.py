@@ -11,7 +11,7 @@ import pytest
 
 from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
-from tests.tiny import ROOT, launch, read_json, shrunk_flags
+from tests.tiny import ROOT, launch, log_of, read_json, shrunk_flags
 
 OWN_CONFIG = """
 _base_ = 'mmslr::canonslr_custom.py'
@@ -37,9 +37,9 @@ def own_run(tiny_manifest, tmp_path_factory):
     data = {f'{name}_dataloader__dataset__manifest': corpus / 'manifest.csv' for name in loaders}
     stock = Path(mmaction.__file__).parent / '.mim' / 'tools' / 'train.py'
     command = [sys.executable, stock, 'own.py', '--work-dir', 'run', *shrunk_flags(**data)]
-    done = launch(*command, cwd=folder, PYTHONPATH=f'{folder}:{ROOT}')
+    launch(*command, cwd=folder, PYTHONPATH=f'{folder}:{ROOT}')
     shutil.rmtree(corpus)
-    return folder, done.stderr
+    return folder, log_of(folder / 'run')
 
 
 def test_mmaction2s_train_py_trains_both_stages_with_a_users_parts(own_run):

@@ -12,8 +12,10 @@ _FLAGS = (
     '--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking '
     '--disable-component-update --disable-sync --remote-debugging-pipe --window-size=1300,1250'
 )
+# No name resolves, so it can reach nothing but a test's own server.
+_OFFLINE = ('--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1')
 # Chromium takes commands on descriptor 3 and answers on 4. `timeout` ends one that never does.
-_LAUNCH = 'exec timeout 300 "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
+_LAUNCH = 'exec timeout 900 "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
 
 
 class Page:
@@ -29,6 +31,7 @@ class Page:
         self._process.stdin.write(json.dumps(command).encode() + b'\0')
         while 'id' not in (message := self._receive()):
             pass
+        assert 'error' not in message, message
         return message['result']
 
     def open(self, path):
@@ -55,8 +58,9 @@ class Page:
 
 
 @contextmanager
-def browse(profile):
-    flags = [*_FLAGS.split(), f'--user-data-dir={profile}', *['--no-sandbox'] * (os.geteuid() == 0)]
+def browse(profile, *more_flags):
+    flags = [*_FLAGS.split(), *_OFFLINE, *more_flags, f'--user-data-dir={profile}']
+    flags += ['--no-sandbox'] * (os.geteuid() == 0)
     pipes = {'stdin': subprocess.PIPE, 'stdout': subprocess.PIPE, 'bufsize': 0}
     command = ['sh', '-c', _LAUNCH, 'sh', CHROMIUM, *flags]
     with subprocess.Popen(command, **pipes, start_new_session=True) as process:

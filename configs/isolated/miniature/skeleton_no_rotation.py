@@ -1,3 +1,4 @@
+# The skeleton stream in miniature, with no rotation.
 _base_ = '../../small/isolated_pose.py'
 
 # A generated sign lasts about nine frames.

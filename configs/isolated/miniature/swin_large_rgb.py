@@ -1,3 +1,4 @@
+# Video Swin Large in miniature, on RGB.
 _base_ = './swin_small_rgb.py'
 
 model = dict(

@@ -1,3 +1,4 @@
+# Video Swin Small in miniature, on depth.
 _base_ = './swin_small_rgb.py'
 
 _base_.train_dataloader.dataset.pipeline[0].modality = 'depth'

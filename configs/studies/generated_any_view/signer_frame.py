@@ -1,1 +1,2 @@
+# The body is turned to face the camera: the any-view recipe as it is.
 _base_ = '../../generated/any_view.py'

@@ -1,3 +1,4 @@
+# Table 3, neither TME nor SSD on the synthetic corpus.
 _base_ = '../../generated/canonslr_long.py'
 
 model = dict(neck=None)

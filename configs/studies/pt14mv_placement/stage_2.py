@@ -1,3 +1,4 @@
+# TME after stage 2, on PT14-MV.
 _base_ = '../../canonslr_pt14mv.py'
 
 model = dict(neck=dict(stages=(2,)))

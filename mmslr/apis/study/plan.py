@@ -12,6 +12,7 @@ from mmslr.apis.configs import load_config
 from mmslr.apis.runs import use_corpus
 from mmslr.apis.study.corpora import generated_spec, provide_corpus, with_synthesized_views
 from mmslr.apis.study.table import require_comparable
+from mmslr.checkpoints.components import listed
 from mmslr.compat.config_bases import shipped_configs
 from mmslr.engine.recipes import (
     build_dataset,
@@ -132,8 +133,7 @@ def _load(path: Path, options: Mapping[str, Any] | None) -> Config:
 
 
 def _protocols(cfg: Config) -> list[str]:
-    metrics = cfg.get('test_evaluator') or []
-    metrics = [metrics] if isinstance(metrics, Mapping) else metrics
+    metrics = listed(cfg.get('test_evaluator'))
     return [m.get('protocol', 'plain') for m in metrics if m.get('type') == 'WERMetric']
 
 

@@ -11,15 +11,17 @@ from mmengine.config import Config
 
 from mmslr.apis.configs import import_modules
 from mmslr.apis.study.corpora import UNSEEN_VIEWS, generated_spec, provide_corpus, yaw_sweep
+from mmslr.apis.study.intervals import Errors, format_intervals
 from mmslr.apis.study.plan import Run, Study
-from mmslr.apis.study.scores import score_once
-from mmslr.apis.study.table import Row, format_table
+from mmslr.apis.study.scores import errors_by_source, score_once
+from mmslr.apis.study.table import Row, format_table, table_columns
 from mmslr.engine.failures import explaining_failures
 from mmslr.engine.prerequisites import train_once
 from mmslr.engine.recipes import fingerprint
 from mmslr.engine.work_dir import WorkDir
 from mmslr.safety import InputError, replacing, write_json, write_text
 from mmslr.safety.worker_pool import run_jobs
+from mmslr.scoring.latex import write_latex_table
 from mmslr.visualization.study_plots import plot_wer_by_epoch, plot_wer_by_yaw
 
 
@@ -95,10 +97,16 @@ def _write_results(study: Study, rows: list[Row]) -> str:
     synthetic = generated_spec(study.runs[0].cfg) is not None
     subject = f'{study.split} split{" of a synthetic corpus" * synthetic}'
     table = format_table(rows, subject, UNSEEN_VIEWS)
+    errors: dict[str, dict[int, Errors]] = {}
+    for run in study.runs:
+        errors.setdefault(run.name, {})[run.seed] = errors_by_source(run.cfg, study.split)
+    if len(errors) > 1:
+        table += f'\n\n{format_intervals(errors)}'
     record = {'split': study.split, 'synthetic': synthetic, 'rows': [asdict(row) for row in rows]}
     with replacing(study.folder / 'table.md', study.folder / 'results.json'):
         write_text(study.folder / 'table.md', table + '\n')
         write_json(study.folder / 'results.json', record)
+    write_latex_table(study.folder, *table_columns(rows, subject, UNSEEN_VIEWS))
 
     # A teacher's dev WER is that of its own view alone.
     students = {run.name for run in study.runs}

@@ -49,6 +49,15 @@ def format_table(rows: Sequence[Row], subject: str, unseen_views: Sequence[str] 
 
     Rows with a yaw sweep also get their mean WER over ``unseen_views``.
     """
+    (names, *figures), caption = table_columns(rows, subject, unseen_views)
+    names = [name.replace('|', r'\|') for name in names]
+    return f'{markdown_table([names, *figures])}\n\n{caption}'
+
+
+def table_columns(
+    rows: Sequence[Row], subject: str, unseen_views: Sequence[str] = ()
+) -> tuple[list[list[str]], str]:
+    """That table's columns, each with its title first, and its caption, as plain text."""
     require_comparable(
         {
             f'{row.name} (seed {seed})': (metrics['protocol'], metrics['split_hash'])
@@ -57,7 +66,7 @@ def format_table(rows: Sequence[Row], subject: str, unseen_views: Sequence[str] 
         }
     )
     baseline = rows[0]
-    columns = [['Config', *(row.name.replace('|', r'\|') for row in rows)]]
+    columns = [['Config', *(row.name for row in rows)]]
     groups = {'': ('All',), **_GROUPS, FRONT: (FRONT,)}
     for group, views in groups.items():
         keys = {view: 'wer' if view == 'All' else f'wer/{view}' for view in views}
@@ -77,7 +86,7 @@ def format_table(rows: Sequence[Row], subject: str, unseen_views: Sequence[str] 
         f'WER in percent on the {subject}, protocol {baseline.metrics[0]["protocol"]}: '
         f'{summary} {seeds}. Δ is the change from {baseline.name}.'
     )
-    return f'{markdown_table(columns)}\n\n{caption}'
+    return columns, caption
 
 
 def markdown_table(columns: Sequence[Sequence[str]]) -> str:

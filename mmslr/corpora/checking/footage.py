@@ -1,19 +1,17 @@
 """What each row's files really hold."""
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
 from mmslr.corpora.checking.problems import CheckOptions, Problem, error
 from mmslr.corpora.probing import MediaFile, Probe, probe
 from mmslr.safety import InputError
 from mmslr.safety.guarded_pool import run_guarded
+from mmslr.safety.progress import tracked
 from mmslr.structures import Clip
 from mmslr.structures.cells import MEDIA_COLUMNS
 
@@ -47,7 +45,7 @@ def read_footage(
     present = [file for file in files if os.path.exists(file.path)]
     work = partial(probe, reader=options.reader, quick=options.quick)
     progress = run_guarded(work, present, options.workers, options.time_limit)
-    outcomes = dict(tqdm(progress, 'Reading', len(present), disable=None, file=sys.stderr))
+    outcomes = dict(tracked(progress, 'Reading', len(present)))
 
     footage, problems = [], []
     for clip, columns in zip(clips, named, strict=True):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mmslr.corpora.checking.problems import CheckOptions, Problem, error, warning
-from mmslr.corpora.release import some
+from mmslr.safety.notices import some
 from mmslr.structures import FRONT, Clip
 
 
@@ -66,4 +66,7 @@ def _glosses(clips: Sequence[Clip], options: CheckOptions) -> Iterator[Problem]:
             )
         unseen = dict.fromkeys(f'"{gloss}"' for gloss in options.labels(clip) if gloss not in known)
         if known and unseen:
-            yield warning(clip, 'unseen-gloss', f'training never shows {some(unseen)}.')
+            message = f'training never shows {some(unseen)}.'
+            if options.isolated and clip.split == 'dev':
+                message += ' Training stops at it, unless the config has allow_unknown=True.'
+            yield warning(clip, 'unseen-gloss', message)

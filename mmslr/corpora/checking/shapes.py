@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from mmslr.corpora.checking.footage import Footage
 from mmslr.corpora.checking.problems import CheckOptions, Problem, error, warning
-from mmslr.corpora.release import some
 from mmslr.safety.limits import MAX_CLIP_FRAMES
+from mmslr.safety.notices import some
 from mmslr.structures import FRONT, StepMap
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from mmslr.corpora.elan.document import Document, Link
-from mmslr.corpora.release import some
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 from mmslr.structures.cells import absolute_path
 
 

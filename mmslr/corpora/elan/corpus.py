@@ -11,8 +11,9 @@ from mmslr.corpora.elan.glosses import drop_rare_glosses, read_gloss_map
 from mmslr.corpora.elan.splitting import assign_splits
 from mmslr.corpora.elan.utterances import Utterance, cut_at_pauses, cut_at_sentences, merge_hands
 from mmslr.corpora.locating import existing_root, walk
-from mmslr.corpora.release import Release, some
+from mmslr.corpora.release import Release
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 from mmslr.structures import FRONT, Clip
 from mmslr.structures.text import normal_text
 

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from mmslr.corpora.release import some
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 from mmslr.structures import Clip
 from mmslr.structures.tables import read_table
 from mmslr.structures.text import normal_text

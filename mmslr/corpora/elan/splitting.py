@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from mmslr.corpora.elan.cameras import matches
-from mmslr.corpora.release import some
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 
 _HELD_OUT_SHARE = 0.1
 

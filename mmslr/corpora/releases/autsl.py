@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mmslr.corpora.locating import existing_root, find_base, walk
-from mmslr.corpora.release import Release, some
+from mmslr.corpora.release import Release
 from mmslr.corpora.releases.modalities import keep_downloaded
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 from mmslr.structures import Clip
 from mmslr.structures.tables import read_table
 from mmslr.structures.text import normal_text, read_lines

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from mmslr.corpora.locating import existing_root, require_base, walk
-from mmslr.corpora.release import Release, some
+from mmslr.corpora.release import Release
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 from mmslr.safety.pickles import read_pickle
 from mmslr.structures import Clip
 from mmslr.structures.cells import split_name

@@ -7,10 +7,11 @@ from functools import cache
 from pathlib import Path
 
 from mmslr.corpora.locating import existing_root, find_base, walk
-from mmslr.corpora.release import Release, some
+from mmslr.corpora.release import Release
 from mmslr.corpora.releases.labels import read_json
 from mmslr.corpora.releases.modalities import keep_downloaded
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 from mmslr.structures import FRONT, Clip
 from mmslr.structures.lists import read_ids
 from mmslr.structures.text import normal_text

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from mmslr.corpora.locating import existing_root, require_base
-from mmslr.corpora.release import Release, some
+from mmslr.corpora.release import Release
 from mmslr.corpora.releases.labels import read_json
 from mmslr.safety import InputError
+from mmslr.safety.notices import some
 from mmslr.structures import Clip
 from mmslr.structures.cells import split_name
 from mmslr.structures.text import normal_text

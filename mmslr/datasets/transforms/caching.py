@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
 
+from mmslr.compat.registries import TRANSFORMS
 from mmslr.datasets.streams import Media, PictureStream
 from mmslr.datasets.transforms.loading import OpenSignClip
 from mmslr.media import ArrayFrames, FrameSource

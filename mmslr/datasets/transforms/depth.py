@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
 
+from mmslr.compat.registries import TRANSFORMS
 from mmslr.datasets.transforms.loading import OpenSignClip
 
 _SHARED = {'clip', 'fps', 'positions', 'opened'}

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
-from mmcv.transforms import BaseTransform
 
+from mmslr.compat.registries import TRANSFORMS, Transform
 from mmslr.datasets.transforms.normalization import normalize_parts, normalize_points
 from mmslr.safety import InputError
 from mmslr.structures import Layout
@@ -17,7 +16,7 @@ class NobodyFound(InputError):
 
 
 @TRANSFORMS.register_module()
-class LoadKeypoints(BaseTransform):
+class LoadKeypoints(Transform):
     """Reads the chosen frames of keypoints, and adapts them to the layout of the model.
 
     A point is missing if it is all zeros, is not finite, or has a confidence of 0 or less, and is
@@ -46,7 +45,7 @@ class LoadKeypoints(BaseTransform):
 
 
 @TRANSFORMS.register_module()
-class NormalizeKeypoints(BaseTransform):
+class NormalizeKeypoints(Transform):
     """Takes out where the signer stands and how large they appear.
 
     A body is centred on its shoulders and divided by 3 shoulder widths. A hand is centred on its
@@ -75,7 +74,7 @@ class NormalizeKeypoints(BaseTransform):
 
 
 @TRANSFORMS.register_module()
-class RandomKeypointAffine(BaseTransform):
+class RandomKeypointAffine(Transform):
     """One random map of x and y for the whole of a normalised clip.
 
     Needs ``visible``. Takes ``layout``. Changes ``keypoint``.

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+import cv2
 import numpy as np
-from mmaction.registry import TASK_UTILS, TRANSFORMS
-from mmcv.image.geometric import cv2_interp_codes
-from mmcv.transforms import BaseTransform
-from mmengine.dataset import Compose
 
+from mmslr.compat.registries import TASK_UTILS, TRANSFORMS, Pipeline, Transform
 from mmslr.datasets.estimated import EstimatedKeypoints
 from mmslr.datasets.streams import Media, PictureStream, Stream
 from mmslr.media import Keypoints
@@ -16,12 +14,19 @@ from mmslr.safety import InputError
 from mmslr.safety.limits import MAX_CLIP_FRAMES, check_limit
 from mmslr.structures import Clip
 
+INTERPOLATIONS = {
+    'nearest': cv2.INTER_NEAREST,
+    'bilinear': cv2.INTER_LINEAR,
+    'bicubic': cv2.INTER_CUBIC,
+    'area': cv2.INTER_AREA,
+    'lanczos': cv2.INTER_LANCZOS4,
+}
 # Two recordings of one clip may end this many frames apart.
 _SPARE_FRAMES = 4
 
 
 @TRANSFORMS.register_module()
-class OpenSignClip(BaseTransform):
+class OpenSignClip(Transform):
     """Begins a stream: finds the frames of a clip's span at the model's rate, and decodes none.
 
     A second one, after the first stream's transforms, begins another at the same moments.
@@ -37,17 +42,29 @@ class OpenSignClip(BaseTransform):
             ``pose`` gets the keypoints of its video.
         reader: ``pyav`` is right on any video. ``decord`` is for those that mmslr wrote.
         stream: Instead of both, the config of a ``Stream``, such as ``EstimatedKeypoints``.
+        frame_multiple: Leave out the last frames that do not fill a group of so many, as MSKA does.
     """
 
     def __init__(
-        self, modality: str = 'video', reader: str = 'pyav', stream: Mapping[str, Any] | None = None
+        self,
+        modality: str = 'video',
+        reader: str = 'pyav',
+        stream: Mapping[str, Any] | None = None,
+        frame_multiple: int = 1,
     ) -> None:
+        if not (isinstance(frame_multiple, int) and frame_multiple > 0):
+            raise InputError(f'frame_multiple is a whole number above 0, not {frame_multiple!r}.')
         self.stream: Stream = TASK_UTILS.build(stream) if stream else file_stream(modality, reader)
         self.modality = self.stream.column
         self.reader = reader
+        self.frame_multiple = frame_multiple
 
     def open(self, clip: Clip) -> Media:
         return self.stream.open(clip)
+
+    def whole_groups(self, frames: np.ndarray) -> np.ndarray:
+        """Those of a span's frames that are read. A span shorter than one group stays whole."""
+        return frames[: len(frames) - len(frames) % self.frame_multiple or None]
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         clip, is_first = results['clip'], 'streams' not in results
@@ -62,7 +79,7 @@ class OpenSignClip(BaseTransform):
                 'streams. Fill in the fps column.'
             )
         frames = results['media'].timeline.select(clip.start, clip.end, results['fps'])
-        positions = results.setdefault('positions', np.arange(len(frames)))
+        positions = results.setdefault('positions', self.whole_groups(np.arange(len(frames))))
         check_limit(len(positions), MAX_CLIP_FRAMES, 'frames', 'one sample')
         # A twin's positions are another clip's, and may lie beyond the end of all its streams.
         needed = min(positions.max() + 1, results.get('span_frames', np.inf))
@@ -104,12 +121,12 @@ def file_stream(column: str, reader: str = 'pyav') -> Stream:
     raise InputError(f'OpenSignClip reads video, depth or pose, not {column!r}.')
 
 
-def openers_of(pipeline: Compose) -> list[OpenSignClip]:
+def openers_of(pipeline: Pipeline) -> list[OpenSignClip]:
     return [step for step in pipeline.transforms if isinstance(step, OpenSignClip)]
 
 
 @TRANSFORMS.register_module()
-class DecodeSignClip(BaseTransform):
+class DecodeSignClip(Transform):
     """Decodes the chosen frames, cropped to the signer's box and resized to ``size``.
 
     Needs ``clip``, ``media`` and ``frame_inds``. Flips the pictures if ``mirrored`` is set.
@@ -125,12 +142,12 @@ class DecodeSignClip(BaseTransform):
     def __init__(
         self, size: tuple[int, int] | None = (256, 256), interpolation: str | None = None
     ) -> None:
-        if interpolation and interpolation not in cv2_interp_codes:
+        if interpolation and interpolation not in INTERPOLATIONS:
             raise InputError(
-                f'The interpolation is one of {", ".join(cv2_interp_codes)}, not {interpolation!r}.'
+                f'The interpolation is one of {", ".join(INTERPOLATIONS)}, not {interpolation!r}.'
             )
         self.size = size
-        self.interpolation = cv2_interp_codes.get(interpolation)
+        self.interpolation = INTERPOLATIONS[interpolation] if interpolation else None
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         media, box = results.pop('media'), results['clip'].box

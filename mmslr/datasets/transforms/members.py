@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
-from mmcv.transforms import BaseTransform
-from mmengine.dataset import Compose
 
+from mmslr.compat.registries import TRANSFORMS, Transform, compose
 from mmslr.datasets.transforms.loading import DecodeSignClip, openers_of
 from mmslr.datasets.transforms.packing import describe_sample
 from mmslr.media import FrameSource
@@ -15,7 +13,7 @@ from mmslr.safety import InputError
 
 
 @TRANSFORMS.register_module()
-class MemberInputs(BaseTransform):
+class MemberInputs(Transform):
     """Runs each member's own pipeline. ``VSTEnsembleRecognizer`` writes this step's config.
 
     Each video is decoded once, and members with the same pipeline share its result.
@@ -66,13 +64,13 @@ class _Halves:
     """A pipeline in two halves: that which chooses its first stream's frames, and the rest."""
 
     def __init__(self, pipeline: Sequence[Any], fps: float | None, layout: str | None) -> None:
-        whole = Compose(list(pipeline))
+        whole = compose(pipeline)
         steps, self.openers = whole.transforms, openers_of(whole)
         if not self.openers or self.openers[0] is not steps[0]:
             raise InputError("A member's test pipeline must start with OpenSignClip.")
         decoders = [index for index, step in enumerate(steps) if isinstance(step, DecodeSignClip)]
         middle = decoders[0] if decoders and self.openers[0].stream.key == 'imgs' else 1
-        self.choose, self.finish = Compose(steps[:middle]), Compose(steps[middle:])
+        self.choose, self.finish = compose(steps[:middle]), compose(steps[middle:])
         self.facts = {'fps': fps, 'model_layout': layout}
 
 

@@ -18,7 +18,7 @@ def normalize_parts(places: np.ndarray, visible: np.ndarray, skeleton: Skeleton)
         _normalize_wrists(places, visible, hands)
     for hand in hands:
         wrist = hand[WRIST]
-        palm = _mean_length(original, visible, [wrist], [hand[MIDDLE_KNUCKLE]])
+        palm = mean_length(original, visible, [wrist], [hand[MIDDLE_KNUCKLE]])
         # The wrist stays in the outer frame only where no body part says where the hand is.
         local = hand if skeleton.joints_of('body') else hand[1:]
         visible[:, hand] &= visible[:, [wrist]] & (palm > 0)
@@ -41,8 +41,8 @@ def normalize_points(places: np.ndarray, visible: np.ndarray) -> None:
 def _normalize_body(places: np.ndarray, visible: np.ndarray) -> None:
     # From the side the shoulders overlap, and half an upper arm stands in for their width.
     width = max(
-        _mean_length(places, visible, SHOULDERS[:1], SHOULDERS[1:]),
-        _mean_length(places, visible, SHOULDERS, ELBOWS) / 2,
+        mean_length(places, visible, SHOULDERS[:1], SHOULDERS[1:]),
+        mean_length(places, visible, SHOULDERS, ELBOWS) / 2,
     )
     if width:
         places -= places[:, SHOULDERS][visible[:, SHOULDERS]].mean(axis=0)
@@ -54,12 +54,12 @@ def _normalize_body(places: np.ndarray, visible: np.ndarray) -> None:
 
 def _normalize_wrists(places: np.ndarray, visible: np.ndarray, hands: list[list[int]]) -> None:
     wrists, knuckles = ([hand[joint] for hand in hands] for joint in (WRIST, MIDDLE_KNUCKLE))
-    if palm := _mean_length(places, visible, wrists, knuckles):
+    if palm := mean_length(places, visible, wrists, knuckles):
         places -= places[:, wrists][visible[:, wrists]].mean(axis=0)
         places /= _PALMS_PER_UNIT * palm
 
 
-def _mean_length(
+def mean_length(
     places: np.ndarray, visible: np.ndarray, starts: list[int], ends: list[int]
 ) -> float:
     """Zero if no frame shows both ends of any of these bones."""

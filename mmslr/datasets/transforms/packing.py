@@ -5,18 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
-from mmaction.registry import TRANSFORMS
-from mmcv.transforms import BaseTransform
-from mmengine.dataset import Compose
 
+from mmslr.compat.registries import TRANSFORMS, Pipeline, Transform
 from mmslr.datasets.transforms.loading import openers_of
 from mmslr.safety import InputError
-from mmslr.structures.data_sample import Frames, SignDataSample
+from mmslr.structures.data_sample import Frames, new_sample, tensor_if_torch_is_loaded
 
 
 @TRANSFORMS.register_module()
-class PackSignInputs(BaseTransform):
+class PackSignInputs(Transform):
     """Ends a pipeline with what a recognizer takes.
 
     Needs ``clip``, ``positions``, and ``imgs`` or ``keypoint``. Takes ``glosses``, ``label`` and
@@ -53,26 +50,27 @@ class PackSignInputs(BaseTransform):
         return inputs if len(inputs) > 1 else inputs[self.streams[0]]
 
 
-def packed_streams(pipeline: Compose) -> tuple[str, ...]:
+def packed_streams(pipeline: Pipeline) -> tuple[str, ...]:
     """The names of the streams that a pipeline gives to its model."""
     opened = tuple(opener.stream.name for opener in openers_of(pipeline))
     packers = [step for step in pipeline.transforms if isinstance(step, PackSignInputs)]
     return next((packer.streams for packer in packers if packer.streams), opened[:1])
 
 
-def _as_tensor(results: dict[str, Any], key: str) -> torch.Tensor:
+def _as_tensor(results: dict[str, Any], key: str) -> Frames:
     if key.endswith('imgs'):
-        return torch.from_numpy(np.stack(results[key]))
-    return torch.from_numpy(np.ascontiguousarray(results[key], np.float32))
+        return tensor_if_torch_is_loaded(np.stack(results[key]))
+    return tensor_if_torch_is_loaded(np.ascontiguousarray(results[key], np.float32))
 
 
-def describe_sample(results: dict[str, Any]) -> SignDataSample:
+def describe_sample(results: dict[str, Any]) -> Any:
     """A data sample with the clip's columns and labels."""
     clip = results['clip']
     columns = {name: getattr(clip, name) for name in ('id', 'view', 'source', 'signer')}
-    sample = SignDataSample(metainfo={**columns, 'extra': dict(clip.extra)})
+    sample = new_sample()
+    sample.set_metainfo({**columns, 'extra': dict(clip.extra)})
     if 'glosses' in results:
         sample.gt_glosses = tuple(results['glosses'])
     if 'label' in results:
-        sample.gt_label = torch.tensor(results['label'], dtype=torch.long).view(-1)
+        sample.gt_label = tensor_if_torch_is_loaded(np.array(results['label'], np.int64).ravel())
     return sample

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
-from mmcv.transforms import BaseTransform
 
+from mmslr.compat.registries import TRANSFORMS, Transform
 from mmslr.datasets.transforms.loading import frames_at
 from mmslr.safety import InputError
 
 
 @TRANSFORMS.register_module()
-class SampleSignFrames(BaseTransform):
+class SampleSignFrames(Transform):
     """Runs one of MMAction2's frame samplers within a clip's span, at the model's rate.
 
     Needs ``fps`` and ``media``. Changes ``frame_inds`` and ``positions``.
@@ -35,7 +34,7 @@ class SampleSignFrames(BaseTransform):
 
 
 @TRANSFORMS.register_module()
-class RandomRetime(BaseTransform):
+class RandomRetime(Transform):
     """Trims a sign and plays it at another speed.
 
     Needs and changes ``frame_inds`` and ``positions``.

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
-from mmcv.transforms import BaseTransform
 
+from mmslr.compat.registries import TRANSFORMS, Transform
 from mmslr.structures import Layout
 from mmslr.structures.joints import known_joints
 from mmslr.structures.skeletons import HIPS, SHOULDERS
@@ -14,7 +13,7 @@ _PICTURES_DOWN = np.array([0.0, 1.0, 0.0])
 
 
 @TRANSFORMS.register_module()
-class ToSignerFrame(BaseTransform):
+class ToSignerFrame(Transform):
     """Turns the body to face the camera, upright, whatever the camera's yaw, pitch and roll.
 
     The whole clip turns as one, by its median trunk, so leans, head turns and role shifts stay.

@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-from mmaction.registry import TRANSFORMS
-from mmcv.transforms import BaseTransform
-from scipy.spatial.transform import Rotation
 
+from mmslr.compat.registries import TRANSFORMS, Transform
 from mmslr.datasets.transforms.keypoints import LoadKeypoints
 from mmslr.safety import InputError
 from mmslr.structures import Layout
@@ -32,7 +30,7 @@ class LoadOwnKeypoints(LoadKeypoints):
 
 
 @TRANSFORMS.register_module()
-class VarySign(BaseTransform):
+class VarySign(Transform):
     """Another performance of a sign: seen from a little elsewhere, trimmed, and with frames lost.
 
     It works on any layout, before ``DescribeSign``.
@@ -52,6 +50,9 @@ class VarySign(BaseTransform):
         self.turn, self.stretch, self.trim, self.lost = turn, stretch, trim, lost
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        # SciPy takes a moment to load, which recognition is spared.
+        from scipy.spatial.transform import Rotation
+
         axes, visible = results['layout'].dimensions, results['visible']
         turn = Rotation.from_rotvec(np.random.randn(3) * self.turn, degrees=True).as_matrix()
         mapping = turn[:axes, :axes] * np.exp(np.random.randn(axes) * self.stretch)
@@ -67,7 +68,7 @@ class VarySign(BaseTransform):
 
 
 @TRANSFORMS.register_module()
-class DescribeSign(BaseTransform):
+class DescribeSign(Transform):
     """Describes a sign by the shape, place and motion of its hands, in a fixed number of frames.
 
     It leaves out rest, fills in lost frames, and mirrors a left-handed signer. Places are measured

@@ -14,7 +14,7 @@ from mmengine.registry import DefaultScope
 import mmslr.plugin  # noqa: F401
 from mmslr.checkpoints import Checkpoint, build_model, load_state, read_checkpoint, shipped_encoder
 from mmslr.datasets.transforms.loading import openers_of
-from mmslr.inference.loading import find_device
+from mmslr.inference.devices import find_device
 from mmslr.models.recognizers import ISLRRecognizer
 from mmslr.models.recognizers.cslr import is_continuous
 from mmslr.models.recognizers.ensemble import is_ensemble

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.onnx_network import INPUT, name_tensors
 from mmslr.safety import InputError, require_extra
+from mmslr.safety.progress import tracked
 from mmslr.structures import Clip
 from mmslr.structures.data_sample import count_frames, take_frames
 
@@ -94,7 +94,7 @@ def _calibration_inputs(
     chosen = clips[:: math.ceil(len(clips) / _CLIPS)]
     # With few clips, each gives more frames.
     frames = _FRAMES_PER_CLIP * _CLIPS // len(chosen)
-    for clip in tqdm(chosen, 'Calibrating', unit='clip', disable=None):
+    for clip in tracked(chosen, 'Calibrating', len(chosen)):
         block = next(recognizer.blocks(recognizer.open(clip)))
         spread = np.arange(0, count_frames(block), math.ceil(count_frames(block) / frames))
         for batch in np.array_split(spread, math.ceil(len(spread) / _FRAMES_PER_CLIP)):

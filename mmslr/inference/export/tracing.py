@@ -2,15 +2,18 @@
 
 import io
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
+from mmaction.models import Recognizer3D
 from torch import Tensor, nn
 
 from mmslr.datasets.transforms.loading import file_stream
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.isolated import IsolatedRecognizer
+from mmslr.inference.onnx_graphs import open_session
 from mmslr.inference.onnx_network import (
     FEATURES,
     INPUT,
@@ -19,7 +22,6 @@ from mmslr.inference.onnx_network import (
     PADDED_INPUT,
     layer_borders,
     name_tensors,
-    open_session,
 )
 from mmslr.inference.torch_network import length_of
 from mmslr.models.packing import edge_padded_indices
@@ -69,6 +71,19 @@ class _OneSign(nn.Module):
         return {LOGITS: self.model(PackedClips(frames, length_of(frames)))}
 
 
+class _OneView(nn.Module):
+    """One crop of one of the clips that a ``Recognizer3D`` is tested on, C×T×H×W."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, view: Tensor) -> dict[str, Tensor]:
+        batch = self.model.data_preprocessor({'inputs': [view[None]], 'data_samples': None})
+        features, options = Recognizer3D.extract_feat(self.model, batch['inputs'], test_mode=True)
+        return {LOGITS: self.model.cls_head(features, **options)}
+
+
 @torch.no_grad()
 def trace_model(model: ContinuousRecognizer) -> Any:
     """The ONNX model, checked against torch at a length other than the one it was traced at."""
@@ -85,22 +100,48 @@ def trace_model(model: ContinuousRecognizer) -> Any:
 @torch.no_grad()
 def trace_classifier(model: IsolatedRecognizer, path: object) -> Any:
     """The same for an ``ISLRRecognizer`` of one stream."""
-    examples, column = [], model.columns[0]
-    for frames in (5, 14):
-        noise = file_stream(column).example(frames, model.spec.layout)
-        recording = model.open(noise, fps=model.corpus_fps)
-        packed = model.inputs({'clip': recording.clip, 'opened': recording.opened})
-        examples += packed['inputs'].values()
+    stream = file_stream(model.columns[0])
+    examples = [_inputs_of(model, stream.example(frames, model.spec.layout)) for frames in (5, 14)]
     return _trace(_OneSign(model.module).eval(), examples, {LOGITS: {}}, path)
 
 
+@torch.no_grad()
+def trace_view_classifier(model: IsolatedRecognizer, path: object) -> Any:
+    """The same for a ``Recognizer3D``, whose views all have one shape."""
+    noise = file_stream(model.columns[0]).example(14, None)
+    square, upright = (_inputs_of(model, film)[0] for film in (noise[:5], noise[:, :, :192]))
+    if square.shape != upright.shape:
+        raise InputError(
+            f'{path}: its test pipeline gives each video a shape of its own, and an exported 3D '
+            'network takes one. Sample a fixed number of frames, and crop them.'
+        )
+    module = _OneView(model.module).eval()
+    # Folding would store each window's position bias, which outweighs the weights.
+    return _trace(module, [square, upright], {INPUT: {}, LOGITS: {}}, path, fold_constants=False)
+
+
+def _inputs_of(model: IsolatedRecognizer, array: np.ndarray) -> Frames:
+    recording = model.open(array, fps=model.corpus_fps)
+    (inputs,) = model.inputs({'clip': recording.clip, 'opened': recording.opened})[
+        'inputs'
+    ].values()
+    return inputs
+
+
 def _trace(
-    module: nn.Module, examples: list[Frames], named_axes: dict[str, dict[int, str]], path: object
+    module: nn.Module,
+    examples: list[Frames],
+    named_axes: Mapping[str, Mapping[int, str]],
+    path: object,
+    fold_constants: bool = True,
 ) -> Any:
     onnx, buffer, (traced, other) = require_extra('onnx', 'onnx'), io.BytesIO(), examples
     inputs, expected = name_tensors(INPUT, other), module(other)
-    axes = {name: {0: f'{name}_length'} for name in expected}
-    axes |= {name: {0: 'T'} for name in inputs} | named_axes
+    axes = {
+        **{name: {0: f'{name}_length'} for name in expected},
+        **{name: {0: 'T'} for name in inputs},
+        **named_axes,
+    }
     try:
         with warnings.catch_warnings():
             # They are about tracing as such, and the check below is the better judge.
@@ -115,6 +156,7 @@ def _trace(
                 output_names=list(expected),
                 dynamic_axes=axes,
                 opset_version=17,
+                do_constant_folding=fold_constants,
                 dynamo=False,
             )
         exported = onnx.load_from_string(buffer.getvalue())

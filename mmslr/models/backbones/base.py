@@ -44,9 +44,14 @@ class KeypointBackbone(FrameBackbone):
     def init_weights(self) -> None:
         super().init_weights()
         if self.pretrained:
-            state, prefix = load_pretrained(self.pretrained), 'backbone.'
-            own = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
-            load_state(self, own or state, self.pretrained)
+            load_state(self, load_backbone_weights(self.pretrained), self.pretrained)
+
+
+def load_backbone_weights(name: str) -> dict[str, Tensor]:
+    """Those of a file that holds a backbone alone, or a whole recognizer."""
+    state, prefix = load_pretrained(name), 'backbone.'
+    own = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+    return own or state
 
 
 def pool_maps(x: Tensor) -> Tensor:

@@ -16,12 +16,17 @@ class PatchResNet(FrameResNet):
 
     Args:
         depth, base_channels, strides: Those of ``FrameResNet``.
+        pretrained: Such a backbone's weights, or a recognizer that has one.
     """
 
     def __init__(
-        self, depth: int = 10, base_channels: int = 16, strides: tuple[int, ...] = (1, 2, 2, 2)
+        self,
+        depth: int = 10,
+        base_channels: int = 16,
+        strides: tuple[int, ...] = (1, 2, 2, 2),
+        pretrained: str | None = None,
     ) -> None:
-        super().__init__(depth, base_channels, strides)
+        super().__init__(depth, base_channels, strides, pretrained)
         self.conv1 = nn.Conv2d(3, base_channels, 4, stride=4, bias=False)
         nn.utils.convert_conv2d_weight_memory_format(self.conv1, torch.channels_last)
 

@@ -5,9 +5,9 @@ from mmaction.registry import MODELS
 from torch import Tensor, nn
 from torchvision.models.resnet import BasicBlock
 
-from mmslr.checkpoints import load_pretrained, load_state
+from mmslr.checkpoints import load_state
 from mmslr.compat.convolution import projection
-from mmslr.models.backbones.base import FrameBackbone
+from mmslr.models.backbones.base import FrameBackbone, load_backbone_weights
 from mmslr.models.backbones.stem import stem
 from mmslr.models.backbones.winograd import use_winograd
 from mmslr.models.recomputing import recomputed
@@ -89,7 +89,7 @@ class FrameResNet(FrameBackbone):
 
     def init_weights(self) -> None:
         if self.pretrained:
-            state = load_pretrained(self.pretrained)
+            state = load_backbone_weights(self.pretrained)
             # Older files have no batch counters, and a subclass may add parts of its own.
             own = {k: v for k, v in self.state_dict().items() if not self.is_pretrained(k)}
             state = {key: value for key, value in state.items() if hasattr(self, key.split('.')[0])}

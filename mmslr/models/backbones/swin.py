@@ -77,7 +77,7 @@ class FusedSwinBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """From and to B×T×H×W×C."""
-        plan = plan_windows(tuple(x.shape[1:4]), self.window, self.shift, x.device)
+        plan = plan_windows(tuple(map(int, x.shape[1:4])), self.window, self.shift, x.device)
         tokens = x.flatten(1, 3)
         for branch in (partial(self._attend, plan), self._feed_forward):
             if self.with_cp and self.training:
@@ -115,7 +115,8 @@ class FusedSwinBlock(nn.Module):
     def _biases(self, plan: WindowPlan) -> list[Tensor]:
         """Each group's 1×heads×tokens×tokens position bias, kept until the table changes."""
         table = self.attn.relative_position_bias_table
-        if table.requires_grad and torch.is_grad_enabled():
+        # An exported file holds the small table, and not the biases.
+        if table.requires_grad and torch.is_grad_enabled() or torch.jit.is_tracing():
             self._cached = None
             return self._gather_biases(plan, table)
         # By value, since an EMA hook swaps weights without changing their version.
@@ -133,6 +134,6 @@ class FusedSwinBlock(nn.Module):
 def _in_pieces(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
     """A CPU is twice as fast on pieces that stay in its cache. A GPU wants them all at once."""
     size = max(1, _PIECE_NUMBERS // rows[0].numel())
-    if rows.device.type != 'cpu' or len(rows) <= size:
+    if rows.device.type != 'cpu' or torch.jit.is_tracing() or len(rows) <= size:
         return function(rows)
     return torch.cat([function(piece) for piece in rows.split(size)])

@@ -1,5 +1,13 @@
+from mmslr.models.heads.averaged import AveragedCTCHead
 from mmslr.models.heads.cosine import CosineHead
 from mmslr.models.heads.ctc import CTCHead, CTCOutputs
 from mmslr.models.heads.decoders import BeamSearchDecoder, GreedyDecoder
 
-__all__ = ['BeamSearchDecoder', 'CTCHead', 'CTCOutputs', 'CosineHead', 'GreedyDecoder']
+__all__ = [
+    'AveragedCTCHead',
+    'BeamSearchDecoder',
+    'CTCHead',
+    'CTCOutputs',
+    'CosineHead',
+    'GreedyDecoder',
+]

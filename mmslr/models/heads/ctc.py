@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from mmaction.registry import MODELS, TASK_UTILS
+from mmaction.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from mmslr.models.heads.decoders import DEFAULT_DECODER
+from mmslr.decoding.decoders import build_decoder
 from mmslr.safety import InputError
 from mmslr.structures import BLANK
 from mmslr.structures.data_sample import SignDataSample
@@ -70,7 +70,7 @@ class CTCHead(BaseModule):
         self.conv_classifier = None if share_classifier else linear(conv_channels, num_classes)
         self.conv_loss_weight = conv_loss_weight
         self.losses = nn.ModuleList(MODELS.build(loss) for loss in losses)
-        self.decoder = TASK_UTILS.build(decoder or DEFAULT_DECODER)
+        self.decoder = build_decoder(decoder)
 
     def forward(self, conv_features: Tensor, features: Tensor, lengths: Tensor) -> CTCOutputs:
         """Classify two B×S×D sequences. The logits are float32 whatever the precision before."""
@@ -80,17 +80,23 @@ class CTCHead(BaseModule):
             return CTCOutputs(conv_logits, self.classifier(features.to(dtype)), lengths)
 
     def loss(self, outputs: CTCOutputs, samples: Sequence[SignDataSample]) -> dict[str, Tensor]:
-        labels = [sample.gt_label for sample in samples]
         with torch.autocast(outputs.logits.device.type, enabled=False):
-            conv_loss = _ctc_loss(outputs.conv_logits, outputs.lengths, labels)
-            terms = {
-                'loss_conv_ctc': self.conv_loss_weight * conv_loss,
-                'loss_ctc': _ctc_loss(outputs.logits, outputs.lengths, labels),
-            }
+            terms = self.own_losses(outputs, samples)
             for loss in self.losses:
                 for name, value in loss(outputs, samples).items():
                     terms[name] = terms[name] + value if name in terms else value
         return terms
+
+    def own_losses(
+        self, outputs: CTCOutputs, samples: Sequence[SignDataSample]
+    ) -> dict[str, Tensor]:
+        """The terms to which ``losses`` add theirs."""
+        labels = [sample.gt_label for sample in samples]
+        conv_loss = ctc_loss(outputs.conv_logits, outputs.lengths, labels)
+        return {
+            'loss_conv_ctc': self.conv_loss_weight * conv_loss,
+            'loss_ctc': ctc_loss(outputs.logits, outputs.lengths, labels),
+        }
 
     def predict(self, outputs: CTCOutputs) -> list[list[int]]:
         """The classes that each clip is decoded to."""
@@ -101,7 +107,7 @@ class CTCHead(BaseModule):
         return [self.decoder(clip[:steps]) for clip, steps in clips]
 
 
-def _ctc_loss(logits: Tensor, lengths: Tensor, labels: list[Tensor]) -> Tensor:
+def ctc_loss(logits: Tensor, lengths: Tensor, labels: list[Tensor]) -> Tensor:
     """Summed within a clip and averaged over the batch. An impossible clip stays infinite."""
     log_probs = logits.log_softmax(dim=2).transpose(0, 1)
     if logits.is_cuda and torch.are_deterministic_algorithms_enabled():

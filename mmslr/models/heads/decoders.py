@@ -1,33 +1,10 @@
-"""The searches of ``mmslr.decoding`` as components."""
+"""Registers the decoders of ``mmslr.decoding``."""
 
-from dataclasses import dataclass
-
-import numpy as np
 from mmaction.registry import TASK_UTILS
 
-from mmslr.decoding import beam_search, greedy_search
+from mmslr.decoding.decoders import DEFAULT_DECODER, BeamSearchDecoder, GreedyDecoder
 
-DEFAULT_DECODER = {'type': 'BeamSearchDecoder'}
+__all__ = ['DEFAULT_DECODER', 'BeamSearchDecoder', 'GreedyDecoder']
 
-
-@TASK_UTILS.register_module()
-class GreedyDecoder:
-    """The likeliest class of each step, with repeats merged and blanks dropped."""
-
-    def __call__(self, log_probs: np.ndarray) -> list[int]:
-        return greedy_search(log_probs)
-
-
-@TASK_UTILS.register_module()
-@dataclass
-class BeamSearchDecoder:
-    """Prefix beam search, which sums over the paths of each labelling.
-
-    Args:
-        width: How many labellings it keeps at each step.
-    """
-
-    width: int = 10
-
-    def __call__(self, log_probs: np.ndarray) -> list[int]:
-        return beam_search(log_probs, self.width)
+TASK_UTILS.register_module(module=GreedyDecoder)
+TASK_UTILS.register_module(module=BeamSearchDecoder)

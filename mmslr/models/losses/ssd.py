@@ -25,21 +25,30 @@ class SSDLoss(nn.Module):
     Args:
         weight: The paper's λ.
         temperature: Both logits are divided by it before the softmax.
+        teach_conv: Give the 1D CNN's logits the same term.
     """
 
-    def __init__(self, weight: float = 40.0, temperature: float = 8.0) -> None:
+    def __init__(
+        self, weight: float = 40.0, temperature: float = 8.0, teach_conv: bool = False
+    ) -> None:
         super().__init__()
         self.weight = weight
         self.temperature = temperature
+        self.teach_conv = teach_conv
 
     def forward(self, outputs: CTCOutputs, samples: Sequence[SignDataSample]) -> dict[str, Tensor]:
-        total = outputs.logits.new_zeros(())
-        clips = zip(outputs.logits, outputs.lengths.tolist(), samples, strict=True)
-        for logits, steps, sample in clips:
+        terms = {'loss_ssd': self._term(outputs.logits, outputs.lengths, samples)}
+        if self.teach_conv:
+            terms['loss_conv_ssd'] = self._term(outputs.conv_logits, outputs.lengths, samples)
+        return terms
+
+    def _term(self, batch: Tensor, lengths: Tensor, samples: Sequence[SignDataSample]) -> Tensor:
+        total = batch.new_zeros(())
+        for logits, steps, sample in zip(batch, lengths.tolist(), samples, strict=True):
             if 'teacher_logits' in sample:
                 teacher = _aligned(sample.teacher_logits.to(logits), steps)
                 total = total + softened_divergence(teacher, logits[:steps], self.temperature)
-        return {'loss_ssd': self.weight * total / len(samples)}
+        return self.weight * total / len(samples)
 
 
 def _aligned(logits: Tensor, steps: int) -> Tensor:

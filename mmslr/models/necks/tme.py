@@ -7,7 +7,7 @@ import torch
 from mmaction.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import normalize, pad
 
 from mmslr.models.packing import continues_clip
 from mmslr.models.recomputing import recomputed
@@ -29,6 +29,11 @@ class TMENeck(BaseModule):
         weighted_edges: Weight the kept edges by the softmax of their scores. As the paper writes
             it (``False``), scores only select edges, so Wq and Wk cannot learn and are frozen.
         with_cp: Keep only the input, and compute the graph again in the backward pass.
+        matching: The paper's ``'product'`` has a Wq and a Wk, which start unrelated. ``'cosine'``
+            has one projection for both and scores by √d times the cosine, so that from the first
+            step a token's best match is its own copy.
+        activation: End the graph convolution with a ReLU. Without it, the pooling that follows
+            the last stage averages the matches away.
     """
 
     default_stages = (3, 4)
@@ -43,13 +48,19 @@ class TMENeck(BaseModule):
         alpha: float = 0.0,
         weighted_edges: bool = True,
         with_cp: bool = False,
+        matching: str = 'product',
+        activation: bool = False,
     ) -> None:
         super().__init__()
+        if matching not in ('product', 'cosine'):
+            raise InputError(f"TMENeck's matching is 'product' or 'cosine', not {matching!r}.")
+        self.activation = activation
         self.top_k = top_k
         self.weighted_edges = weighted_edges
         self.with_cp = with_cp
-        self.query = nn.Linear(in_channels, key_channels, bias=False).requires_grad_(weighted_edges)
-        self.key = nn.Linear(in_channels, key_channels, bias=False).requires_grad_(weighted_edges)
+        project = partial(nn.Linear, in_channels, key_channels, bias=False)
+        self.query = project().requires_grad_(weighted_edges)
+        self.key = project().requires_grad_(weighted_edges) if matching == 'product' else None
         self.graph_conv = nn.Linear(in_channels, in_channels, bias=False)
         self.alpha = nn.Parameter(torch.tensor(float(alpha)))
 
@@ -79,14 +90,21 @@ class TMENeck(BaseModule):
         sent = scale * self.graph_conv(tokens)
         received = sent + edges @ _from_next(sent)
         received = received + _from_previous(edges.transpose(1, 2) @ sent)
+        if self.activation:
+            received = received.relu()
         return x + (self.alpha * scale * received).view(maps.shape).permute(0, 3, 1, 2)
 
     def _edges(self, tokens: Tensor) -> Tensor:
         """N×HW×HW weights from each frame's tokens to those of the next (equations 13–15)."""
-        scores = self.query(tokens) @ _from_next(self.key(tokens)).transpose(1, 2)
+        queries, width = self.query(tokens), self.query.out_features
+        if self.key is None:
+            queries = keys = normalize(queries, dim=2) * width**0.5
+        else:
+            keys = self.key(tokens)
+        scores = queries @ _from_next(keys).transpose(1, 2)
         kept, targets = scores.topk(min(self.top_k, int(tokens.shape[1])), dim=2)
         if self.weighted_edges:
-            weights = (kept / self.key.out_features**0.5).softmax(dim=2).to(scores.dtype)
+            weights = (kept / width**0.5).softmax(dim=2).to(scores.dtype)
         else:
             weights = torch.ones_like(kept)
         return torch.zeros_like(scores).scatter(2, targets, weights)

@@ -1,8 +1,9 @@
 """The continuous recognizer: the teacher and the student of CanonSLR's Figure 3."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from mmaction.registry import MODELS
 from mmengine.model import BaseModel
@@ -17,19 +18,11 @@ from mmslr.models.packing import edge_padded_indices, length_mask
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, Vocabulary
 from mmslr.structures.data_sample import PackedClips, SignDataSample, take_frames
+from mmslr.structures.frame_layer import FrameLayer
 
 Config = Mapping[str, Any]
 
-
-class FrameLayer(NamedTuple):
-    """``function`` maps N packed frames and B lengths to N frames.
-
-    ``reach`` is how many frames it sees to each side, or ``None`` if it does not say.
-    """
-
-    name: str
-    function: Callable[..., Any]
-    reach: int | None
+_CLASSIFIER = re.compile(r'(stream_heads\.[^.]+\.)?head\.(conv_)?classifier\.')
 
 
 @MODELS.register_module()
@@ -73,15 +66,8 @@ class CSLRRecognizer(BaseModel):
         self.backbone = build_frame_backbone(backbone)
         channels = self.backbone.stage_channels
         self.necks = StagedNecks([neck] if isinstance(neck, Mapping) else neck or [], channels)
-        self.temporal_conv = _build(temporal_conv, 'TemporalConv', in_channels=channels[-1])
-        conv_channels = self.temporal_conv.out_channels
-        self.temporal_model = _build(temporal_model, 'BiLSTM', in_channels=conv_channels)
-        self.head = _build(
-            head,
-            'CTCHead',
-            num_classes=self.vocabulary.num_classes,
-            in_channels=getattr(self.temporal_model, 'out_channels', conv_channels),
-            conv_channels=conv_channels,
+        self.temporal_conv, self.temporal_model, self.head = build_sequence_parts(
+            channels[-1], self.vocabulary.num_classes, temporal_conv, temporal_model, head
         )
 
     def forward(
@@ -109,12 +95,16 @@ class CSLRRecognizer(BaseModel):
 
     def extract_feat(self, inputs: PackedClips) -> tuple[Tensor, Tensor, Tensor]:
         """B×S×D features after the 1D CNN and after the sequence model, and each clip's steps."""
+        return self.encode_steps(*self.padded_features(inputs))
+
+    def padded_features(self, inputs: PackedClips) -> tuple[Tensor, Tensor]:
+        """B×L×D frame features with their edge copies, and each clip's length with them."""
         rows, padded_lengths = edge_padded_indices(inputs.lengths, self.temporal_conv.step_map)
         if self.edge_copies == 'frames':
             real = length_mask(padded_lengths, rows.shape[1])
             inputs = PackedClips(take_frames(inputs.frames, rows[real]), padded_lengths)
             rows = real.flatten().cumsum(0).view_as(real) - 1
-        return self.encode_steps(self.encode_frames(inputs)[rows], padded_lengths)
+        return self.encode_frames(inputs)[rows], padded_lengths
 
     def encode_frames(self, inputs: PackedClips) -> Tensor:
         """N×D features, one for each packed frame."""
@@ -148,7 +138,7 @@ class CSLRRecognizer(BaseModel):
         theirs = [BLANK, *source.encode(shared)]
         adapted = dict(state)
         for key, fresh in self.state_dict().items():
-            is_classifier = key.startswith(('head.classifier.', 'head.conv_classifier.'))
+            is_classifier = _CLASSIFIER.match(key)
             if is_classifier and key in state and state[key].shape[1:] == fresh.shape[1:]:
                 adapted[key] = fresh.clone()
                 adapted[key][ours] = state[key][theirs].to(fresh)
@@ -158,6 +148,23 @@ class CSLRRecognizer(BaseModel):
 def is_continuous(model: Config) -> bool:
     """Whether a model's config builds a ``CSLRRecognizer``."""
     return builds(model, CSLRRecognizer, MODELS)
+
+
+def build_sequence_parts(
+    in_channels: int,
+    num_classes: int,
+    temporal_conv: Config | None,
+    temporal_model: Config | None,
+    head: Config | None,
+) -> tuple[Any, Any, Any]:
+    """The 1D CNN, the sequence model and the head, for frame features of that width."""
+    conv = _build(temporal_conv, 'TemporalConv', in_channels=in_channels)
+    model = _build(temporal_model, 'BiLSTM', in_channels=conv.out_channels)
+    widths = {
+        'in_channels': getattr(model, 'out_channels', conv.out_channels),
+        'conv_channels': conv.out_channels,
+    }
+    return conv, model, _build(head, 'CTCHead', num_classes=num_classes, **widths)
 
 
 def _build(config: Config | None, default_type: str, **widths: int) -> Any:

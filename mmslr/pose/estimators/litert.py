@@ -3,13 +3,12 @@
 from functools import cached_property
 from pathlib import Path
 
-from mmaction.registry import MODELS
-
 from mmslr.body.landmarks import Landmarks
+from mmslr.compat.registries import MODELS
 from mmslr.media.footage import Footage
-from mmslr.pose.estimators.base import PoseEstimator
+from mmslr.pose.estimators.base import Follower, PoseEstimator
 from mmslr.pose.estimators.networks import Networks
-from mmslr.pose.estimators.tracker import track_signer
+from mmslr.pose.estimators.tracker import LiveTracker, track_signer
 from mmslr.pose.model_files import mediapipe_files, model_folder
 
 
@@ -36,3 +35,7 @@ class LiteRTEstimator(PoseEstimator):
 
     def estimate(self, footage: Footage) -> Landmarks:
         return track_signer(self._networks, footage, self.face)
+
+    def follow(self) -> Follower:
+        # Each stream has networks of its own, since one cannot run in two threads.
+        return LiveTracker(Networks(mediapipe_files(self._folder)), self.face)

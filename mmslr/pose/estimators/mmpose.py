@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mmaction.registry import MODELS
-from mmengine.config import Config
 
 from mmslr.body.landmarks import FACE, FOUND, POINTS, Landmarks
-from mmslr.compat.loading import load_weights_file
 from mmslr.compat.mmpose import import_mmpose_apis, mmpose_scope
+from mmslr.compat.registries import MODELS
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators.base import PoseEstimator
 from mmslr.pose.estimators.main_signer import SignerFinder
@@ -100,6 +98,10 @@ class MMPoseEstimator(PoseEstimator):
 
     @cached_property
     def _model(self) -> Any:
+        from mmengine.config import Config
+
+        from mmslr.compat.loading import load_weights_file
+
         shipped = Path(self._apis.__file__).parents[1] / '.mim' / 'configs'
         places = (Path(self._config).expanduser(), shipped / self._config)
         path = next((place for place in places if place.is_file()), None)

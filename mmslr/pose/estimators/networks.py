@@ -5,8 +5,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
+from mmslr.decoding.probabilities import expit
 from mmslr.pose.estimators.regions import Person, Region
 from mmslr.safety import require_extra
 
@@ -113,7 +113,8 @@ class Networks:
     def face(self, picture: np.ndarray, region: Region) -> tuple[np.ndarray, float]:
         """468×3 points, and the chance that they are a face."""
         values, logit = self._face(picture, region)
-        return region.to_picture(values.reshape(468, 3), self._face.size), expit(logit.item())
+        points = region.to_picture(values.reshape(468, 3), self._face.size)
+        return points, float(expit(logit.item()))
 
 
 def _spread(points: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """Following one signer's body, hands and face from frame to frame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,9 @@ from mmslr.pose.estimators.regions import Region
 _BODY_POINTS = [0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, 31, 29, 32, 32, 30]
 _PALM = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 _BODY_RATE = 12  # times a second at least. Hands are read in every frame.
+_LIVE_BODY_RATE = 6
 _STILL_FACE_RATE = 3
+_FORGOTTEN_AFTER = 3.0  # seconds with no picture, after which the signer may be anywhere
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +54,41 @@ def _track(
     body_read, face_read = np.zeros((2, len(footage)), bool)
     face_read[::face_stride] = face_read[-1] = True
 
-    def record(frame: int, part: slice, points: np.ndarray, confidence: np.ndarray | float) -> None:
-        # A network also guesses at points beyond the edge of the picture.
-        inside = ((points[:, :2] >= 0) & (points[:, :2] <= footage.size)).all(1)
-        landmarks.pixels[frame, part], landmarks.depth[frame, part] = points[:, :2], points[:, 2]
-        landmarks.confidence[frame, part] = confidence * np.where(inside, 1, 0.25)
-
     for frame, picture in enumerate(pictures):
         due = frame % stride == 0 or frame == len(footage) - 1
         body_read[frame] = tracker.advance(picture, due, face_read[frame])
-        if tracker.body is None:
-            continue
-        record(frame, BODY, tracker.body[_BODY_POINTS], tracker.visibility[_BODY_POINTS])
-        if face_read[frame] and tracker.face is not None:
-            record(frame, FACE, tracker.face[list(MEDIAPIPE_FACE68)], 1.0)
-        for part, hand in zip(HANDS, tracker.hands, strict=True):
-            if hand:
-                record(frame, part, hand.points, hand.confidence)
+        tracker.record(landmarks, frame, footage.size, face_read[frame])
     _interpolate(landmarks, BODY, body_read)
     _interpolate(landmarks, FACE, face_read)
+    return _finished(landmarks)
+
+
+class LiveTracker:
+    """The landmarks of each picture as it comes. A part stays where it was last read."""
+
+    def __init__(self, networks: Networks, face: bool) -> None:
+        self._networks, self._face = networks, face
+        self._last_time = -np.inf
+        self._last_shape: tuple[int, ...] = ()
+
+    def __call__(self, picture: np.ndarray, time: float) -> Landmarks:
+        if picture.shape != self._last_shape or time - self._last_time > _FORGOTTEN_AFTER:
+            self._tracker = _Tracker(self._networks, SignerFinder(self._networks.people, None, []))
+            self._last_time, self._last_shape = -np.inf, picture.shape
+
+        def is_due(rate: float) -> bool:
+            return np.floor(time * rate) > np.floor(self._last_time * rate)
+
+        read_face = self._face or is_due(_STILL_FACE_RATE)
+        self._tracker.advance(picture, is_due(_LIVE_BODY_RATE), read_face)
+        self._last_time = time
+        landmarks = Landmarks.empty(1)
+        self._tracker.record(landmarks, 0, picture.shape[1::-1], with_face=True)
+        return _finished(landmarks)
+
+
+def _finished(landmarks: Landmarks) -> Landmarks:
+    """A hand's own network knows best where its wrist is."""
     for wrist, part in zip(WRISTS, HANDS, strict=True):
         found = landmarks.found(part)
         landmarks.pixels[found, wrist] = landmarks.pixels[found, part.start]
@@ -109,6 +127,27 @@ class _Tracker:
         if read_face:
             self._read_face(picture)
         return read_body
+
+    def record(
+        self, landmarks: Landmarks, frame: int, size: Sequence[int], with_face: bool
+    ) -> None:
+        """Write what it last read, in a picture of this width and height, into one frame."""
+
+        def write(part: slice, points: np.ndarray, confidence: np.ndarray | float) -> None:
+            # A network also guesses at points beyond the edge of the picture.
+            inside = ((points[:, :2] >= 0) & (points[:, :2] <= size)).all(1)
+            landmarks.pixels[frame, part] = points[:, :2]
+            landmarks.depth[frame, part] = points[:, 2]
+            landmarks.confidence[frame, part] = confidence * np.where(inside, 1, 0.25)
+
+        if self.body is None:
+            return
+        write(BODY, self.body[_BODY_POINTS], self.visibility[_BODY_POINTS])
+        if with_face and self.face is not None:
+            write(FACE, self.face[list(MEDIAPIPE_FACE68)], 1.0)
+        for part, hand in zip(HANDS, self.hands, strict=True):
+            if hand:
+                write(part, hand.points, hand.confidence)
 
     def _read_body(self, picture: np.ndarray) -> None:
         found = self._networks.body(picture, self._region) if self._region else None

@@ -1,10 +1,12 @@
 """The schedule of the fit, and its windows on a long recording."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
+from threadpoolctl import ThreadpoolController
 
 from mmslr.body import Rig
 from mmslr.body.camera import Camera
@@ -18,6 +20,7 @@ from mmslr.pose.fitting.solver import Solver
 
 WINDOW = 320  # frames solved together, which bounds the memory
 _OVERLAP = 32
+_THREAD_POOLS = ThreadpoolController()
 
 
 class _Step(NamedTuple):
@@ -31,14 +34,14 @@ _SCHEDULE = [
     *[_Step(1, 10, reach) for reach in (0.05, 0.05, 0.05, 0.04, 0.04, 0.03, 0.03)],
     *[_Step(1, damping, 0.03) for damping in (30, 100, 300)],
 ]
+# For frames that start where the one before them ended.
+_FOLLOWING = [*[_Step(slack, 3, 0) for slack in (8, 3, 1)], _Step(1, 10, 0.04)]
 
 
 def fit_rig(rig: Rig, landmarks: Landmarks, size: tuple[int, int], fps: float) -> RigState:
     """Pose the rig in every frame of this ``size``, with one shape and one lens for them all."""
     frames = len(landmarks)
-    scales = _pixels_a_metre(rig, landmarks, size[1])
-    focal = usual_focal(size, float(np.median(scales)) if len(scales) else None)
-    state = _first_guess(rig, landmarks, Camera(*size, focal))
+    state = _first_guess(rig, landmarks, Camera(*size, _likeliest_focal(rig, landmarks, size)))
     if not landmarks.body_found.any():
         return replace(state, angles=np.tile(rig.relaxed, (frames, 1, 1)))
     if frames <= WINDOW:
@@ -58,12 +61,32 @@ def fit_rig(rig: Rig, landmarks: Landmarks, size: tuple[int, int], fps: float) -
     return replace(state, shape=shared.shape, camera=shared.camera)
 
 
+def follow_rig(rig: Rig, earlier: RigState, landmarks: Landmarks, fps: float) -> RigState:
+    """``fit_rig`` in a fifth of the steps, given the fit of the first frames of ``landmarks``."""
+    state = earlier[np.minimum(np.arange(len(landmarks)), len(earlier) - 1)]
+    focal = _likeliest_focal(rig, landmarks, (state.camera.width, state.camera.height))
+    return _solve(rig, state, landmarks, fps, True, _FOLLOWING, focal)
+
+
+def _likeliest_focal(rig: Rig, landmarks: Landmarks, size: tuple[int, int]) -> float:
+    scales = _pixels_a_metre(rig, landmarks, size[1])
+    return usual_focal(size, float(np.median(scales)) if len(scales) else None)
+
+
+# NumPy and SciPy each have BLAS threads. On blocks this small they only spin, and starve the rest.
+@_THREAD_POOLS.wrap(limits=1, user_api='blas')
 def _solve(
-    rig: Rig, state: RigState, landmarks: Landmarks, fps: float, fit_shape: bool
+    rig: Rig,
+    state: RigState,
+    landmarks: Landmarks,
+    fps: float,
+    fit_shape: bool,
+    schedule: Sequence[_Step] = _SCHEDULE,
+    focal: float | None = None,
 ) -> RigState:
     marks = rig_landmarks(rig)
-    solver = Solver(rig, marks, state.camera.focal)
-    for step in _SCHEDULE:
+    solver = Solver(rig, marks, focal or state.camera.focal)
+    for step in schedule:
         transforms = rig.transforms(state.angles, state.shape)
         points, head, trunk = (
             part.skin(transforms, state.shape) + state.translation[:, None]

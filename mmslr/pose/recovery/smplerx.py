@@ -5,11 +5,11 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-from mmaction.registry import MODELS
 from PIL import Image
 
 from mmslr.body.landmarks import Landmarks
 from mmslr.body.motion import Motion
+from mmslr.compat.registries import MODELS
 from mmslr.media.footage import Footage
 from mmslr.pose.child import ChildProgram
 from mmslr.pose.recovery.base import BodyRecovery

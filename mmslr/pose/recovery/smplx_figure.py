@@ -5,10 +5,7 @@ its surface, which a pose hardly changes, from a few vertices whose numbers are 
 """
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
+import scipy  # It loads each of its parts on first use.
 
 from mmslr.body import load_rig
 from mmslr.body.landmarks import FACE, FINGERTIPS, HANDS, NOSE, POINTS, WRISTS
@@ -82,12 +79,13 @@ class SMPLXFigure:
         ours, theirs = marks[:5], vertices[[SKIN_POINTS[point] for point in range(5)]]
         centred = [points - points.mean(0) for points in (ours, theirs)]
         scale = np.linalg.norm(centred[0]) / np.linalg.norm(centred[1])
-        turn = Rotation.align_vectors(*centred)[0]
+        turn = scipy.spatial.transform.Rotation.align_vectors(*centred)[0]
         laid = scale * turn.apply(vertices[head] - theirs.mean(0)) + ours.mean(0)
-        nearest = KDTree(self._rig.mesh.rest).query(laid)[1]
+        nearest = scipy.spatial.KDTree(self._rig.mesh.rest).query(laid)[1]
         on_head = self._rig.region(*_ON_HEAD)[nearest]
         self._counterpart[head[on_head]] = nearest[on_head]
-        for point, vertex in enumerate(head[KDTree(laid).query(marks[FACE])[1]], FACE.start):
+        on_face = head[scipy.spatial.KDTree(laid).query(marks[FACE])[1]]
+        for point, vertex in enumerate(on_face, FACE.start):
             self._points[point] = np.array([vertex])
 
 
@@ -95,8 +93,8 @@ def _along_skin(vertices: np.ndarray, faces: np.ndarray, starts: list[int]) -> n
     """The length of the shortest path by edges from each start to each vertex."""
     ends = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0).T
     lengths = np.linalg.norm(vertices[ends[0]] - vertices[ends[1]], axis=1) + 1e-9
-    graph = sparse.csr_matrix((lengths, tuple(ends)), (len(vertices),) * 2)
-    return dijkstra(graph, directed=False, indices=starts)
+    graph = scipy.sparse.csr_matrix((lengths, tuple(ends)), (len(vertices),) * 2)
+    return scipy.sparse.csgraph.dijkstra(graph, directed=False, indices=starts)
 
 
 def _mean_of(chosen: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from mmslr.media.footage import ClipError
 from mmslr.pose.components import Component
 from mmslr.safety import InputError, replacing
+from mmslr.safety.progress import tracked
 from mmslr.safety.shards import Shard
 from mmslr.safety.worker_pool import run_jobs
 from mmslr.structures import Clip
@@ -95,11 +96,9 @@ def finish_jobs(
         report(f'Making {len(stale)} again, as the source or the settings changed: {_some(stale)}.')
     for component in components.values() if pending else ():
         component.fetch_model_files()
-    with tqdm(total=len(own), initial=len(own) - len(pending), unit='clip', smoothing=0.1) as bar:
-        for remark in run_jobs(pending, workers):
-            if remark:
-                report(remark)
-            bar.update()
+    for remark in tracked(run_jobs(pending, workers), 'Clips', len(own), len(own) - len(pending)):
+        if remark:
+            report(remark)
     results = [result for job in jobs if (result := job.result()) is not None]
     if len(results) == len(jobs):
         return results

@@ -1,4 +1,4 @@
-"""What a command was given: a manifest, or some videos."""
+"""What a command was given: a manifest, a folder of signs, or some videos."""
 
 import os
 import unicodedata
@@ -10,10 +10,11 @@ from mmslr.media import open_frames
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.safety.atomic import refuse_overwrites
 from mmslr.structures import Clip, read_manifest, write_manifest
+from mmslr.structures.sign_folders import MANIFEST_NAME, is_corpus_folder
 
 Paths = str | Path | Sequence[str | Path]
 
-MANIFEST = 'manifest.csv'
+MANIFEST = MANIFEST_NAME
 _TABLES = ('.csv', '.tsv', '.txt', '.xlsx', '.xls', '.xlsm', '.ods')
 
 
@@ -28,11 +29,11 @@ class Sources:
     def read(cls, source: Paths, out: Path, encoding: str | None, fps: float | None) -> 'Sources':
         paths = [Path(source)] if isinstance(source, str | Path) else list(map(Path, source))
         paths = [path / MANIFEST if os.path.isfile(path / MANIFEST) else path for path in paths]
-        tables = [path for path in paths if path.suffix.lower() in _TABLES and not path.is_dir()]
+        tables = [path for path in paths if _is_table(path) or is_corpus_folder(path)]
         if not tables:
             return cls(_video_clips(paths, fps), None)
         if len(paths) > 1:
-            raise InputError(f'{tables[0]}: name either one manifest or some videos.')
+            raise InputError(f'{tables[0]}: name either one corpus or some videos.')
         if tables[0].resolve() == (out / MANIFEST).resolve():
             raise InputError(f'{tables[0]}: the result would replace it. Choose another --out.')
         return cls(read_manifest(tables[0], encoding, fps).clips, tables[0])
@@ -58,6 +59,10 @@ class Sources:
         with replacing(path):
             write_manifest(path, clips)
         return path
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in _TABLES and not path.is_dir()
 
 
 def _video_clips(paths: Sequence[Path], fps: float | None) -> list[Clip]:

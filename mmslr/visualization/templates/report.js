@@ -4,7 +4,7 @@ const element = (id) => document.getElementById(id);
 const folded = (text) => text.normalize('NFC').toLowerCase();
 const sentences = [...element('sentences').tBodies[0].rows];
 const texts = sentences.map((row) =>
-  folded(`${row.cells[0].textContent} ${row.lastElementChild.textContent}`));
+  folded(`${row.cells[0].textContent} ${row.querySelector('.glosses').textContent}`));
 // One for each column that follows the id.
 const groups = [...document.querySelectorAll('#filters select')];
 let confusion = null;
@@ -30,8 +30,10 @@ function filter() {
     errors += Number(row.dataset.errors);
     glosses += Number(row.dataset.glosses);
   });
-  const wer = glosses ? `, WER ${(100 * errors / glosses).toFixed(2)}%` : '';
-  element('shown').textContent = `${shown} of ${sentences.length} sentences${wer}`;
+  const [unit, name, count] = element('sentences').classList.contains('signs')
+    ? ['clips', 'top-1', glosses - errors] : ['sentences', 'WER', errors];
+  const score = glosses ? `, ${name} ${(100 * count / glosses).toFixed(2)}%` : '';
+  element('shown').textContent = `${shown} of ${sentences.length} ${unit}${score}`;
 }
 
 function showConfusion(chosen) {

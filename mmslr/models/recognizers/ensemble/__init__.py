@@ -1,7 +1,8 @@
-"""Isolated recognizers as the members of one model. ``decoding.fusion`` has the arithmetic."""
+"""Trained recognizers as the members of one model. ``decoding`` has the arithmetic."""
 
 from mmslr.models.recognizers.ensemble.building import build_ensemble
+from mmslr.models.recognizers.ensemble.continuous import CSLREnsembleRecognizer
 from mmslr.models.recognizers.ensemble.members import is_ensemble
 from mmslr.models.recognizers.ensemble.recognizer import VSTEnsembleRecognizer
 
-__all__ = ['VSTEnsembleRecognizer', 'build_ensemble', 'is_ensemble']
+__all__ = ['CSLREnsembleRecognizer', 'VSTEnsembleRecognizer', 'build_ensemble', 'is_ensemble']

@@ -7,8 +7,7 @@ from mmaction.registry import MODELS
 from mmengine.registry import DefaultScope
 
 from mmslr.checkpoints import Checkpoint, load_state
-from mmslr.models.recognizers.ensemble.members import is_ensemble
-from mmslr.models.recognizers.ensemble.recognizer import VSTEnsembleRecognizer, named_members
+from mmslr.models.recognizers.ensemble.members import is_ensemble, named_members
 from mmslr.safety import InputError
 
 
@@ -30,7 +29,8 @@ def ensemble_config(model: Mapping[str, Any], saved: object = None) -> dict[str,
     return {**model, 'members': members, 'vocabulary': saved.spec.glosses}
 
 
-def build_ensemble(model: Mapping[str, Any], saved: object = None) -> VSTEnsembleRecognizer:
+def build_ensemble(model: Mapping[str, Any], saved: object = None) -> Any:
+    """An ``Ensemble`` of the kind that ``model`` names."""
     with DefaultScope.overwrite_default_scope('mmaction'):
         ensemble = MODELS.build(ensemble_config(model, saved))
     if isinstance(saved, Checkpoint):

@@ -1,11 +1,12 @@
 """From an entry of an ensemble config to all that is needed to build and feed that member."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmslr.checkpoints.format import Checkpoint, parse_checkpoint
 from mmslr.checkpoints.pretrained import fetch_pretrained, without_pretrained
@@ -33,10 +34,21 @@ class Member:
     layout: str | None
     modality: str
     weight: float = 1.0
+    corpus_fps: float | None = None
 
     @property
     def spec(self) -> DataSpec:
         return DataSpec(tuple(self.glosses), self.fps, self.layout)
+
+    def as_checkpoint(self) -> Checkpoint:
+        """With no weights, and with only what recognition reads of a config."""
+        config = {
+            'model': self.model,
+            'test_dataloader': {'dataset': {'pipeline': self.pipeline}},
+            'frame_interval': self.corpus_fps / self.fps if self.fps and self.corpus_fps else 1,
+        }
+        # It was vetted when it was read.
+        return Checkpoint({}, config, self.spec, own_config=True)
 
     def stored_entry(self, vocabulary: Sequence[str]) -> dict[str, Any]:
         """Its entry in a saved ensemble, with its classes as places in the one vocabulary."""
@@ -49,8 +61,22 @@ def is_ensemble(model: Any) -> bool:
     return isinstance(model, Mapping) and 'members' in model
 
 
+def named_members(members: Any) -> dict[str, Mapping[str, Any]]:
+    """The entries that are not ``None``. Their names become those of modules and of files."""
+    if not isinstance(members, Mapping) or all(entry is None for entry in members.values()):
+        raise InputError('An ensemble needs members=dict(NAME=dict(checkpoint=FILE), ...).')
+    for name in members:
+        reserved = name in ('config', 'pretrained', 'init_cfg') or hasattr(nn.ModuleDict(), name)
+        if reserved or not re.fullmatch(r'[^\W_][\w-]{0,63}', name):
+            raise InputError(f'"{name}" cannot name a member. Use a name such as rgb_large.')
+    return {name: entry for name, entry in members.items() if entry is not None}
+
+
 def read_member(
-    name: str, entry: Mapping[str, Any], vocabulary: Sequence[str] | None = None
+    name: str,
+    entry: Mapping[str, Any],
+    vocabulary: Sequence[str] | None = None,
+    continuous: bool = False,
 ) -> tuple[Member, dict[str, Tensor] | None]:
     """The member and its weights. An entry of a saved ensemble has its weights there instead."""
     if not isinstance(entry, Mapping):
@@ -65,15 +91,17 @@ def read_member(
             f'and may have {", ".join(_ENTRY_KEYS[1:])}.'
         )
     try:
-        return _read_files(entry)
+        return _read_files(entry, continuous)
     except InputError as error:
         raise InputError(f'The member "{name}": {error}') from error
 
 
-def _read_files(entry: Mapping[str, Any]) -> tuple[Member, dict[str, Tensor]]:
+def _read_files(entry: Mapping[str, Any], continuous: bool) -> tuple[Member, dict[str, Tensor]]:
     path = fetch_pretrained(str(entry['checkpoint']))
     content = load_weights_file(path)
     stored = parse_checkpoint(content, path) if 'mmslr' in content else None
+    if stored is None and continuous:
+        raise InputError(f'{path} is not an mmslr checkpoint. Run `mmslr convert` on it first.')
     if stored is None and not (entry.get('config') and entry.get('labels')):
         raise InputError(
             f"{path} is not an mmslr checkpoint. For one of MMAction2's, also give the member its "
@@ -82,11 +110,12 @@ def _read_files(entry: Mapping[str, Any]) -> tuple[Member, dict[str, Tensor]]:
     if stored and entry.get('labels'):
         raise InputError(f'{path} holds its own glosses. Leave out `labels`.')
     if stored and not entry.get('config'):
-        member = stored_member(stored)
+        member = stored_member(stored, continuous)
     else:
         model, pipeline = _read_config(str(entry['config']))
         spec = stored.spec if stored else DataSpec(read_labels(Path(entry['labels'])))
-        member = _member(model, adapt_pipeline(pipeline, entry.get('modality')), spec, path)
+        pipeline = adapt_pipeline(pipeline, entry.get('modality'))
+        member = _member(model, pipeline, spec, path, continuous)
         classes = model.get('cls_head', {}).get('num_classes')
         if classes not in (None, len(spec.glosses)):
             raise InputError(
@@ -98,15 +127,18 @@ def _read_files(entry: Mapping[str, Any]) -> tuple[Member, dict[str, Tensor]]:
     return member, {key.removeprefix('module.'): value for key, value in state.items()}
 
 
-def stored_member(checkpoint: Checkpoint) -> Member:
-    return _member(
-        checkpoint.part('model'), checkpoint.test_pipeline, checkpoint.spec, checkpoint.path
-    )
+def stored_member(checkpoint: Checkpoint, continuous: bool = False) -> Member:
+    model, pipeline = checkpoint.part('model'), checkpoint.test_pipeline
+    member = _member(model, pipeline, checkpoint.spec, checkpoint.path, continuous)
+    return replace(member, corpus_fps=checkpoint.corpus_fps)
 
 
-def _member(model: Mapping[str, Any], pipeline: Any, spec: DataSpec, where: object) -> Member:
-    if is_ensemble(model) or is_continuous(model):
-        raise InputError(f'{where} holds a {model["type"]}, not one classifier of isolated signs.')
+def _member(
+    model: Mapping[str, Any], pipeline: Any, spec: DataSpec, where: object, continuous: bool
+) -> Member:
+    if is_ensemble(model) or is_continuous(model) != continuous:
+        wanted = 'model that reads sentences' if continuous else 'classifier of isolated signs'
+        raise InputError(f'{where} holds a {model["type"]}, not one {wanted}.')
     return Member(model, pipeline, spec.glosses, spec.fps, spec.layout, pipeline_modality(pipeline))
 
 

@@ -1,0 +1,4 @@
+# SSD with λ = 1, on the long-tailed benchmark.
+_base_ = '../long_tail_table3/ssd.py'
+
+_base_.custom_hooks[0].weight = 1.0

@@ -1,0 +1,167 @@
+"""What a model is fed, as a picture."""
+
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmaction.registry import TRANSFORMS
+from mmengine.config import Config
+from mmengine.registry import DefaultScope
+
+import mmslr.plugin  # noqa: F401
+from mmslr.apis.configs import load_config
+from mmslr.apis.excerpts import checkpoint_of, glance_at_data, list_clips, require_one_recognizer
+from mmslr.apis.runs import find_missing_split, use_corpus
+from mmslr.checkpoints import read_checkpoint
+from mmslr.checkpoints.components import builds
+from mmslr.datasets.samplers import SeededSampler
+from mmslr.datasets.transforms import DescribeSign, NormalizeKeypoints
+from mmslr.engine.dev_split import hold_out_dev
+from mmslr.engine.failures import explaining_failures
+from mmslr.engine.recipes import (
+    build_dataset,
+    dataset_configs,
+    find_face_if_read,
+    ssd_options,
+    teacher_config,
+)
+from mmslr.safety import InputError, check_outputs
+from mmslr.structures import FRONT, DataSpec
+from mmslr.visualization.contact_sheet import Shown, Strip, write_sheet
+
+MAX_CLIPS, MAX_FRAMES = 64, 64
+
+
+def browse_inputs(
+    config: str | Path | Config,
+    out: str | Path,
+    data: str | Path | None = None,
+    *,
+    split: str | None = None,
+    clips: int = 6,
+    ids: Sequence[str] = (),
+    frames: int = 10,
+    seed: int = 0,
+    checkpoint: str | Path | None = None,
+) -> list[str]:
+    """Draw some clips as the model gets them, after augmentation, and return their ids.
+
+    Args:
+        config: A config, or a checkpoint for the way that it is tested.
+        out: A PNG file.
+        data: The corpus, in place of the config's.
+        split: By default the training split. Any other is shown as it is scored.
+        clips: How many are chosen at random.
+        ids: Those to show instead.
+        frames: How many of each clip are drawn, evenly spread.
+        seed: Decides the choice and the augmentation.
+        checkpoint: The one that ``config`` was loaded from, if any.
+    """
+    if Path(out).suffix.lower() != '.png':
+        raise InputError(f'{out}: the name must end in .png.')
+    if not (0 < (len(ids) or clips) <= MAX_CLIPS and 0 < frames <= MAX_FRAMES):
+        raise InputError(f'A sheet holds 1 to {MAX_CLIPS} clips, with 1 to {MAX_FRAMES} frames.')
+    cfg, checkpoint = load_config(config), checkpoint or checkpoint_of(config)
+    require_one_recognizer(cfg, checkpoint)
+    use_corpus(cfg, data)
+    find_face_if_read(cfg)
+    check_outputs([out])
+    hold_out_dev(cfg)
+    loader = _loader_for(cfg, split)
+    if checkpoint:
+        find_missing_split(cfg, checkpoint, is_named=bool(split))
+    with explaining_failures(), DefaultScope.overwrite_default_scope('mmaction'):
+        datasets = _choose_clips(dataset_configs(cfg, loader), clips, ids, seed)
+        spec = glance_at_data(cfg, checkpoint)
+        teacher = _teacher_view(cfg) if loader == 'train_dataloader' else None
+        shown = [clip for part in datasets for clip in _feed(part, spec, teacher, seed)]
+    write_sheet(Path(out), shown, frames)
+    return [clip.id for clip in shown]
+
+
+def _loader_for(cfg: Config, split: str | None) -> str:
+    """The dataloader that reads a split. Where none does, the test's is told to."""
+    for loader in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
+        for dataset in dataset_configs(cfg, loader):
+            if split in (None, dataset.get('split', 'train')):
+                return loader
+    if not cfg.get('test_dataloader'):
+        raise InputError(f'This config reads no split "{split}", and has no test_dataloader.')
+    for dataset in dataset_configs(cfg, 'test_dataloader'):
+        dataset.split = split
+    return 'test_dataloader'
+
+
+def _choose_clips(
+    datasets: list[Any], count: int, ids: Sequence[str], seed: int
+) -> list[dict[str, Any]]:
+    """The datasets' configs, with the chosen clips as their ``indices``."""
+    places = [
+        (clip.id, part, index)
+        for part, dataset in enumerate(datasets)
+        for index, clip in enumerate(list_clips(dataset))
+    ]
+    if unknown := sorted(set(ids) - {name for name, _, _ in places}):
+        raise InputError(
+            f'The split "{datasets[0].get("split", "train")}" has no clip "{unknown[0]}". Its ids '
+            f'look like "{places[0][0]}". For another split, pass --split.'
+        )
+    if ids:
+        chosen = [place for place in places if place[0] in ids]
+    else:
+        chosen = random.Random(seed).sample(places, min(count, len(places)))
+    indices: dict[int, list[int]] = {}
+    for _, part, index in chosen:
+        indices.setdefault(part, []).append(index)
+    return [{**datasets[part], 'indices': sorted(indices[part])} for part in sorted(indices)]
+
+
+def _teacher_view(cfg: Config) -> tuple[str, list[Any]] | None:
+    """The anchor view and the pipeline through which a teacher sees it, if there is a teacher."""
+    options = ssd_options(cfg)
+    if options is None:
+        return None
+    if options.get('teacher'):
+        pipeline = read_checkpoint(options['teacher']).test_pipeline
+    else:
+        pipeline = dataset_configs(teacher_config(cfg), 'test_dataloader')[0].pipeline
+    return options.get('anchor', FRONT), pipeline
+
+
+def _feed(
+    config: dict[str, Any], spec: DataSpec, teacher: tuple[str, list[Any]] | None, seed: int
+) -> Iterator[Shown]:
+    pipeline = _drawable(config['pipeline'])
+    note = 'before DescribeSign' if len(pipeline) < len(config['pipeline']) else ''
+    dataset = build_dataset({**config, 'pipeline': pipeline}, spec)
+    if teacher:
+        dataset.bring_twins(teacher[0], _drawable(teacher[1]))
+    sampler = SeededSampler(dataset, seed=seed)
+    for index, clip in enumerate(dataset.clips):
+        packed = dataset[sampler.draw(index)]
+        sample = packed['data_samples']
+        strips = _strips(packed['inputs'], pipeline, spec, note)
+        if teacher and 'twin_inputs' in sample:
+            twin_note = f'the {teacher[0]} twin, for the teacher'
+            strips += _strips(sample.twin_inputs, teacher[1], spec, twin_note)
+        facts = [
+            clip.view,
+            clip.signer and f'signer {clip.signer}',
+            'flipped' if sample.get('flip') else '',
+        ]
+        yield Shown(clip.id, clip.gloss, [fact for fact in facts if fact], strips)
+
+
+def _drawable(pipeline: Sequence[Any]) -> list[Any]:
+    """``DescribeSign`` turns keypoints into features, which no picture shows."""
+    return [step for step in pipeline if not builds(step, DescribeSign, TRANSFORMS)]
+
+
+def _strips(inputs: Any, pipeline: Sequence[Any], spec: DataSpec, note: str) -> list[Strip]:
+    streams = inputs if isinstance(inputs, dict) else {(*spec.streams, 'input')[0]: inputs}
+    is_normalized = any(builds(step, NormalizeKeypoints, TRANSFORMS) for step in pipeline)
+    return [
+        Strip(name, note, frames.numpy(), spec.layout, is_normalized)
+        for name, frames in streams.items()
+    ]

@@ -1,0 +1,138 @@
+"""``mmslr recognize --live``."""
+
+import argparse
+import json
+import math
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from mmslr.apis import load_recognizer
+from mmslr.apis.configs import import_modules
+from mmslr.cli._printing import announce, timed_line
+from mmslr.inference.live import GlossStream, Update
+from mmslr.inference.live.keeping import LiveRecord
+from mmslr.inference.outputs import Outputs
+from mmslr.media import ArrayFrames
+from mmslr.media.live import LiveFrames, source_name
+from mmslr.safety import InputError
+from mmslr.structures import Clip
+
+_SECONDS_BETWEEN_WARNINGS = 10
+
+
+def recognize_live(args: argparse.Namespace) -> None:
+    """Print each gloss once it is settled. However the stream ends, the files are written."""
+    _check_arguments(args)
+    import_modules(args.imports)
+    stream = GlossStream(load_recognizer(args.checkpoint, args.device), args.min_confidence)
+    frames = LiveFrames(args.live, stream.rate, args.fps)
+    file = Path(args.live) if Path(args.live).is_file() and not args.live.isdecimal() else None
+    clip = Clip(source_name(args.live), video=file)
+    outputs = Outputs(args.out, [clip], args.into, args.tier, args.font, [args.checkpoint])
+    console = _Console(args.json, frames)
+    with ExitStack() as stack:
+        stack.enter_context(_stopping_on_signals(frames.stop))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        record = LiveRecord(clip, stream.rate, folder if outputs.has_video else None)
+
+        def take(update: Update) -> None:
+            if args.out or args.into:
+                record.glosses += update.settled
+            console.show(update)
+
+        try:
+            for picture, seconds in _chosen(frames, args):
+                record.add(picture, seconds)
+                take(stream.push(picture, seconds))
+        finally:
+            try:
+                take(stream.finish())
+            finally:
+                console.close()
+                if result := record.finish():
+                    announce(outputs.add(result) + outputs.finish())
+
+
+def _chosen(frames: LiveFrames, args: argparse.Namespace) -> Iterator[tuple[np.ndarray, float]]:
+    """The frames within --start and --end, cropped to --box."""
+    for picture, seconds in frames:
+        if args.end is not None and seconds >= args.end:
+            break
+        if seconds >= (args.start or 0):
+            yield ArrayFrames(picture[None]).read([0], args.box)[0], seconds
+
+
+@contextmanager
+def _stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """The first signal ends the stream between two frames. A second one ends the program."""
+    earlier = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+    def handle(*_: object) -> None:
+        restore()
+        stop()
+
+    for number in earlier:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        restore()
+
+
+class _Console:
+    """Settled glosses go to standard output. A terminal also shows the guess, on its last line."""
+
+    def __init__(self, as_json: bool, frames: LiveFrames) -> None:
+        self._as_json, self._frames = as_json, frames
+        self._reported, self._reported_at = 0, -math.inf
+        self._has_started = False
+
+    def show(self, update: Update) -> None:
+        self._write_guess('')
+        if update.time and not self._has_started:
+            self._has_started = True
+            print('Recognizing. Press Ctrl-C to stop.', file=sys.stderr, flush=True)
+        for gloss in update.settled:
+            as_json = json.dumps(gloss._asdict(), ensure_ascii=False)
+            print(as_json if self._as_json else timed_line(gloss), flush=True)
+        if update.time >= self._reported_at + _SECONDS_BETWEEN_WARNINGS and self._report_skips():
+            self._reported_at = update.time
+        self._write_guess(' '.join([*(gloss.gloss for gloss in update.tentative), '…']))
+
+    def close(self) -> None:
+        self._write_guess('')
+        self._report_skips()
+
+    def _report_skips(self) -> bool:
+        new = self._frames.dropped - self._reported
+        if new:
+            self._reported += new
+            print(f'Skipped {new} frame(s) to keep up with the source.', file=sys.stderr)
+        return bool(new)
+
+    def _write_guess(self, text: str) -> None:
+        if sys.stderr.isatty():
+            # Half of the width, since a character may take two columns.
+            fitting = text[-(shutil.get_terminal_size().columns // 2) :]
+            print(f'\r\x1b[K{fitting}', end='', file=sys.stderr, flush=True)
+
+
+def _check_arguments(args: argparse.Namespace) -> None:
+    if args.videos:
+        raise InputError('--live takes the place of videos. Give one or the other.')
+    for flag in ('glosses', 'split', 'layout', 'encoding', 'n-best', 'cameras'):
+        if getattr(args, flag.replace('-', '_')) not in (None, False):
+            raise InputError(f'--{flag} is for files, and not for --live. Leave it out.')
+    if any(out.lower().endswith('.npz') for out in args.out):
+        raise InputError('A live stream keeps no features. Record it, and recognize the video.')

@@ -1,0 +1,102 @@
+"""One sentence from several models, or from several cameras.
+
+Their spikes need not fall on the same steps, so a mean of their posteriors would blur or lose
+glosses. Each proposes its n-best list instead, and each scores all that was proposed.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mmslr.decoding.alignment import Spike, force_align
+from mmslr.decoding.decoders import Decoder, language_model_of, rank
+from mmslr.decoding.likelihood import ctc_log_probabilities
+from mmslr.decoding.passages import find_passages, join_lists, without_repeats
+from mmslr.decoding.search import Hypothesis
+from mmslr.structures import BLANK, Vocabulary
+
+# A sentence fits. In much more, a short list would miss the right reading of some part.
+_LONGEST_PASSAGE = 128
+# Opinions that see different glosses each veto the other's, and so would agree on none at all.
+# This much for each gloss makes up for it. It was chosen on the long-tailed benchmark's dev split.
+_GLOSS_BONUS = 1.5
+
+
+class Opinion(NamedTuple):
+    """One model's S×C log-probabilities of one camera's recording. Only ratios of weights count."""
+
+    log_probs: np.ndarray
+    decoder: Decoder
+    vocabulary: Vocabulary
+    weight: float = 1.0
+
+
+def pool(
+    opinions: Sequence[Opinion], before: Sequence[int] = (), finished: bool = True
+) -> list[Hypothesis]:
+    """The labellings of all the n-best lists, best first, in the first opinion's classes.
+
+    A score is the weighted mean of each opinion's exact CTC log-probability, with whatever its
+    language model adds, and a bonus for each gloss. The bonus is 0 for one opinion, and grows as
+    the weight is spread. ``before`` and ``finished`` are as in ``BeamSearchDecoder``.
+    """
+    common = opinions[0].vocabulary
+    heard = [opinion for opinion in opinions if opinion.weight]
+    contexts = [_translate(before, common, opinion.vocabulary) for opinion in heard]
+    proposed = {
+        tuple(_translate(hypothesis.classes, opinion.vocabulary, common))
+        for opinion, context in zip(heard, contexts, strict=True)
+        for hypothesis in rank(opinion.decoder, opinion.log_probs, None, context, finished)
+    }
+    candidates, scores = sorted(proposed), []
+    for opinion, context in zip(heard, contexts, strict=True):
+        labellings = [_translate(labels, common, opinion.vocabulary) for labels in candidates]
+        scores.append(ctc_log_probabilities(opinion.log_probs, labellings))
+        if model := language_model_of(opinion.decoder):
+            scores[-1] += [model.score(labels, context, finished) for labels in labellings]
+    weights = np.array([opinion.weight for opinion in heard])
+    shares = weights / weights.sum()
+    bonus = _GLOSS_BONUS * (1 - np.square(shares).sum())
+    totals = shares @ np.array(scores) + [bonus * len(labels) for labels in candidates]
+    # What the opinion with the fewest steps proposes is possible in all, so some are finite.
+    order = [index for index in np.argsort(-totals, kind='stable') if np.isfinite(totals[index])]
+    return [Hypothesis(list(candidates[index]), float(totals[index])) for index in order]
+
+
+def pool_recordings(
+    opinions: Sequence[Opinion], step_times: Sequence[np.ndarray], n_best: int = 1
+) -> tuple[list[Hypothesis], list[list[Spike]]]:
+    """``pool`` for recordings of any length, cut where no opinion has a gloss.
+
+    ``step_times`` says when each opinion's steps start, on one clock. No weight may be 0.
+
+    Returns:
+        The best hypotheses, and the spikes that the very best has in each opinion.
+    """
+    # Each step as one of the first opinion's.
+    places = [np.searchsorted(step_times[0][1:], times, side='right') for times in step_times]
+    is_blank = np.ones(len(step_times[0]), bool)
+    for opinion, place in zip(opinions, places, strict=True):
+        is_blank[place[opinion.log_probs.argmax(axis=1) != BLANK]] = False
+
+    hypotheses, before = [Hypothesis([], 0.0)], list[int]()
+    spikes: list[list[Spike]] = [[] for _ in opinions]
+    for passage in find_passages(is_blank, _LONGEST_PASSAGE):
+        spans = [np.searchsorted(place, [passage.first, passage.stop]).tolist() for place in places]
+        parts = [
+            opinion._replace(log_probs=opinion.log_probs[first:stop])
+            for opinion, (first, stop) in zip(opinions, spans, strict=True)
+        ]
+        finished = passage.before_pause or passage.stop == len(is_blank)
+        ranked = pool(parts, before, finished)
+        hypotheses = join_lists(hypotheses, ranked, n_best)
+        before = [] if finished else before + ranked[0].classes
+        for part, (first, _), found in zip(parts, spans, spikes, strict=True):
+            labels = _translate(ranked[0].classes, opinions[0].vocabulary, part.vocabulary)
+            found += (spike.moved(first) for spike in force_align(part.log_probs, labels))
+    return without_repeats(hypotheses), spikes
+
+
+def _translate(classes: Sequence[int], source: Vocabulary, target: Vocabulary) -> list[int]:
+    return target.encode(source.decode(classes))

@@ -1,0 +1,76 @@
+"""A test in which the views of each utterance are cameras that are read together."""
+
+from typing import Any
+
+import torch
+from mmaction.registry import LOOPS
+from mmengine.dataset import pseudo_collate
+from mmengine.runner import Runner, TestLoop, autocast
+
+from mmslr.engine.recipes import build_dataset
+from mmslr.engine.wrapped_datasets import dataset_parts
+from mmslr.models.recognizers import CSLREnsembleRecognizer, CSLRRecognizer
+from mmslr.models.recognizers.ensemble.continuous import best_sentence, opinions_of
+from mmslr.safety import InputError
+from mmslr.structures.cameras import group_cameras
+from mmslr.structures.views import POOLED
+
+
+@LOOPS.register_module()
+class CameraTestLoop(TestLoop):
+    """Gives one sentence for each ``source``, under the id of its first camera.
+
+    The cameras are the dataset's ``views`` in their order, or else all of its rows.
+
+    Args:
+        runner, dataloader, evaluator, fp16: Those of MMEngine's ``TestLoop``.
+    """
+
+    def __init__(self, runner: Any, dataloader: Any, evaluator: Any, fp16: bool = False) -> None:
+        if not isinstance(runner.recognizer, CSLRRecognizer | CSLREnsembleRecognizer):
+            raise InputError(
+                'Only a model that reads sentences pools cameras. Leave out --cameras.'
+            )
+        workers = dataloader.get('num_workers', 0)
+        utterances = {
+            'dataset': _Utterances(build_dataset(dataloader['dataset'], runner.spec)),
+            'sampler': {'type': 'DefaultSampler', 'shuffle': False},
+            'collate_fn': _collate_cameras,
+            'batch_size': 1,
+            'num_workers': workers,
+        }
+        super().__init__(runner, Runner.build_dataloader(utterances), evaluator, fp16)
+
+    @torch.no_grad()
+    def run_iter(self, idx: int, data_batch: Any) -> None:
+        runner: Any = self.runner
+        runner.call_hook('before_test_iter', batch_idx=idx, data_batch=data_batch)
+        with autocast(enabled=self.fp16):
+            by_camera = opinions_of(runner.recognizer, data_batch['inputs'])
+        sample = data_batch['data_samples'][0]
+        sample.set_metainfo({'view': POOLED})
+        sample.pred_glosses = best_sentence([each for camera in by_camera for each in camera])
+        self.evaluator.process(data_samples=[sample], data_batch=data_batch)
+        runner.call_hook('after_test_iter', batch_idx=idx, data_batch=data_batch, outputs=[sample])
+
+
+class _Utterances:
+    """A dataset whose items are lists of another's, with what the runner and its hooks ask for."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset, self.metainfo, self.parts = dataset, dataset.metainfo, dataset_parts(dataset)
+        clips = dataset.clips
+        self._groups = group_cameras(clips, self.parts[0].views)
+        self.clips = [clips[group[0]] for group in self._groups]
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __getitem__(self, index: int) -> list[Any]:
+        return [self._dataset[camera] for camera in self._groups[index]]
+
+
+def _collate_cameras(utterances: list[list[Any]]) -> Any:
+    """The cameras of one utterance are a batch."""
+    [cameras] = utterances
+    return pseudo_collate(cameras)

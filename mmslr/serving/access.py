@@ -1,0 +1,133 @@
+"""Who may use the server."""
+
+import ipaddress
+import secrets
+import socket
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from mmslr.safety import InputError
+from mmslr.serving.limits import Refusal
+
+_SHORTEST_TOKEN = 16
+_HEADERS = {
+    'Content-Security-Policy': (
+        "default-src 'self'; media-src blob:; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    'X-Content-Type-Options': 'nosniff',
+    'Cache-Control': 'no-cache',
+}
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a request must show.
+
+    Attributes:
+        names: What ``Host`` may be, beside a numeric address. A site that points a name of its
+            own at this machine cannot choose one of these.
+        origins: Other sites whose pages may call the server.
+        token: If there is one, all but the page's own files need it.
+        is_local: Only loopback addresses count as a ``Host``.
+    """
+
+    names: frozenset[str] = frozenset({'localhost'})
+    origins: frozenset[str] = frozenset()
+    token: str = ''
+    is_local: bool = True
+
+    @classmethod
+    def for_host(cls, host: str, token: str = '', origins: Iterable[str] = ()) -> 'Access':
+        """A server that other machines can reach always has a token, if need be a new one."""
+        if token and not (len(token) >= _SHORTEST_TOKEN and _is_plain(token)):
+            raise InputError(
+                f'MMSLR_TOKEN must be {_SHORTEST_TOKEN} or more ASCII letters, digits, - or _.'
+            )
+        sites = frozenset(map(_origin, origins))
+        names = {'localhost', *(_host_name(urlsplit(site).netloc) for site in sites)}
+        if host.lower() == 'localhost' or (address := _address(host)) and address.is_loopback:
+            return cls(frozenset(names), sites, token)
+        machine = socket.gethostname().lower()
+        names |= {host.lower(), machine, f'{machine}.local'}
+        return cls(frozenset(names), sites, token or secrets.token_urlsafe(24), is_local=False)
+
+    def check(self, request: HTTPConnection) -> None:
+        host, origin = request.headers.get('host', '').lower(), request.headers.get('origin')
+        if not self._is_own(_host_name(host)):
+            raise Refusal(403, 'The Host header names another server. Use the printed address.')
+        if origin is not None and origin not in {
+            f'http://{host}',
+            f'https://{host}',
+            *self.origins,
+        }:
+            raise Refusal(403, 'Pages of another site may not call this. See --allow-origin.')
+        if self.token and not _is_open_to_all(request.scope) and not self._has_token(request):
+            raise Refusal(401, 'This server needs its token. Use the address that it printed.')
+
+    def _is_own(self, name: str) -> bool:
+        address = _address(name)
+        return address.is_loopback or not self.is_local if address else name in self.names
+
+    def _has_token(self, request: HTTPConnection) -> bool:
+        # A browser cannot add a header to a WebSocket's request.
+        header = request.headers.get('authorization', '').removeprefix('Bearer ')
+        given = header or request.query_params.get('token', '')
+        return secrets.compare_digest(given.encode(), self.token.encode())
+
+
+class Guard:
+    """ASGI middleware that applies an ``Access``, and keeps the page from loading others' code."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message['type'] == 'http.response.start':
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer = self._app
+        try:
+            if scope['type'] != 'lifespan':
+                self._access.check(HTTPConnection(scope))
+        except Refusal as refusal:
+            answer = JSONResponse({'error': str(refusal)}, refusal.status)
+        await answer(scope, receive, send_with_headers)
+
+
+def _is_open_to_all(scope: Scope) -> bool:
+    """The page holds no data, and it is what sends the token. A preflight cannot carry one."""
+    is_page = scope['path'] == '/' or scope['path'].startswith('/page/')
+    return scope['type'] == 'http' and (is_page or scope['method'] == 'OPTIONS')
+
+
+def _is_plain(token: str) -> bool:
+    return all(letter.isascii() and letter.isalnum() or letter in '-_' for letter in token)
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+def _host_name(host: str) -> str:
+    """Without its port, and an IPv6 address without its brackets."""
+    name, colon, port = host.rpartition(':')
+    return (name if colon and port.isdecimal() else host).removeprefix('[').removesuffix(']')
+
+
+def _origin(text: str) -> str:
+    """As a browser writes it."""
+    scheme, _, host = text.strip().lower().removesuffix('/').partition('://')
+    if scheme not in ('http', 'https') or not host or set(host) & set('/*?#@ '):
+        raise InputError(f'"{text}" is not an origin. Write it as http://localhost:5173.')
+    return f'{scheme}://{host.removesuffix(":80" if scheme == "http" else ":443")}'
