@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from mmaction.registry import HOOKS
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
-from mmengine.runner import Runner
 
+from mmslr.engine.base_runner import PortableRunner
 from mmslr.safety import InputError
 from mmslr.structures.data_sample import SignDataSample, count_frames, join_frames
 
@@ -33,9 +32,10 @@ class JoinClipsHook(Hook):
             raise InputError(f'The probability of JoinClipsHook is from 0 to 1, not {probability}.')
         self.probability = probability
 
-    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
-        model = runner.model.module if is_model_wrapper(runner.model) else runner.model
-        step_map = model.temporal_conv.step_map
+    def before_train_iter(
+        self, runner: PortableRunner, batch_idx: int, data_batch: Any = None
+    ) -> None:
+        step_map = runner.recognizer.temporal_conv.step_map
         random = np.random.default_rng([runner.seed, runner.rank, runner.iter])
         inputs, samples = data_batch['inputs'], data_batch['data_samples']
         streams = list(inputs.values()) if isinstance(inputs, Mapping) else [inputs]

@@ -10,15 +10,15 @@ from mmslr.serving.inbox import Frame
 from mmslr.serving.limits import Limits
 from mmslr.serving.served import Served
 from mmslr.structures import Layout
+from mmslr.structures.joints import WHOLEBODY_JOINTS
 from mmslr.structures.skeletons import SHOULDERS, find_skeleton
 
 Message = dict[str, Any]
 
-_POINTS = 133
 _PARTS = dict(
     zip(
         ('body', 'left_hand', 'right_hand'),
-        find_skeleton(Layout('wholebody', _POINTS, 'xyc')).parts,
+        find_skeleton(Layout('wholebody', WHOLEBODY_JOINTS, 'xyc')).parts,
         strict=True,
     )
 )
@@ -73,8 +73,10 @@ class Captioner:
 
 
 def _describe_body(points: np.ndarray | None) -> Message:
+    if points is None:
+        points = np.zeros((WHOLEBODY_JOINTS, 3))
     # JSON has no NaN.
-    points = np.zeros((_POINTS, 3)) if points is None else np.nan_to_num(points.astype(float))
+    points = np.nan_to_num(points.astype(float))
     seen = points[:, 2] > _SEEN
     in_view = {name: bool(seen[joints].mean() > _SHARE_SEEN) for name, joints in _WATCHED.items()}
     return {'points': points.round(2).tolist(), 'in_view': in_view}

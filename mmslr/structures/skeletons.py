@@ -12,7 +12,7 @@ from mmslr.structures.layouts import Layout
 Bones = tuple[tuple[int, int], ...]
 
 # Joints of COCO, which COCO-WholeBody starts with. Each pair is left, then right.
-SHOULDERS, ELBOWS, WRISTS, HIPS = [5, 6], [7, 8], [9, 10], [11, 12]
+SHOULDERS, ELBOWS, HIPS = [5, 6], [7, 8], [11, 12]
 FACE = slice(23, 91)
 # Joints of a hand, counted from its first.
 WRIST, MIDDLE_KNUCKLE = 0, 9

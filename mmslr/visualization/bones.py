@@ -7,7 +7,8 @@ import numpy as np
 
 from mmslr.media import Keypoints
 from mmslr.structures import Layout
-from mmslr.structures.skeletons import FACE_PARTS, WRIST, WRISTS, Part, find_skeleton, has_skeleton
+from mmslr.structures.joints import WRISTS
+from mmslr.structures.skeletons import FACE_PARTS, WRIST, Part, find_skeleton, has_skeleton
 
 # RGB. Blue and orange stay apart under every common kind of colour blindness.
 LEFT_HAND, RIGHT_HAND, BODY = (86, 180, 233), (230, 159, 0), (235, 235, 235)
@@ -48,7 +49,7 @@ def rejoined(points: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray
     """Put each hand of ``NormalizeKeypoints`` back on its wrist. Returns points and visibility."""
     points, skeleton = points.copy(), find_skeleton(layout)
     visible = np.count_nonzero(points, axis=2) > 0
-    for hand, arm_end in zip(skeleton.joints_of('hand'), WRISTS, strict=False):
+    for hand, (arm_end, _) in zip(skeleton.joints_of('hand'), WRISTS, strict=False):
         # A hand's wrist is its origin, so zero there does not mean missing.
         visible[:, hand[WRIST]] |= visible[:, hand].any(axis=1)
         if skeleton.joints_of('body'):

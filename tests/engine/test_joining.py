@@ -19,7 +19,7 @@ def joined(sentences, frames=8, probability=1.0, taught=(), iteration=0):
     clips = [torch.full((frames,), number) for number in range(len(samples))]
     batch = {'inputs': {'video': clips, 'pose': [-clip for clip in clips]}, 'data_samples': samples}
     model = SimpleNamespace(temporal_conv=SimpleNamespace(step_map=StepMap(stride=4)))
-    runner = SimpleNamespace(model=model, seed=0, rank=0, iter=iteration)
+    runner = SimpleNamespace(recognizer=model, seed=0, rank=0, iter=iteration)
     JoinClipsHook(probability).before_train_iter(runner, 0, batch)
     return batch['inputs'], batch['data_samples']
 

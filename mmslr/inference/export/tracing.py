@@ -122,9 +122,8 @@ def trace_view_classifier(model: IsolatedRecognizer, path: object) -> Any:
 
 def _inputs_of(model: IsolatedRecognizer, array: np.ndarray) -> Frames:
     recording = model.open(array, fps=model.corpus_fps)
-    (inputs,) = model.inputs({'clip': recording.clip, 'opened': recording.opened})[
-        'inputs'
-    ].values()
+    packed = model.inputs({'clip': recording.clip, 'opened': recording.opened})
+    (inputs,) = packed['inputs'].values()
     return inputs
 
 
