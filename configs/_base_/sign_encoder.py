@@ -1,9 +1,12 @@
 # The sign encoder, and how keypoints or a video become its input.
 _base_ = './isolated.py'
 
+# The rate that it was pretrained at.
+fps = 12
+
 model = dict(
     type='ISLRRecognizer',
-    backbone=dict(type='SignEncoder'),
+    backbone=dict(type='LandmarkEncoder'),
     cls_head=dict(type='CosineHead', num_classes=None, scale=16),
 )
 
@@ -12,15 +15,14 @@ def _loader(*augmentation):
     stream = dict(
         type='EstimatedKeypoints',
         estimator=dict(type='LiteRTEstimator', face=False),
-        fit=dict(type='RigFit'),
         rate=12,
+        depth=True,
     )
     pipeline = [
         dict(type='OpenSignClip', stream=stream),
         dict(type='LoadOwnKeypoints'),
-        dict(type='ToSignerFrame'),
         *augmentation,
-        dict(type='DescribeSign'),
+        dict(type='SelectLandmarks'),
         dict(type='PackSignInputs'),
     ]
     return dict(batch_size=64, num_workers=0, dataset=dict(pipeline=pipeline))

@@ -17,6 +17,7 @@ from mmslr.pose.keypoints import BODY_LAYOUT
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.safety.progress import Progress
 from mmslr.structures import DataSpec
+from mmslr.structures.sign_landmarks import RATE
 
 _SAVE_EVERY = 200  # steps
 _KEPT = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg')
@@ -38,7 +39,7 @@ def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) 
     latest, out = folder / 'latest.pth', folder / 'encoder.pth'
     check_outputs([latest, out])
     config = {key: cfg.to_dict()[key] for key in _KEPT} | {'pretraining': asdict(plan)}
-    spec = DataSpec((), layout=BODY_LAYOUT, streams=('pose',))
+    spec = DataSpec((), RATE, BODY_LAYOUT, ('pose',))
 
     keep_freed_memory()
     torch.manual_seed(plan.seed)

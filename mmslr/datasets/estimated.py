@@ -51,6 +51,7 @@ class EstimatedKeypoints(KeypointStream):
             with no z, or with MediaPipe's guess of it, are then lifted by ``RigFit``.
         rate: Look at no fewer than so many frames a second, and interpolate the others. By
             default it looks at every frame.
+        depth: With no ``fit``, keep the estimator's own z of a video's points.
     """
 
     def __init__(
@@ -58,13 +59,14 @@ class EstimatedKeypoints(KeypointStream):
         estimator: Mapping[str, Any] | None = None,
         fit: Mapping[str, Any] | None = None,
         rate: float | None = None,
+        depth: bool = False,
     ) -> None:
         super().__init__('pose')
         if rate is not None and not (isinstance(rate, int | float) and rate > 0):
             raise InputError(f'The rate of EstimatedKeypoints is above 0, not {rate!r}.')
         self.columns = ('pose', 'video')
         self.settings = {'estimator': estimator, 'fit': fit, 'rate': rate}
-        self._lifts, self._rate = bool(fit), rate
+        self._lifts, self._rate, self.depth = bool(fit), rate, depth
         self._refused_layout = ''
         self.estimator = build_component(estimator or 'LiteRTEstimator', PoseEstimator)
         self.fit = build_component(fit, BodyRecovery) if fit else None
@@ -73,7 +75,7 @@ class EstimatedKeypoints(KeypointStream):
         layout = Layout.parse(model_layout or PIXEL_LAYOUT)
         if known_joints(layout) is None:
             self._refused_layout = str(layout)
-        if layout.dimensions == 3 and not (self.fit or self.settings['estimator']):
+        if layout.dimensions == 3 and not (self.fit or self.depth or self.settings['estimator']):
             self.fit = build_component('RigFit', BodyRecovery)
 
     def column_for(self, source: Any) -> str:
@@ -88,7 +90,7 @@ class EstimatedKeypoints(KeypointStream):
         if clip.video and clip.pose and self._lifts:
             # The video gives what recognition will see, and a lifted file does not.
             layout = Layout.parse(clip.layout or BODY_LAYOUT)
-            return 'pose' if _is_metric(layout, clip.pose) else 'video'
+            return 'pose' if has_true_depth(layout, clip.pose) else 'video'
         return 'video' if clip.video and not clip.pose else 'pose'
 
     def prepare(self, clips: Sequence[Clip]) -> None:
@@ -174,7 +176,7 @@ class EstimatedKeypoints(KeypointStream):
 
     def _estimate(self, clip: Clip, footage: Footage) -> Keypoints:
         self._refuse_unknown_points()
-        return find_keypoints(clip, footage, self.estimator, self.fit, self._rate)
+        return find_keypoints(clip, footage, self.estimator, self.fit, self._rate, self.depth)
 
     def _refuse_unknown_points(self) -> None:
         if self._refused_layout:
@@ -185,7 +187,7 @@ class EstimatedKeypoints(KeypointStream):
 
     def _needs_lifting(self, saved: Keypoints, path: Path | None) -> bool:
         has_body = set(SHOULDERS) <= set(saved.joints or known_joints(saved.layout) or ())
-        return self._lifts and has_body and not _is_metric(saved.layout, path)
+        return self._lifts and has_body and not has_true_depth(saved.layout, path)
 
     def _cache_files(self, clip: Clip) -> tuple[Path, Path]:
         """That of the points, and that of their pixels."""
@@ -194,7 +196,7 @@ class EstimatedKeypoints(KeypointStream):
         if self.source_column(clip) == 'video':
             parts = {'estimator': self.estimator} | ({'fit': self.fit} if self.fit else {})
             others = self.fit.inputs(clip) if self.fit else []
-            row += [clip.box, clip.fps if path.is_dir() else None, self._rate]
+            row += [clip.box, clip.fps if path.is_dir() else None, self._rate, self.depth]
             facts: list[object] = [decisive_settings(parts), *map(remembered_digest, others)]
         else:
             facts = [clip.layout, clip.fps, self.model_layout]
@@ -209,18 +211,18 @@ class EstimatedKeypoints(KeypointStream):
             found = read_keypoints(points)
             if self.source_column(clip) == 'pose':
                 return found
-            seen = read_keypoints(pixels).points if self.fit else found.points
+            seen = read_keypoints(pixels).points if self.fit or self.depth else found.points
             return replace(found, pixels=seen)
         return None
 
     def _write_cache(self, clip: Clip, found: Keypoints) -> None:
         points, pixels = self._cache_files(clip)
-        if self.fit and found.pixels is not None:
+        if (self.fit or self.depth) and found.pixels is not None:
             write_keypoints(pixels, found.pixels, PIXEL_LAYOUT, found.timeline)
         write_keypoints(points, found.points, found.layout, found.timeline)
 
 
-def _is_metric(layout: Layout, path: Path | None) -> bool:
+def has_true_depth(layout: Layout, path: Path | None) -> bool:
     """A ``.pose`` file's whole body is Holistic's, whose z is a guess."""
     is_pose_file = path is not None and path.suffix.lower() == '.pose'
     return layout.family in ('wholebody', 'coco') and layout.dimensions == 3 and not is_pose_file

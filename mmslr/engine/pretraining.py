@@ -1,21 +1,30 @@
-"""Teaching the sign encoder that two performances of a generated sign are the same sign."""
+"""Teaching the sign encoder where generated signs lie in a sentence, and which are the same."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from mmslr.datasets.transforms.sign_description import describe_sign
-from mmslr.datasets.transforms.signs import FRAMES
-from mmslr.generated.endless import draw_clips
+from mmslr.datasets.transforms.landmarks import order_hands
+from mmslr.engine.muon import Muon
+from mmslr.generated.endless import Style, draw_signs, film, sign_sentences
 from mmslr.safety import InputError
-from mmslr.structures.data_sample import PackedClips
 
-_WARM_UP = 0.03  # of the steps
+_WARM_UP = 0.02  # of the steps
+# The chance that a clip has a body, in each step of a cycle. Within most steps all clips are alike,
+# so that a sign's place on the body counts wherever it is known.
+_BODY_CYCLE = (1, 0, 1, 1, 0, 1, 0.5)
+
+
+class _Clips(NamedTuple):
+    landmarks: Tensor  # B×T×49×4
+    tags: Tensor  # B×T
+    spans: Tensor  # B×N×T
 
 
 @dataclass(frozen=True)
@@ -23,30 +32,36 @@ class Pretraining:
     """A config's ``pretraining``.
 
     Attributes:
-        steps: Each has ``signs`` new signs, performed twice, and ``idle`` clips with no sign.
-        lr, weight_decay: AdamW's. The rate rises briefly, and falls along a cosine.
+        steps: Each performs its new signs twice, and has ``fidgets`` movements that are no sign.
+        styles: For each ``Style``, its fields, its ``clips`` in a step, and the least and the most
+            ``frames`` of those.
+        lr, weight_decay: Muon's. The rate rises briefly, and then falls in a line.
         scale: The logit of a cosine of 1.
         seed: It and a step's number decide that step's clips.
     """
 
     steps: int
-    signs: int
-    idle: int
+    styles: Sequence[Mapping[str, Any]]
+    fidgets: int
     lr: float
     weight_decay: float
     scale: float
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.steps < 1 or self.signs < 2 or self.idle < 0 or self.idle == 1 or self.seed < 0:
+        performed = self._turns - self.fidgets
+        if self.steps < 1 or self.seed < 0 or self.fidgets < 2 or performed < 4 or performed % 2:
             raise InputError(
-                'Pretraining needs 1 step or more, 2 signs or more, 0 or at least 2 idle clips, '
-                'and a seed that is not negative.'
+                'Pretraining needs 1 step or more, a seed that is not negative, 2 fidgets or more, '
+                'and styles that leave room for an even number of signs, 4 or more.'
             )
 
+    @property
+    def _turns(self) -> int:
+        return sum(style['clips'] * style['signs'] for style in self.styles)
+
     def optimizer(self, model: Any) -> torch.optim.Optimizer:
-        weights = model.backbone.parameters()
-        return torch.optim.AdamW(weights, self.lr, (0.9, 0.98), weight_decay=self.weight_decay)
+        return Muon(model.backbone.parameters(), self.lr, self.weight_decay)
 
     def train(
         self, model: Any, optimizer: torch.optim.Optimizer, first_step: int, amp: bool
@@ -56,10 +71,16 @@ class Pretraining:
         for step in range(first_step, self.steps):
             for group in optimizer.param_groups:
                 group['lr'] = self._rate_at(step)
-            clips, signs = self._draw(step)
-            with torch.autocast(device.type, torch.bfloat16, amp):
-                vectors = model.embed(PackedClips(clips.flatten(0, 1).to(device), _lengths(clips)))
-            loss = contrastive_loss(vectors.float(), signs.to(device), self.scale)
+            batches, signs = self._draw(step)
+            sums, tag_losses = [], []
+            for clips in batches:
+                landmarks, tags, spans = (tensor.to(device) for tensor in clips)
+                with torch.autocast(device.type, torch.bfloat16, amp):
+                    vectors, logits = model.backbone.read(landmarks)
+                sums.append((spans.float() @ vectors.float()).flatten(0, 1))
+                tag_losses.append(F.cross_entropy(logits.float().mT, tags, reduction='none').ravel())
+            loss = contrastive_loss(F.normalize(torch.cat(sums)), signs.to(device), self.scale)
+            loss = loss + torch.cat(tag_losses).mean()
             optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(model.backbone.parameters(), 5.0)
@@ -68,14 +89,30 @@ class Pretraining:
 
     def _rate_at(self, step: int) -> float:
         done = (step + 0.5) / self.steps
-        return self.lr * min(done / _WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+        return self.lr * min(done / _WARM_UP, 1) * (1 - done)
 
-    def _draw(self, step: int) -> tuple[Tensor, Tensor]:
-        """B described clips, and the sign of each. Doing nothing counts as one more sign."""
-        filmed = draw_clips(np.random.default_rng([self.seed, step]), self.signs, idle=self.idle)
-        clips = np.stack([describe_sign(*clip, FRAMES) for clip in zip(*filmed, strict=True)])
-        signs = np.r_[np.tile(np.arange(self.signs), 2), np.full(self.idle, self.signs)]
-        return torch.from_numpy(clips), torch.from_numpy(signs)
+    def _draw(self, step: int) -> tuple[list[_Clips], Tensor]:
+        """Some clips of each style, and the sign of each span. Fidgeting counts as one more sign."""
+        random = np.random.default_rng([self.seed, step])
+        count = (self._turns - self.fidgets) // 2
+        signs = draw_signs(random, count)
+        labels = random.permutation(np.r_[np.tile(np.arange(count), 2), [count] * self.fidgets])
+        is_fidget = labels == count
+        shown = np.where(is_fidget, random.integers(count, size=len(labels)), labels)
+
+        batches, first = [], 0
+        for entry in self.styles:
+            style = Style(*(entry[name] for name in Style._fields))
+            turns = slice(first, first + entry['clips'] * style.signs)
+            frames = int(random.integers(*entry['frames'], endpoint=True))
+            signed = sign_sentences(random, signs.take(shown[turns]), is_fidget[turns], style, frames)
+            has_body = random.random(entry['clips']) < _BODY_CYCLE[step % len(_BODY_CYCLE)]
+            landmarks = film(random, signed.poses, has_body)
+            for clip in np.flatnonzero(~has_body):
+                order_hands(landmarks[clip])
+            batches.append(_Clips(*map(torch.from_numpy, (landmarks, signed.tags, signed.spans))))
+            first = turns.stop
+        return batches, torch.from_numpy(labels)
 
 
 def contrastive_loss(vectors: Tensor, signs: Tensor, scale: float) -> Tensor:
@@ -83,7 +120,3 @@ def contrastive_loss(vectors: Tensor, signs: Tensor, scale: float) -> Tensor:
     logits = (scale * vectors @ vectors.T).fill_diagonal_(-math.inf)
     of_own_sign = logits.masked_fill(signs[:, None] != signs, -math.inf)
     return (logits.logsumexp(dim=1) - of_own_sign.logsumexp(dim=1)).mean()
-
-
-def _lengths(clips: Tensor) -> Tensor:
-    return torch.full((len(clips),), clips.shape[1])

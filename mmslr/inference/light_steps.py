@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import mmslr.datasets.transforms.caching
 import mmslr.datasets.transforms.depth
+import mmslr.datasets.transforms.landmarks
 import mmslr.datasets.transforms.packing
 import mmslr.datasets.transforms.picture_frame
 import mmslr.datasets.transforms.sampling

@@ -18,10 +18,11 @@ from mmslr.pose.estimators import PoseEstimator
 from mmslr.pose.estimators.depth_bias import without_depth_bias
 from mmslr.pose.recovery import BodyRecovery
 from mmslr.structures import Clip, Layout, Timeline
+from mmslr.structures.adapting import join_hands_to_arms
 
 PIXEL_LAYOUT, BODY_LAYOUT = 'wholebody133:xyc', 'wholebody133:xyzc'
 # Raise this when the estimator or the fit changes, so that no corpus mixes old and new joints.
-FIT_VERSION = 2
+FIT_VERSION = 3
 
 # The made-up picture in which lifted points lie, and the shoulders' width in it.
 _SIDE, _SHOULDER_PIXELS = 1000, 300
@@ -35,8 +36,12 @@ def find_keypoints(
     estimator: PoseEstimator,
     fit: BodyRecovery | None = None,
     rate: float | None = None,
+    depth: bool = False,
 ) -> Keypoints:
-    """A body in metres, or with no ``fit`` in pixels, for every frame of the footage."""
+    """A body in metres, or with no ``fit`` in pixels, for every frame of the footage.
+
+    With ``depth``, those pixels come with the estimator's own z.
+    """
     footage = whole.thinned(rate) if rate else whole
     landmarks = estimator.estimate(footage)
     timeline = Timeline(whole.timeline.times[whole.indices], whole.timeline.fps)
@@ -52,6 +57,8 @@ def find_keypoints(
         with tempfile.TemporaryDirectory(prefix='mmslr-') as scratch:
             motion = fit.recover(clip, footage, landmarks, Path(scratch))
         found = in_every_frame(body_points(motion, landmarks), BODY_LAYOUT)
+    elif depth:
+        found = in_every_frame(depth_points(landmarks), BODY_LAYOUT)
     return replace(found, pixels=flat.points)
 
 
@@ -69,6 +76,14 @@ def pixel_points(footage: Footage, landmarks: Landmarks) -> np.ndarray:
     """In the pixels of the file's whole picture."""
     confidence = landmarks.confidence[..., None]
     return np.dstack([footage.in_file(landmarks.pixels) * (confidence > 0), confidence])
+
+
+def depth_points(landmarks: Landmarks) -> np.ndarray:
+    """In square pixels, with a z that is zero where the estimator gives none."""
+    found = landmarks.confidence > 0
+    points = np.dstack([landmarks.pixels, np.nan_to_num(landmarks.depth), landmarks.confidence])
+    join_hands_to_arms(points, found)
+    return points * found[..., None]
 
 
 def body_points(motion: Motion, landmarks: Landmarks) -> np.ndarray:

@@ -16,6 +16,7 @@ if TYPE_CHECKING or torch_is_loaded():
         NormalizeKeypoints,
         RandomKeypointAffine,
     )
+    from mmslr.datasets.transforms.landmarks import SelectLandmarks
     from mmslr.datasets.transforms.loading import DecodeSignClip, OpenSignClip
     from mmslr.datasets.transforms.members import MemberInputs
     from mmslr.datasets.transforms.packing import PackSignInputs
@@ -47,6 +48,7 @@ __all__ = [
     'ReplaceGreenScreen',
     'RescaleTime',
     'SampleSignFrames',
+    'SelectLandmarks',
     'SimulateCamera',
     'ToActionKeypoints',
     'ToPictureFrame',

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mmslr.compat.registries import TRANSFORMS, Transform
+from mmslr.datasets.estimated import has_true_depth
 from mmslr.datasets.transforms.keypoints import LoadKeypoints
 from mmslr.safety import InputError
 from mmslr.structures import Layout
@@ -22,10 +23,13 @@ _MOST_FRAMES = 256
 class LoadOwnKeypoints(LoadKeypoints):
     """``LoadKeypoints`` for a model that reads any layout: a file keeps its body and its depth.
 
-    Needs ``media`` and ``frame_inds``. Adds ``keypoint``, ``visible`` and ``layout``.
+    Needs ``media`` and ``frame_inds``. Adds ``keypoint``, ``visible``, ``layout``, and
+    ``has_body_depth``, which is false where the body's z is Holistic's guess.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        file = results['clip'].pose if 'clip' in results else None
+        results['has_body_depth'] = has_true_depth(results['media'].layout, file)
         return super().transform({**results, 'model_layout': None})
 
 

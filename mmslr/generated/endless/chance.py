@@ -27,13 +27,13 @@ def pick(random: Random, weights: Sequence[float] | np.ndarray, count: int) -> n
     return (odds / random.exponential(size=(count, odds.shape[-1]))).argmax(axis=1)
 
 
-def drift(random: Random, clips: int, frames: int, *shape: int, knots: int = 5) -> np.ndarray:
-    """B×T×``shape`` noise of about unit size that changes slowly."""
-    moments = np.linspace(0, knots - 1, frames, dtype=np.float32)[:, None]
-    blend = np.maximum(0, 1 - np.abs(moments - np.arange(knots, dtype=np.float32)))
-    return (blend @ noise(random, 1.2, clips, knots, int(np.prod(shape)))).reshape(
-        clips, frames, *shape
-    )
+def drift(random: Random, clips: int, frames: int, *shape: int, period: int) -> np.ndarray:
+    """B×T×``shape`` noise of about unit size, which changes over ``period`` frames."""
+    knots = np.arange(frames // period + 2, dtype=np.float32)
+    moments = np.arange(frames, dtype=np.float32)[:, None] / period
+    blend = np.maximum(0, 1 - np.abs(moments - knots))
+    values = noise(random, 1.2, clips, len(knots), int(np.prod(shape)))
+    return (blend @ values).reshape(clips, frames, *shape)
 
 
 def where(chosen: np.ndarray, these: np.ndarray | float, others: np.ndarray | float) -> np.ndarray:

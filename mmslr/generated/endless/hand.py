@@ -15,7 +15,7 @@ PALM_LENGTH = 0.092
 # In palm lengths, from thumb to little finger. The axes are along the fingers, toward the thumb,
 # and out of the palm.
 _KNUCKLES = np.array(
-    [(0.25, 0.28, 0.12), (0.97, 0.27, 0), (1, 0.03, -0.02), (0.93, -0.19, 0), (0.81, -0.39, 0.05)]
+    [(0.27, 0.32, 0.13), (1, 0.28, 0), (0.99, 0.03, -0.02), (0.9, -0.19, 0), (0.77, -0.39, 0.05)]
 )
 _BONES = np.array(
     [(0.4, 0.33, 0.27), (0.45, 0.27, 0.22), (0.5, 0.3, 0.23), (0.46, 0.28, 0.22), (0.36, 0.22, 0.2)]

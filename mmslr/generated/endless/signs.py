@@ -147,7 +147,7 @@ def _draw_paths(
         chosen = inventory.DIRECTIONS[pick(random, inventory.DIRECTION_WEIGHTS, count)]
         return unit(chosen + noise(random, 0.15, count, 3))
 
-    weights = where(moves_within, np.array([[4, 3.5, 2.2, 0.3]]), np.array([[0.4, 6, 1.8, 1.8]]))
+    weights = where(moves_within, np.array([[4, 3.5, 2.2, 0.3]]), np.array([[0.7, 6, 1.8, 1.8]]))
     stays, is_straight, is_arc, is_circle = np.eye(4, dtype=bool)[pick(random, weights, count)].T
     repeats = alternates | happens(random, np.where(stays | is_circle, 0.75, 0.42), count)
     heading = direction()

@@ -1,6 +1,7 @@
 from mmslr.models.backbones.base import FrameBackbone
 from mmslr.models.backbones.image import ImageBackbone, build_frame_backbone
 from mmslr.models.backbones.keypoint_mlp import KeypointMLP
+from mmslr.models.backbones.landmark_encoder import LandmarkEncoder
 from mmslr.models.backbones.part_graph import PartGraphEncoder
 from mmslr.models.backbones.patch_resnet import PatchResNet
 from mmslr.models.backbones.raw_keypoints import RawKeypoints
@@ -15,6 +16,7 @@ __all__ = [
     'FusedSwinTransformer3D',
     'ImageBackbone',
     'KeypointMLP',
+    'LandmarkEncoder',
     'PartGraphEncoder',
     'PatchResNet',
     'RawKeypoints',

@@ -1,6 +1,6 @@
 """MediaPipe's networks on LiteRT, from a region of a picture to points in that picture."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -10,7 +10,10 @@ from mmslr.decoding.probabilities import expit
 from mmslr.pose.estimators.regions import Person, Region
 from mmslr.safety import require_extra
 
-_DETECTOR_GRIDS = ((28, 2), (14, 2), (7, 6))  # cells a side, and anchors a cell
+# A detector's grids: cells a side, and anchors a cell.
+_PERSON_GRIDS = ((28, 2), (14, 2), (7, 6))
+_PALM_GRIDS = ((24, 2), (12, 6))
+_PALM_LOGIT, _MOST_PALMS = -1.0, 3
 
 
 class _Network:
@@ -31,6 +34,36 @@ class _Network:
         self._interpreter.set_tensor(self._input['index'], scaled.astype(np.float32, copy=False))
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+class _Detector:
+    """A network that predicts a box and some points at each anchor of its grids."""
+
+    def __init__(self, network: _Network, grids: Sequence[tuple[int, int]]) -> None:
+        self._network = network
+        anchors = []
+        for cells, count in grids:
+            centres = (np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) / cells
+            anchors.append(np.repeat(centres, count, axis=0))
+        self._anchors = network.size * np.concatenate(anchors)
+
+    def __call__(
+        self, picture: np.ndarray, region: Region, least_logit: float = 0.0
+    ) -> Iterator[tuple[np.ndarray, float]]:
+        """Surest first: the centre of each box and then its points, and its width."""
+        boxes, logits = self._network(picture, region)
+        likely = logits[:, 0] > least_logit
+        boxes, scores = boxes[likely], expit(logits[likely, 0])
+        offsets = np.delete(boxes, [2, 3], axis=1)
+        points = np.dstack([offsets[:, ::2], offsets[:, 1::2]]) + self._anchors[likely, None]
+        while scores.any():
+            best = scores.argmax()
+            width = abs(float(boxes[best, 2]))
+            same = np.linalg.norm(points[:, 0] - points[best, 0], axis=1) <= width / 2
+            mean = np.average(points, axis=0, weights=scores * same)
+            size = self._network.size
+            yield region.to_picture(mean, size), width * region.side / size
+            scores = scores * ~same
 
 
 def _keeping_outputs(model: bytes, outputs: list[int]) -> bytes:
@@ -55,32 +88,28 @@ class Networks:
 
     def __init__(self, files: Mapping[str, Path]) -> None:
         models = {name: path.read_bytes() for name, path in files.items()}
-        self._detector = _Network(models['pose_detection'], -1, cv2.BORDER_CONSTANT)
+        people = _Network(models['pose_detection'], -1, cv2.BORDER_CONSTANT)
+        palms = _Network(models['palm_detection_lite'], 0, cv2.BORDER_CONSTANT)
+        self._people, self._palms = _Detector(people, _PERSON_GRIDS), _Detector(palms, _PALM_GRIDS)
         # The silhouette, which nothing here reads, is a third of this network's time.
         self._body = _Network(_keeping_outputs(models['pose_landmark_full'], [0, 1, 3, 4]))
         self._recrop = _Network(models['hand_recrop'])
         self._hand = _Network(models['hand_landmark_full'])
         self._face = _Network(models['face_landmark'])
-        self._anchors = self._detector.size * np.concatenate([
-            np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) / cells, count, 0)
-            for cells, count in _DETECTOR_GRIDS
-        ])  # fmt: skip
 
     def people(self, picture: np.ndarray, region: Region) -> list[Person]:
-        boxes, logits = self._detector(picture, region)
-        likely = logits[:, 0] > 0
-        boxes, scores, anchors = boxes[likely], expit(logits[likely, 0]), self._anchors[likely]
-        points = boxes[:, [0, 1, 4, 5, 6, 7]].reshape(-1, 3, 2) + anchors[:, None]
-        people = []
-        while scores.any():
-            best = scores.argmax()
-            same = np.linalg.norm(points[:, 0] - points[best, 0], axis=1) <= abs(boxes[best, 2]) / 2
-            mean = np.average(points, axis=0, weights=scores * same)
-            face, hips, top = region.to_picture(mean, self._detector.size)
-            width = float(boxes[best, 2]) * region.side / self._detector.size
-            people.append(Person(face, width, Region.toward(hips, top, 1.25)))
-            scores = scores * ~same
-        return people
+        return [
+            Person(face, width, Region.toward(hips, top, 1.25))
+            for (face, hips, top, *_), width in self._people(picture, region)
+        ]
+
+    def palms(self, picture: np.ndarray, region: Region) -> list[Region]:
+        """Where hands may be, likeliest first. The hand network has the last word on each."""
+        regions = []
+        for (centre, wrist, _, knuckle, *_), width in self._palms(picture, region, _PALM_LOGIT):
+            up = Region.toward(wrist, knuckle, 1).up
+            regions.append(Region(centre + 0.5 * width * up, 2.6 * width, up))
+        return regions[:_MOST_PALMS]
 
     def body(
         self, picture: np.ndarray, region: Region

@@ -17,6 +17,12 @@ class Region:
     up: np.ndarray
 
     @classmethod
+    def around(cls, picture: np.ndarray) -> 'Region':
+        """The whole of a picture."""
+        size = np.array(picture.shape[1::-1], float)
+        return cls(size / 2, size.max(), UPRIGHT)
+
+    @classmethod
     def toward(cls, centre: np.ndarray, top: np.ndarray, scale: float) -> 'Region':
         """Around ``centre``, with a side of ``scale`` times the diameter through ``top``."""
         radius = max(float(np.linalg.norm(top - centre)), 1e-3)

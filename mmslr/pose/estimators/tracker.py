@@ -1,6 +1,6 @@
 """Following one signer's body, hands and face from frame to frame."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,27 +11,29 @@ from mmslr.media.footage import Footage
 from mmslr.pose.estimators.depth_bias import without_depth_bias
 from mmslr.pose.estimators.main_signer import NotAlone, SignerFinder, frames_of_one_person
 from mmslr.pose.estimators.networks import Networks
-from mmslr.pose.estimators.regions import Region
+from mmslr.pose.estimators.regions import UPRIGHT, Region
 
 # MediaPipe's 33 body points in COCO-WholeBody's order. Its one toe a foot is used twice.
 _BODY_POINTS = [0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, 31, 29, 32, 32, 30]
 _PALM = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 _BODY_RATE = 12  # times a second at least. Hands are read in every frame.
-_LIVE_BODY_RATE = 6
 _STILL_FACE_RATE = 3
 _FORGOTTEN_AFTER = 3.0  # seconds with no picture, after which the signer may be anywhere
+# In shoulder widths below the shoulders. A hand that is lost further down is not worth a search.
+_REST_LINE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class _Hand:
     points: np.ndarray
     confidence: float
+    side: int  # 0 is the signer's left
 
     @property
     def region(self) -> Region:
         flat = self.points[:, :2]
         up = np.average(flat[[5, 9, 13]], axis=0, weights=[1, 2, 1]) - flat[0]
-        return Region.enclosing(flat[_PALM], up, 2).raised(0.1)
+        return Region.enclosing(flat[_PALM], up, 2).raised(0.05)
 
 
 def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
@@ -77,10 +79,10 @@ class LiveTracker:
             self._last_time, self._last_shape = -np.inf, picture.shape
 
         def is_due(rate: float) -> bool:
-            return np.floor(time * rate) > np.floor(self._last_time * rate)
+            return np.rint(time * rate) > np.rint(self._last_time * rate)
 
         read_face = self._face or is_due(_STILL_FACE_RATE)
-        self._tracker.advance(picture, is_due(_LIVE_BODY_RATE), read_face)
+        self._tracker.advance(picture, is_due(_BODY_RATE), read_face)
         self._last_time = time
         landmarks = Landmarks.empty(1)
         self._tracker.record(landmarks, 0, picture.shape[1::-1], with_face=True)
@@ -116,7 +118,13 @@ class _Tracker:
         if read_body:
             self._read_body(picture)
         if self.body is None:
-            self.face, self.hands = None, [None, None]
+            self.face = None
+            if self._finder.others:
+                # With no arm to tell by, a hand could be a bystander's.
+                self.hands = [None, None]
+            elif read_body:
+                self._find_hands_alone(picture)
+            self._drop_double()
             return read_body
         if read_body:
             for side in range(2):
@@ -140,9 +148,8 @@ class _Tracker:
             landmarks.depth[frame, part] = points[:, 2]
             landmarks.confidence[frame, part] = confidence * np.where(inside, 1, 0.25)
 
-        if self.body is None:
-            return
-        write(BODY, self.body[_BODY_POINTS], self.visibility[_BODY_POINTS])
+        if self.body is not None:
+            write(BODY, self.body[_BODY_POINTS], self.visibility[_BODY_POINTS])
         if with_face and self.face is not None:
             write(FACE, self.face[list(MEDIAPIPE_FACE68)], 1.0)
         for part, hand in zip(HANDS, self.hands, strict=True):
@@ -156,29 +163,72 @@ class _Tracker:
             found = self._networks.body(picture, person.region) if person else None
             # The detector's region is rough, and the body's own gives better points.
             found = self._networks.body(picture, found[2]) if found else None
+            if found and self._is_only_a_hand(picture, found[0]):
+                found = None
         self.body, self.visibility, self._region = found or (None, np.zeros(33), None)
 
-    def _read_hand(self, picture: np.ndarray, region: Region, side: int) -> _Hand | None:
+    def _is_only_a_hand(self, picture: np.ndarray, body: np.ndarray) -> bool:
+        """In a close-up of hands, the detector can take a fist for a head."""
+        if self._face_near(picture, body[:11], eyes=(5, 2), scale=2.2) is not None:
+            return False
+        return any(
+            np.linalg.norm(region.centre - body[0, :2]) < 0.6 * region.side
+            and self._read_hand(picture, region, None)
+            for region in self._networks.palms(picture, Region.around(picture))
+        )
+
+    def _read_hand(self, picture: np.ndarray, region: Region, side: int | None) -> _Hand | None:
+        """With no ``side``, it is the one that the hand looks like."""
         points, presence, right = self._networks.hand(picture, region)
         if presence < 0.5:
             return None
+        if side is None:
+            side = round(right)
         own_side = right if side else 1 - right
         if own_side < 0.5:
             # A left palm and a right back have one outline, and opposite depths.
             points[:, 2] *= -1
-        return _Hand(points, presence * (0.6 + 0.4 * own_side))
+        return _Hand(points, presence * (0.6 + 0.4 * own_side), side)
 
     def _find_hand(self, picture: np.ndarray, side: int) -> _Hand | None:
+        """The hand at the end of an arm."""
+        for region in self._likely_regions(picture, side):
+            hand = self._read_hand(picture, region, side)
+            # The first crop is rough, and the hand's own gives better points.
+            hand = hand and self._read_hand(picture, hand.region, side)
+            if hand and self._from_wrist(hand, side) <= 0.6:
+                return hand
+        return None
+
+    def _likely_regions(self, picture: np.ndarray, side: int) -> Iterator[Region]:
         assert self.body is not None
-        if self.visibility[[15 + side, 19 + side]].max() < 0.2:
-            return None
-        wrist, little, index = self.body[[15 + side, 17 + side, 19 + side], :2]
-        knuckles = (2 * index + little) / 3
+        elbow, wrist, little, index = self.body[np.array([13, 15, 17, 19]) + side, :2]
+        knuckles, width = (2 * index + little) / 3, self._shoulder_width
         guess = Region.toward(knuckles, 2 * knuckles - wrist, 2.7)
-        guess = Region(guess.centre, max(guess.side, 1.2 * self._shoulder_width), guess.up)
-        region = self._networks.hand_region(picture, guess.raised(0.1))
-        hand = self._read_hand(picture, region, side)
-        return hand if hand and self._from_wrist(hand, side) <= 0.6 else None
+        if self.visibility[[15 + side, 19 + side]].max() < 0.2:
+            return
+        wide = Region(guess.centre, max(guess.side, 1.2 * width), guess.up)
+        yield self._networks.hand_region(picture, wide.raised(0.1))
+
+        # MediaPipe's own crop often misses a hand near the face, which plain squares then find.
+        rest_line = self.body[[11, 12], 1].mean() + _REST_LINE * width
+        if wrist[1] < min(rest_line, len(picture)):
+            forearm = Region.toward(elbow, wrist, 1).up
+            for up, size in ((guess.up, 0.6), (UPRIGHT, 0.8), (forearm, 0.9)):
+                yield Region(wrist + 0.2 * width * up, size * width, up)
+
+    def _find_hands_alone(self, picture: np.ndarray) -> None:
+        """Look through a picture that shows no body, for the hands that are not followed yet."""
+        if all(self.hands):
+            return
+        for region in self._networks.palms(picture, Region.around(picture)):
+            known = [hand.region for hand in self.hands if hand]
+            gaps = [np.linalg.norm(region.centre - other.centre) / other.side for other in known]
+            if len(known) == 2 or min(gaps, default=1) < 0.25:
+                continue
+            if hand := self._read_hand(picture, region, None):
+                side = 1 - hand.side if self.hands[hand.side] else hand.side
+                self.hands[side] = self._read_hand(picture, hand.region, side)
 
     @property
     def _shoulder_width(self) -> float:
@@ -196,11 +246,13 @@ class _Tracker:
         left, right = self.hands
         if left and right:
             gap = np.linalg.norm(left.points[:, :2] - right.points[:, :2], axis=1).mean()
-            if gap < 0.1 * left.region.side:
-                doubt = [
-                    self._from_wrist(hand, side) - hand.confidence
-                    for side, hand in enumerate((left, right))
-                ]
+            # With no arms to hold them apart, a part of one hand can pass for a second.
+            least = 0.2 if self.body is None else 0.1
+            if gap < least * max(left.region.side, right.region.side):
+                doubt = [-left.confidence, -right.confidence]
+                if self.body is not None:
+                    doubt[0] += self._from_wrist(left, 0)
+                    doubt[1] += self._from_wrist(right, 1)
                 self.hands[int(np.argmax(doubt))] = None
 
     def _read_face(self, picture: np.ndarray) -> None:
