@@ -2,7 +2,7 @@
 _base_ = './_base_/sign_encoder.py'
 
 pretraining = dict(
-    steps=8000,
+    steps=6000,
     styles=[
         # Single signs, as a dictionary shows them and as people teach them.
         dict(clips=112, frames=(12, 32), signs=1, haste=0.0, pauses=0.0, cut=0.03),
@@ -15,5 +15,8 @@ pretraining = dict(
     fidgets=16,
     lr=4e-3,
     weight_decay=0.05,
-    scale=14.0,
+    scale=20.0,
 )
+
+# For `mmslr enroll`: the score above which a clip is an enrolled sign, by the number of signs.
+enrolling = dict(temperature=0.06, signs=(1, 12, 2000), thresholds=(0.5, 0.6, 0.65))

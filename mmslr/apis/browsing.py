@@ -16,7 +16,7 @@ from mmslr.apis.runs import find_missing_split, use_corpus
 from mmslr.checkpoints import read_checkpoint
 from mmslr.checkpoints.components import builds
 from mmslr.datasets.samplers import SeededSampler
-from mmslr.datasets.transforms import DescribeSign, NormalizeKeypoints
+from mmslr.datasets.transforms import DescribeSign, NormalizeKeypoints, SelectLandmarks
 from mmslr.engine.dev_split import hold_out_dev
 from mmslr.engine.failures import explaining_failures
 from mmslr.engine.recipes import (
@@ -133,7 +133,7 @@ def _feed(
     config: dict[str, Any], spec: DataSpec, teacher: tuple[str, list[Any]] | None, seed: int
 ) -> Iterator[Shown]:
     pipeline = _drawable(config['pipeline'])
-    note = 'before DescribeSign' if len(pipeline) < len(config['pipeline']) else ''
+    note = 'before the encoder chooses its points' if len(pipeline) < len(config['pipeline']) else ''
     dataset = build_dataset({**config, 'pipeline': pipeline}, spec)
     if teacher:
         dataset.bring_twins(teacher[0], _drawable(teacher[1]))
@@ -154,8 +154,9 @@ def _feed(
 
 
 def _drawable(pipeline: Sequence[Any]) -> list[Any]:
-    """``DescribeSign`` turns keypoints into features, which no picture shows."""
-    return [step for step in pipeline if not builds(step, DescribeSign, TRANSFORMS)]
+    """What these two steps give has no layout that a picture could show."""
+    last_steps = (SelectLandmarks, DescribeSign)
+    return [s for s in pipeline if not any(builds(s, kind, TRANSFORMS) for kind in last_steps)]
 
 
 def _strips(inputs: Any, pipeline: Sequence[Any], spec: DataSpec, note: str) -> list[Strip]:

@@ -4,23 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from mmslr.checkpoints import read_checkpoint, write_checkpoint
-from mmslr.decoding.calibration import META_KEY as CALIBRATION
-from mmslr.decoding.calibration import Calibration, fit_calibration
 from mmslr.inference.enrolling.encoder import Encoder
 from mmslr.inference.enrolling.examples import META_KEY as EXAMPLES
 from mmslr.inference.enrolling.examples import Example, distinct, read_examples, stored_examples
 from mmslr.inference.enrolling.gallery import Gallery
 from mmslr.inference.outputs import files_of
 from mmslr.safety import InputError, check_outputs, replacing
+from mmslr.safety.notices import counted, some, tell
 from mmslr.structures import Clip, read_manifest
 from mmslr.structures.text import normal_text
 
-# For cosines, where the examples are too few to say better.
-_USUAL, _LEEWAY = Calibration(temperature=0.07, none_logit=0.62), 0.1
-_MOST_TO_CALIBRATE_ON = 1000
+_CLIPS_TO_NAME = 20
 
 
 def enroll_signs(
@@ -36,12 +31,15 @@ def enroll_signs(
     layout: str = '',
     device: str | None = None,
 ) -> Gallery:
-    """Write an isolated checkpoint that knows each sign by the mean of its examples.
+    """Write an isolated checkpoint that knows each sign by its examples.
+
+    An example with no raised hand is refused by name, on standard error, and the others are kept.
 
     Args:
         source: A manifest, of which the training rows count; a folder with a subfolder for each
             sign; or some clips.
-        encoder: An isolated checkpoint in place of the shipped encoder.
+        encoder: An isolated checkpoint in place of the shipped encoder. With ``add``, it also reads
+            the earlier examples again, from their keypoints.
         add, remove: Start from the signs in ``out``, less the glosses to ``remove``.
         overwrite: Replace an ``out`` that holds other examples.
         encoding, fps, layout: For a manifest, frame folders and arrays that do not state their own.
@@ -50,9 +48,7 @@ def enroll_signs(
         The signs, which can say how well they are told apart.
     """
     out, changes = Path(out), add or bool(remove)
-    if changes and encoder:
-        raise InputError(f'The signs in {out} keep their encoder. Leave out --encoder.')
-    if source is None and not remove:
+    if source is None and not (remove or add and encoder):
         raise InputError('Name a manifest or a folder of examples, or signs to --remove.')
     clips = _read_clips(source, encoding, fps, layout)
     check_outputs([out], [encoder, source if isinstance(source, str | Path) else None])
@@ -62,17 +58,14 @@ def enroll_signs(
     if out.is_file() and not (changes or overwrite):
         _refuse_losing(out, clips)
 
-    model = Encoder(earlier or encoder, device)
-    vectors = model.vectors(clips) if clips else ()
-    new = [Example(c.gloss, c.source, c.signer, v) for c, v in zip(clips, vectors, strict=True)]
-    if not (examples := distinct([*kept, *new])):
+    model = Encoder(encoder or earlier, device)
+    if encoder:
+        kept = [model.read_again(example) for example in kept]
+    if not (examples := distinct([*kept, *_read_new(model, clips)])):
         raise InputError(f'That would leave {out} with no sign. Delete the file instead.')
     gallery = Gallery(examples)
-    fitted = _calibrate(gallery)
-    scale = 1 / fitted.temperature
-    checkpoint = model.with_signs(gallery.glosses, gallery.means, scale)
-    calibration = Calibration(1.0, scale * fitted.none_logit)
-    checkpoint.meta = {EXAMPLES: stored_examples(examples), CALIBRATION: calibration.stored()}
+    checkpoint = model.with_signs(gallery)
+    checkpoint.meta[EXAMPLES] = stored_examples(examples)
     with replacing(out):
         write_checkpoint(out, checkpoint)
     return gallery
@@ -89,6 +82,22 @@ def _read_clips(
     if unlabelled := next((clip for clip in clips if not clip.gloss), None):
         raise InputError(f'{unlabelled.where} has no gloss to enroll. Label it, or leave it out.')
     return clips
+
+
+def _read_new(model: Encoder, clips: Sequence[Clip]) -> list[Example]:
+    found = model.examples(clips) if clips else []
+    examples = [example for example in found if example]
+    refused = [clip for clip, example in zip(clips, found, strict=True) if not example]
+    if refused:
+        names = some((clip.id for clip in refused), _CLIPS_TO_NAME)
+        message = (
+            f'No raised hand was seen in {counted(len(refused), "example")}, not enrolled: {names}. '
+            'Keep the hands in view, and record again.'
+        )
+        if not examples:
+            raise InputError(message)
+        tell(message)
+    return examples
 
 
 def _without(examples: list[Example], glosses: Collection[str]) -> list[Example]:
@@ -113,11 +122,3 @@ def _refuse_losing(out: Path, clips: Sequence[Clip]) -> None:
 def _identity(example: Clip | Example) -> tuple[str, str]:
     # A stored name may have its accents as the disk had them.
     return example.gloss, normal_text(example.source)
-
-
-def _calibrate(gallery: Gallery) -> Calibration:
-    """On each example as a stranger's, and as a sign that was not enrolled."""
-    count = len(gallery.classes)
-    rows = np.unique(np.linspace(0, count - 1, _MOST_TO_CALIBRATE_ON).astype(int))
-    cosines = gallery.held_out(rows, gallery.own_cosines(by_signer=True))
-    return fit_calibration(cosines, gallery.classes[rows], _USUAL, _LEEWAY)

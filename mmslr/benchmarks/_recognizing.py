@@ -10,6 +10,8 @@ from mmslr.benchmarks._workload import FPS, SPEC, footage
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
 from mmslr.decoding.calibration import META_KEY, Calibration
 from mmslr.inference.enrolling.encoder import Encoder
+from mmslr.inference.enrolling.examples import Example
+from mmslr.inference.enrolling.gallery import Gallery, unit
 from mmslr.media import write_video
 
 
@@ -26,8 +28,9 @@ def write_enrolled(path: Path, signs: int) -> Path:
     """The shipped encoder with made-up signs. It takes any clip for one of them."""
     encoder = Encoder()
     width = encoder.model.backbone.stage_channels[-1]
-    means = np.random.default_rng(0).standard_normal((signs, width), np.float32)
-    checkpoint = encoder.with_signs([f'{n:05}' for n in range(signs)], means, scale=14.0)
+    vectors = unit(np.random.default_rng(0).standard_normal((signs, width), np.float32))
+    examples = [Example(f'{n:05}', str(n), '', vector) for n, vector in enumerate(vectors)]
+    checkpoint = encoder.with_signs(Gallery(examples))
     checkpoint.meta = {META_KEY: Calibration(1.0, -10.0).stored()}
     write_checkpoint(path, checkpoint)
     return path

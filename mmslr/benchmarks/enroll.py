@@ -13,7 +13,6 @@ from mmslr.benchmarks._known_motion import FPS, signing
 from mmslr.benchmarks._recognizing import write_enrolled
 from mmslr.benchmarks._timing import Job, Row, row, time_interleaved
 from mmslr.datasets.estimated import EstimatedKeypoints
-from mmslr.generated.endless import draw_clips
 from mmslr.inference.enrolling.encoder import Encoder
 from mmslr.inference.loading import load_recognizer
 from mmslr.media import write_video
@@ -54,7 +53,7 @@ def _enrolling(options: Options, scratch: Path) -> Row:
 
 
 def _query(options: Options, scratch: Path) -> Row:
-    hands = draw_clips(np.random.default_rng(0), 2).hands[0].reshape(-1, 42, 3)
+    hands = np.random.default_rng(0).random((2 * FPS, 42, 3), np.float32)
 
     def dictionary(signs: int) -> Job:
         model = load_recognizer(write_enrolled(scratch / f'{signs}.pth', signs), options.device)

@@ -31,7 +31,8 @@ def recognize_live(args: argparse.Namespace) -> None:
     """Print each gloss once it is settled. However the stream ends, the files are written."""
     _check_arguments(args)
     import_modules(args.imports)
-    stream = GlossStream(load_recognizer(args.checkpoint, args.device), args.min_confidence)
+    model = load_recognizer(args.checkpoint, args.device)
+    stream = GlossStream(model, args.min_confidence, sensitivity=args.sensitivity)
     frames = LiveFrames(args.live, stream.rate, args.fps)
     file = Path(args.live) if Path(args.live).is_file() and not args.live.isdecimal() else None
     clip = Clip(source_name(args.live), video=file)

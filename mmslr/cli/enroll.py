@@ -1,6 +1,6 @@
 """Make a recognizer from a few examples of each sign, with no training.
 
-The examples are videos or keypoints. The result is an isolated checkpoint that can also say "none
+The examples are videos, photos or keypoints. The result is an isolated checkpoint that can also say "none
 of these", and spot its signs in a long video.
 """
 
@@ -34,7 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument('--overwrite', action='store_true', help='drop what else is in --out')
     parser.add_argument(
-        '--encoder', metavar='FILE.pth', help='an isolated checkpoint (default: the shipped one)'
+        '--encoder',
+        metavar='FILE.pth',
+        help='an isolated checkpoint (default: the shipped one); with --add, it reads the earlier '
+        'examples again',
     )
     parser.add_argument('--layout', default='', help='what arrays hold, such as hands42:xyz')
     add_device_option(parser)

@@ -107,6 +107,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='leave out the glosses below this, from 0 to 1',
     )
     writing.add_argument(
+        '--sensitivity',
+        type=_probability,
+        default=0.5,
+        metavar='P',
+        help='from 0 to 1: higher misses fewer enrolled signs, and gives more false alarms '
+        '(default: 0.5)',
+    )
+    writing.add_argument(
         '--top-k',
         type=positive_count,
         default=5,
@@ -164,6 +172,7 @@ def _recognize_files(args: argparse.Namespace) -> int:
     cells['box'] = args.box and tuple(args.box)
     options = {'min_confidence': args.min_confidence, 'top_k': args.top_k, 'spot': args.spot}
     options |= {'n_best': args.n_best or 0, 'cameras': args.cameras, **cells}
+    options['sensitivity'] = args.sensitivity
     clips = [model.describe(source[0] if args.cameras else source, **cells) for source in sources]
     inputs = [args.checkpoint, *args.videos, *files_of(every_row)]
     outputs = Outputs(args.out, clips, args.into, args.tier, args.font, inputs)
@@ -172,10 +181,11 @@ def _recognize_files(args: argparse.Namespace) -> int:
         try:
             glosses = clip.glosses if args.glosses == [] else args.glosses
             result = model(source, glosses, keep_features=keep_features, progress=True, **options)
-            for line in () if args.json else _lines(result, model.reads_sentences):
+            for line in () if args.json else _lines(result, model.reads_sentences, args.sensitivity):
                 print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
             if not result.timed_glosses:
-                print(f'{clip.id}: no gloss was recognized.', file=sys.stderr)
+                reason = result.get('reason', 'no gloss was recognized')
+                print(f'{clip.id}: {reason}.', file=sys.stderr)
             if (seconds := result.get('seconds') or 0) > _LONGEST_SIGN:
                 print(
                     f'{clip.id}: its {seconds:.0f} seconds were read as one sign. To find several, '
@@ -259,13 +269,14 @@ def _group_cameras(sources: list[Any], names: list[str]) -> list[list[Any]]:
     return [[sources[index] for index in group] for group in group_cameras(sources)]
 
 
-def _lines(result: Any, is_sentence: bool) -> list[str]:
+def _lines(result: Any, is_sentence: bool, sensitivity: float) -> list[str]:
     if 'n_best' in result:
         return [f'{" ".join(glosses)}\t{score:.2f}' for glosses, score in result.n_best]
     if is_sentence:
         return [' '.join(result.pred_glosses)]
     if 'pred_score' not in result:
         return [timed_line(gloss) for gloss in result.timed_glosses]
-    if result.get('none_of_these', 0) > 0.5:
-        return [f'(none of these)\t{result.none_of_these:.2f}']
-    return [f'{gloss.gloss}\t{gloss.confidence:.2f}' for gloss in result.timed_glosses]
+    abstains = result.get('none_of_these', 0) > sensitivity
+    lines = [f'(none of these)\t{result.none_of_these:.2f}'] if abstains else []
+    ranked = result.candidates if abstains else result.timed_glosses
+    return lines + [f'{gloss.gloss}\t{gloss.confidence:.2f}' for gloss in ranked]

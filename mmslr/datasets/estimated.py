@@ -12,6 +12,7 @@ import numpy as np
 
 from mmslr.compat.registries import TASK_UTILS
 from mmslr.datasets.streams import KeypointStream, PictureStream
+from mmslr.datasets.transforms.keypoints import NobodyFound
 from mmslr.media import FrameSource, Keypoints, read_keypoints, write_keypoints
 from mmslr.media.digests import cache_folder, digest, remembered_digest
 from mmslr.media.footage import Footage
@@ -113,7 +114,7 @@ class EstimatedKeypoints(KeypointStream):
         if rank == 0:
             outcomes = tracked(outcomes, 'Finding keypoints', len(jobs))
         if empty := sorted((clip for clip in outcomes if clip), key=lambda clip: clip.row or 0):
-            raise InputError(
+            raise NobodyFound(
                 f'{empty[0].where}: nobody was found in this clip. Give it a box, or leave it out. '
                 f'{len(empty)} of {len(clips)} clips show nobody: '
                 f'{", ".join(clip.id for clip in empty[:_IDS_TO_NAME])}.'

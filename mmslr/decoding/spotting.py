@@ -1,126 +1,115 @@
-"""Finding signs in a recording that may still be going on. Times are in seconds."""
+"""Finding the signs in a recording that may still be going on: a Viterbi search over spans.
 
-from collections.abc import Callable, Iterable, Sequence
+Every frame lies between signs, or in one span. A span scores the log-probabilities of its frames'
+tags, and more if it matches a known sign. One that matches none is an unknown sign, so other
+signing does not have to be explained by the known ones.
+"""
 
-from mmslr.structures.timed_gloss import TimedGloss
+from collections.abc import Sequence
+from typing import NamedTuple
 
-Span = tuple[float, float]
+import numpy as np
 
-# From a sign within a sentence to one that is shown slowly, with the hands' rise and fall.
-# Shorter windows find signs in the transitions of any signing.
-WINDOWS = (0.75, 1.0, 1.5, 2.0)
-HOP = 1 / 6
-# The halves of a sign with a repeated movement each look like the whole.
-_REPEAT_GAP = 1.0
-_ROUNDING = 1e-6
+from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, INSIDE
 
-
-class Spotter:
-    """Slides windows of several lengths along, and keeps the surest of those that overlap.
-
-    It holds no frames. Tell it how far the recording has come, and it asks ``judge`` about the
-    windows that have ended since. How often it is told does not change what it finds.
-
-    Args:
-        judge: From some spans to the signs that they hold, each with its span. It leaves out those
-            that hold none.
-        start: When the recording starts.
-        windows: Their lengths.
-        hop: The time between the ends of one set of windows and of the next.
-    """
-
-    def __init__(
-        self,
-        judge: Callable[[Sequence[Span]], Iterable[TimedGloss]],
-        start: float = 0.0,
-        windows: Sequence[float] = WINDOWS,
-        hop: float = HOP,
-    ) -> None:
-        self._judge, self._start, self._windows, self._hop = judge, start, windows, hop
-        self._hops = 0
-        self._pending: list[TimedGloss] = []
-
-    @property
-    def needed_from(self) -> float:
-        """No window still to come starts before this, so earlier frames may be dropped."""
-        return max(self._start, self._end_of(self._hops) - max(self._windows))
-
-    def advance(self, now: float) -> list[TimedGloss]:
-        """The signs that are settled once the recording has reached ``now``, in order."""
-        found = []
-        while (end := self._end_of(self._hops + 1)) <= now + _ROUNDING:
-            self._hops += 1
-            self._pending += self._judge(self._spans(end))
-            found += self._settle(self.needed_from - _REPEAT_GAP)
-        return found
-
-    def finish(self, end: float) -> list[TimedGloss]:
-        """The remaining signs of a recording that is over at ``end``."""
-        found = self.advance(end)
-        if end > self._end_of(self._hops) + _ROUNDING or end - self._start < min(self._windows):
-            self._pending += self._judge(self._spans(end) or [(self._start, end)])
-        return found + self._settle(end)
-
-    def _end_of(self, hops: int) -> float:
-        return self._start + hops * self._hop
-
-    def _spans(self, end: float) -> list[Span]:
-        starts = (end - length for length in self._windows)
-        return [(max(s, self._start), end) for s in starts if s >= self._start - _ROUNDING]
-
-    def _settle(self, until: float) -> list[TimedGloss]:
-        """The winners that end by ``until``. They and those that they beat are pending no more."""
-        settled = [sign for sign in _winners(self._pending) if sign.end <= until]
-        self._pending = [s for s in self._pending if not any(_are_rivals(s, w) for w in settled)]
-        return settled
+LONGEST = 48  # frames of one sign
+# A span is final once the best path has gone this many frames past its end.
+LAG = 3
+# Each frame of a span gains this much for each unit of its log-odds above the least.
+_MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.2, -2.0
 
 
-class LiveSpotter:
-    """A ``Spotter`` that settles a sign once ``patience`` has passed with no surer rival.
+class Matches(NamedTuple):
+    """K spans that end with one frame, and the known sign that each is most like."""
 
-    It judges only the windows that end when it is asked, so a slow ``judge`` never falls behind.
-    """
-
-    def __init__(
-        self,
-        judge: Callable[[Sequence[Span]], Iterable[TimedGloss]],
-        start: float = 0.0,
-        patience: float = 0.5,
-    ) -> None:
-        self._judge, self._start, self._patience = judge, start, patience
-        self._pending: list[TimedGloss] = []
-        self._last: TimedGloss | None = None
-
-    def advance(self, now: float, over: bool = False) -> tuple[list[TimedGloss], list[TimedGloss]]:
-        """The signs that are settled by ``now``, and the guess at those that follow them."""
-        spans = [(now - length, now) for length in WINDOWS if now - length >= self._start]
-        self._pending += self._judge(spans or [(self._start, now)] * over)
-        self._drop_beaten()
-        winners = _winners(self._pending)
-        settled = [s for s in winners if over or s.end <= now - self._patience + _ROUNDING]
-        if settled:
-            self._last = settled[-1]
-            self._drop_beaten()
-        return settled, winners[len(settled) :]
-
-    def _drop_beaten(self) -> None:
-        if last := self._last:
-            self._pending = [
-                sign
-                for sign in self._pending
-                if sign.end > last.end and not _are_rivals(sign, last)
-            ]
+    lengths: np.ndarray
+    labels: np.ndarray
+    log_odds: np.ndarray  # that it is a known sign
+    confidences: np.ndarray
 
 
-def _winners(signs: Iterable[TimedGloss]) -> list[TimedGloss]:
-    """In order, those that no surer winner rivals."""
-    winners: list[TimedGloss] = []
-    for sign in sorted(signs, key=lambda sign: -sign.confidence):
-        if not any(_are_rivals(sign, winner) for winner in winners):
-            winners.append(sign)
-    return sorted(winners, key=lambda sign: sign.start)
+NO_MATCHES = Matches(*np.zeros((4, 0), int))
 
 
-def _are_rivals(one: TimedGloss, other: TimedGloss) -> bool:
-    gap = max(one.start, other.start) - min(one.end, other.end)
-    return gap < (_REPEAT_GAP if one.gloss == other.gloss else -_ROUNDING)
+class Span(NamedTuple):
+    """The frames from ``first`` up to ``stop``, with their entry of ``Matches``."""
+
+    first: int
+    stop: int
+    label: int
+    log_odds: float
+    confidence: float
+
+
+class SpanDecoder:
+    """Takes one frame at a time, so a file and a live stream give the same spans."""
+
+    def __init__(self) -> None:
+        # Frames before this one are decided, and forgotten.
+        self._first = 0
+        self._frames: list[tuple[np.ndarray, Matches]] = []
+        # For each count of the frames that are held: the best path's score, the length of its
+        # last span or 0, and the sum of the tags INSIDE.
+        self._scores, self._last_lengths, self._inside = [0.0], [0], [0.0]
+
+    def add(self, tags: np.ndarray, matches: Matches) -> list[Span]:
+        """The matched spans that become final with a frame. ``tags`` are log-probabilities."""
+        self._extend(tags, matches)
+        held = len(self._frames)
+        path = self._best_path()
+        final = [(first, stop) for first, stop in path if stop <= held - LAG]
+        # No later span can reach further back than this.
+        still_open = min([held - LONGEST, *(first for first, _ in path[len(final) :])])
+        decided = max([still_open, *(stop for _, stop in final)])
+        spans = self._describe(final)
+        if final or decided >= LONGEST:
+            self._forget(decided)
+        return spans
+
+    def guess(self) -> list[Span]:
+        """The matched spans after the final ones, if the recording were to end now."""
+        return self._describe(self._best_path())
+
+    def _extend(self, tags: np.ndarray, matches: Matches) -> None:
+        self._frames.append((tags, matches))
+        self._inside.append(self._inside[-1] + float(tags[INSIDE]))
+        held = len(self._frames)
+        lengths = np.arange(1, min(held, LONGEST) + 1)
+        firsts = held - lengths
+        begins = np.array([self._frames[first][0][BEGINS] for first in firsts])
+        inside = self._inside[held] - np.take(self._inside, firsts + 1)
+        scores = np.take(self._scores, firsts) + begins + inside
+
+        fits = matches.lengths <= len(lengths)
+        gains = _MATCH_WEIGHT * matches.lengths * np.maximum(matches.log_odds - _LEAST_LOG_ODDS, 0)
+        scores[matches.lengths[fits] - 1] += gains[fits]
+
+        between = self._scores[-1] + float(tags[BETWEEN])
+        self._scores.append(max(between, float(scores.max())))
+        self._last_lengths.append(0 if between >= scores.max() else int(lengths[scores.argmax()]))
+
+    def _best_path(self) -> list[tuple[int, int]]:
+        path, stop = [], len(self._frames)
+        while stop > 0:
+            length = self._last_lengths[stop]
+            if length:
+                path.append((stop - length, stop))
+            stop -= length or 1
+        return path[::-1]
+
+    def _describe(self, path: Sequence[tuple[int, int]]) -> list[Span]:
+        spans = []
+        for first, stop in path:
+            lengths, labels, log_odds, confidences = self._frames[stop - 1][1]
+            for row in np.flatnonzero(lengths == stop - first):
+                match = int(labels[row]), float(log_odds[row]), float(confidences[row])
+                spans.append(Span(self._first + first, self._first + stop, *match))
+        return spans
+
+    def _forget(self, count: int) -> None:
+        """Search the later frames again, so that no path reaches back into those decided."""
+        later, self._frames = self._frames[count:], []
+        self._first += count
+        self._scores, self._last_lengths, self._inside = [0.0], [0], [0.0]
+        for tags, matches in later:
+            self._extend(tags, matches)

@@ -10,6 +10,7 @@ from mmslr.compat.registries import mmaction_scope
 from mmslr.compat.without_torch import no_gradients
 from mmslr.datasets.transforms.members import MemberInputs
 from mmslr.decoding.calibration import Calibration
+from mmslr.inference.network import FrameNetwork
 from mmslr.inference.recognizer import Recognizer, Request, Source
 from mmslr.inference.recording import Recording
 from mmslr.inference.spotting import spot_signs
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from mmslr.structures.data_sample import SignDataSample
 
 NOT_FOR_SIGNS = '--glosses and .npz need a continuous recognizer, and this is isolated.'
+NO_HAND = 'no raised hand was seen'
 
 Batch = Sequence[dict[str, Any]]
 
@@ -32,10 +34,15 @@ class IsolatedRecognizer(Recognizer):
     """The likeliest glosses of a clip, best first. A single model is an ``ensemble`` of one.
 
     With a ``calibration``, a result also has ``none_of_these``, the chance that the clip shows
-    none of the model's signs. Above one half, it has no glosses.
+    none of the model's signs. Above the call's ``sensitivity``, it has ``candidates`` but no
+    glosses. A clip with no raised hand has neither, and a ``reason``.
+
+    Attributes:
+        frame_network: With one, it spots signs frame by frame, and otherwise in windows.
     """
 
     reads_sentences = False
+    frame_network: FrameNetwork | None = None
 
     def __init__(
         self,
@@ -93,7 +100,7 @@ class IsolatedRecognizer(Recognizer):
             return self.open(source, **{**cells, 'start': start, 'end': end})
 
         result = new_sample()
-        result.timed_glosses, recording = spot_signs(self, clip, open_span)
+        result.timed_glosses, recording = spot_signs(self, clip, open_span, request.sensitivity)
         recording.is_whole = recording.clip.start == clip.start
         recording.clip = replace(recording.clip, start=clip.start, end=clip.end)
         return result, recording
@@ -101,15 +108,21 @@ class IsolatedRecognizer(Recognizer):
     def predict(self, recording: Recording, request: Request) -> 'SignDataSample':
         if request.glosses is not None or request.keep_features:
             raise InputError(NOT_FOR_SIGNS)
-        sample = self.classify(self.inputs({'clip': recording.clip, 'opened': recording.opened}))
+        packed = self.inputs({'clip': recording.clip, 'opened': recording.opened})
+        shows_a_hand = packed['data_samples'].get('shows_a_hand', True)
+        sample = self.classify(packed)
         span = round(recording.start, 3), round(float(recording.times[-1]), 3)
         sample.seconds = span[1] - span[0] if recording.in_seconds else None
-        none = sample.get('none_of_these', 0.0)
-        scores = scores_of(sample) * (1 - none)
-        sample.timed_glosses = tuple(
-            TimedGloss(self.spec.glosses[index], *span, round(float(scores[index]), 4))
-            for index in np.argsort(-scores, kind='stable')[: 0 if none > 0.5 else request.top_k]
+        if not shows_a_hand:
+            sample.reason, sample.none_of_these = NO_HAND, 1.0
+            sample.candidates = sample.timed_glosses = ()
+            return sample
+        none, scores = sample.get('none_of_these', 0.0), scores_of(sample)
+        sample.candidates = tuple(
+            TimedGloss(self.spec.glosses[index], *span, round(float(scores[index]) * (1 - none), 4))
+            for index in np.argsort(-scores, kind='stable')[: request.top_k]
         )
+        sample.timed_glosses = sample.candidates if none <= request.sensitivity else ()
         return sample
 
 

@@ -1,4 +1,4 @@
-"""The arithmetic of a continuous recognizer, in the pieces that a long recording needs."""
+"""The arithmetic of a recognizer, in the pieces that a long recording needs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,6 +35,24 @@ class Network:
     chunk: int
     whole: bool = False
     predict: Callable[[Frames], Sequence[str]] | None = None
+
+
+@dataclass
+class FrameNetwork:
+    """An isolated model whose backbone is a ``LandmarkEncoder``. It takes and gives arrays.
+
+    Attributes:
+        read: From T×49×4 landmarks to T×D vectors, and the T×3 log-probabilities of the tags.
+        classify: From the N×D mean vectors of some spans to their N×C logits.
+        rate: Its frames a second.
+        reach, ahead: How many earlier and how many later frames can change a frame's output.
+    """
+
+    read: Callable[[np.ndarray], Sequence[np.ndarray]]
+    classify: Callable[[np.ndarray], np.ndarray]
+    rate: float
+    reach: int
+    ahead: int
 
 
 def least_chunk(device_type: str) -> int:

@@ -14,6 +14,8 @@ from mmslr.decoding.fusion import as_probabilities
 from mmslr.decoding.probabilities import softmax
 from mmslr.inference.isolated import Batch, IsolatedRecognizer
 from mmslr.inference.light_steps import import_components
+from mmslr.inference.network import FrameNetwork
+from mmslr.inference.onnx_graphs import cut_graph, open_session
 from mmslr.structures import DataSpec
 from mmslr.structures.data_sample import as_array
 
@@ -24,10 +26,15 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 3
 # The same, but for a graph that takes one of a video's several views at a time.
 VIEWS_VERSION = 4
+# A graph that also gives each frame's vector and tags, and is cut where it has a span's mean.
+FRAMES_VERSION = 5
+VECTORS, TAGS, MEANS = 'vectors', 'tags', 'means'
 _MEMBER = 'model'
 
 
-def describe_classifier(checkpoint: Checkpoint, average_clips: str | None = None) -> dict[str, str]:
+def describe_classifier(
+    checkpoint: Checkpoint, average_clips: str | None = None, network: FrameNetwork | None = None
+) -> dict[str, str]:
     """The file's metadata. Each value is JSON.
 
     A model of several views has MMAction2's ``average_clips``: ``prob`` or ``score``.
@@ -42,15 +49,30 @@ def describe_classifier(checkpoint: Checkpoint, average_clips: str | None = None
     }
     if average_clips:
         facts |= {'mmslr_format_version': VIEWS_VERSION, 'average_clips': average_clips}
+    if network:
+        facts |= {'mmslr_format_version': FRAMES_VERSION}
+        facts |= {'reach': network.reach, 'ahead': network.ahead}
     metadata = {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
     return {**metadata, 'preprocessing': config_to_json({'pipeline': checkpoint.test_pipeline})}
 
 
 class OnnxClassifier(IsolatedRecognizer):
-    """``session`` takes one clip, or one view of it, and gives its 1×C logits."""
+    """The graph takes one clip, or one view of it, and gives its 1×C logits."""
 
-    def __init__(self, session: Any, metadata: Mapping[str, str], path: Path) -> None:
+    def __init__(
+        self, model: Any, metadata: Mapping[str, str], path: Path, device_type: str
+    ) -> None:
         facts = {key: json.loads(value) for key, value in metadata.items()}
+        session = open_session(model, device_type)
+        if facts['mmslr_format_version'] == FRAMES_VERSION:
+            head = open_session(cut_graph(model, [MEANS], ['logits']), device_type)
+            self.frame_network = FrameNetwork(
+                read=lambda landmarks: session.run([VECTORS, TAGS], {'frames': landmarks}),
+                classify=lambda means: head.run(None, {MEANS: means})[0],
+                rate=facts['fps'],
+                reach=facts['reach'],
+                ahead=facts['ahead'],
+            )
         self._session, self.module, self.corpus_fps = session, None, facts['corpus_fps']
         self.spec = DataSpec(tuple(facts['vocabulary']), layout=facts['layout'])
         self._average_clips = facts.get('average_clips')

@@ -18,7 +18,7 @@ from mmslr.inference.network import Network, least_chunk
 from mmslr.inference.onnx_files import read_model
 from mmslr.inference.onnx_graphs import choose_device, cut_graph, open_session
 from mmslr.inference.onnx_isolated import FORMAT_VERSION as ISOLATED_VERSION
-from mmslr.inference.onnx_isolated import VIEWS_VERSION, OnnxClassifier
+from mmslr.inference.onnx_isolated import FRAMES_VERSION, VIEWS_VERSION, OnnxClassifier
 from mmslr.inference.recognizer import Recognizer
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, DataSpec, StepMap
@@ -71,13 +71,13 @@ def open_onnx(path: Path, device_type: str | None = None) -> Recognizer:
     model = read_model(path)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     version = metadata.get('mmslr_format_version')
-    is_isolated = version in (str(ISOLATED_VERSION), str(VIEWS_VERSION))
+    is_isolated = version in (str(ISOLATED_VERSION), str(VIEWS_VERSION), str(FRAMES_VERSION))
     if not is_isolated and version not in ('1', str(FORMAT_VERSION)):
         raise InputError(f'{path}: not a file of this mmslr. Write one with `mmslr export`.')
     device_type = choose_device(device_type)
     try:
         if is_isolated:
-            return OnnxClassifier(open_session(model, device_type), metadata, path)
+            return OnnxClassifier(model, metadata, path, device_type)
         return ContinuousRecognizer(*_assemble(model, metadata, path, device_type))
     except InputError:
         raise

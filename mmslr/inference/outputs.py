@@ -41,6 +41,12 @@ def as_record(result: 'SignDataSample') -> dict[str, Any]:
     record = {**row, 'video': result.video, 'glosses': [g._asdict() for g in result.timed_glosses]}
     if 'none_of_these' in result:
         record['none_of_these'] = result.none_of_these
+    if 'reason' in result:
+        record['reason'] = result.reason
+    if 'candidates' in result:
+        record['candidates'] = [
+            {'gloss': one.gloss, 'confidence': one.confidence} for one in result.candidates
+        ]
     if 'n_best' in result:
         record['n_best'] = [
             {'glosses': list(glosses), 'score': score} for glosses, score in result.n_best

@@ -36,6 +36,7 @@ class Request:
     spot: bool = False
     n_best: int = 0
     other_cameras: Sequence[Source] = ()
+    sensitivity: float = 0.5
 
 
 class Recognizer(ABC):
@@ -73,6 +74,7 @@ class Recognizer(ABC):
         spot: bool = False,
         n_best: int = 0,
         cameras: bool = False,
+        sensitivity: float = 0.5,
         **cells: Any,
     ) -> Any:
         """The result of one recording, or a list of results for a list of them.
@@ -88,6 +90,8 @@ class Recognizer(ABC):
             n_best: A continuous model also returns ``n_best``: up to this many sentences, best
                 first, each with its ``glosses`` and ``score``.
             cameras: The sources are synchronized recordings of one utterance, and give one result.
+            sensitivity: A calibrated isolated model gives a gloss where the chance of "none of
+                these" is at most this. Higher gives fewer misses, and more false alarms.
             cells: Those of a manifest's row: ``depth`` and ``pose`` as files or arrays; ``fps``,
                 the rate of a folder or of keypoints, and ``layout``, which win over a file's own,
                 as that does over the model's; ``box`` as x, y, width and height; and ``start`` and
@@ -95,9 +99,11 @@ class Recognizer(ABC):
 
         Returns:
             ``pred_glosses``, and ``timed_glosses`` with a start, an end and a confidence each. An
-            isolated model adds ``pred_score``, the probabilities of all of ``spec.glosses``. It
-            is a tensor, so reading it loads torch.
+            isolated model adds ``candidates``, its ``top_k`` likeliest even where it gives no
+            gloss, and ``pred_score``, the probabilities of all of ``spec.glosses``. That is a
+            tensor, so reading it loads torch.
         """
+        check_sensitivity(sensitivity)
         if spot:
             self.check_spotting()
         if n_best or cameras:
@@ -109,8 +115,8 @@ class Recognizer(ABC):
             source, others = _split_cameras(source, cells)
         results = []
         for one, sentence in pair_with_glosses(source, glosses):
-            request = Request(sentence, top_k, keep_features, progress, spot, n_best, others)
-            result = self._recognize(one, cells, request)
+            options = top_k, keep_features, progress, spot, n_best, others, sensitivity
+            result = self._recognize(one, cells, Request(sentence, *options))
             sure = [gloss for gloss in result.timed_glosses if gloss.confidence >= min_confidence]
             result.timed_glosses = tuple(sure)
             result.pred_glosses = tuple(gloss.gloss for gloss in sure)
@@ -201,6 +207,11 @@ class Recognizer(ABC):
         if isinstance(points, Keypoints) and recording.is_whole:
             result.keypoints = points
         return result
+
+
+def check_sensitivity(sensitivity: float) -> None:
+    if not 0 <= sensitivity <= 1:
+        raise InputError(f'The sensitivity is a number from 0 to 1, not {sensitivity}.')
 
 
 def is_batch(source: object) -> bool:

@@ -1,61 +1,212 @@
-"""Every occurrence of an isolated model's signs in a long recording."""
+"""Every occurrence of an isolated model's signs, in a long recording or a live stream."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mmslr.datasets.transforms.keypoints import NobodyFound
+from mmslr.datasets.transforms.landmarks import has_raised_hand
 from mmslr.decoding.probabilities import expit
-from mmslr.decoding.spotting import Span, Spotter
+from mmslr.decoding.spotting import LONGEST, NO_MATCHES, Matches, Span, SpanDecoder
 from mmslr.inference.recording import Recording
+from mmslr.safety import InputError
 from mmslr.structures import Clip
+from mmslr.structures.data_sample import as_array
+from mmslr.structures.sign_landmarks import JOINTS, RATE
 from mmslr.structures.timed_gloss import TimedGloss
 
 # A video's keypoints are found this many seconds at a time, which bounds the memory.
 STRETCH = 60.0
-# A calibration takes a clip for a known sign half of the time. Of the many windows, few are one.
-_LOG_ODDS_OF_NONE = 1.5
-_ROUNDING = 2e-3
+_LONGEST_DROP, _ROUNDING = 2.0, 2e-3  # seconds
+
+# From a first frame and a stop to what the model's pipeline makes of them, or None for nobody.
+Inputs = Callable[[int, int], dict[str, Any] | None]
+# A frame's tags, as log-probabilities, and the spans that end with it.
+Evidence = Iterator[tuple[np.ndarray, Matches]]
 
 
 def spot_signs(
-    model: Any, clip: Clip, open_span: Callable[[float | None, float], Recording]
+    model: Any,
+    clip: Clip,
+    open_span: Callable[[float | None, float], Recording],
+    sensitivity: float,
 ) -> tuple[list[TimedGloss], Recording]:
     """The signs in order, and the last stretch of the recording. ``model`` is calibrated."""
     last = math.inf if clip.end is None else clip.end
     wanted = min((clip.start or 0) + STRETCH, last)
     recording = open_span(clip.start, wanted)
-    spotter = Spotter(
-        lambda spans: judge_spans(model, recording.clip, recording.opened, spans), recording.start
-    )
-    found = []
-    # A stretch that is shorter than was asked for is the recording's last.
-    while wanted < last and recording.times[-1] > wanted - _ROUNDING:
-        found += spotter.advance(wanted)
+    spotter, found = Spotter(model, recording.start, sensitivity), []
+    while True:
+        end = float(recording.times[-1])
+        # A stretch that falls short by more than some dropped frames is the recording's last.
+        over = wanted >= last or end < wanted - _LONGEST_DROP
+        found += spotter.read(recording.clip, recording.opened, end, over)[0]
+        if over:
+            return [sign.rounded() for sign in found], recording
         wanted = min(wanted + STRETCH, last)
         recording = open_span(spotter.needed_from, wanted)
-    found += spotter.finish(float(recording.times[-1]))
-    return [sign.rounded() for sign in found], recording
 
 
-def judge_spans(
-    model: Any, clip: Clip, opened: Mapping[str, Any], spans: Sequence[Span]
-) -> Iterator[TimedGloss]:
-    """The sign in each span of a clip's ``opened`` streams that holds one."""
-    windows = {}
-    for start, end in spans:
-        window = replace(clip, start=start, end=end)
-        with suppress(NobodyFound):
-            windows[start, end] = model.inputs({'clip': window, 'opened': opened})
-    if not windows:
-        return
-    logits = model.logits(list(windows.values())).astype(np.float64)
+class Spotter:
+    """Gives a recording to a ``SpanDecoder`` as it comes. It holds no frames.
+
+    Args:
+        model: A calibrated ``IsolatedRecognizer``.
+        start: When the recording starts, in seconds.
+        sensitivity: The highest chance of "none of these" at which a span gets its gloss.
+        live: A model that reads whole clips judges only the newest, so as not to fall behind.
+    """
+
+    def __init__(self, model: Any, start: float, sensitivity: float, live: bool = False) -> None:
+        self._model, self._start, self._sensitivity = model, start, sensitivity
+        self._matcher = _ByFrames(model) if model.frame_network else _ByWindows(model, live)
+        self._decoder, self._next = SpanDecoder(), 0
+        self._last: Span | None = None
+
+    @property
+    def needed_from(self) -> float:
+        """Frames before this time may be dropped."""
+        return self._seconds(max(self._next - self._matcher.context, 0))
+
+    def read(
+        self, clip: Clip, opened: Mapping[str, Any], now: float, over: bool, origin: float = 0.0
+    ) -> tuple[list[TimedGloss], list[TimedGloss]]:
+        """The signs that are newly settled by ``now``, and the guess at those after them.
+
+        The ``opened`` streams reach from ``needed_from`` to ``now``. Their own clock starts at
+        ``origin``.
+        """
+
+        def inputs(first: int, stop: int) -> dict[str, Any] | None:
+            start, end = max(self._seconds(first) - origin, 0), self._seconds(stop) - origin
+            try:
+                span = replace(clip, start=start, end=end)
+                return self._model.inputs({'clip': span, 'opened': opened})
+            except NobodyFound:
+                return None
+
+        rate = self._matcher.rate
+        if over:
+            frames = max(math.ceil((now - self._start - _ROUNDING) * rate), 1)
+        else:
+            frames = math.floor((now - self._start + _ROUNDING) * rate)
+        final = []
+        for tags, matches in self._matcher.read(inputs, self._next, frames, over):
+            final += self._decoder.add(tags, matches)
+            self._next += 1
+        guess = self._decoder.guess()
+        if over:
+            final, guess = final + guess, []
+        settled, self._last = self._glosses(final, now)
+        return settled, self._glosses(guess, now)[0]
+
+    def _glosses(self, spans: list[Span], now: float) -> tuple[list[TimedGloss], Span | None]:
+        """Of those spans that are sure enough and do not continue the last; and the new last."""
+        glosses, last = [], self._last
+        for span in spans:
+            if expit(np.array(-span.log_odds)) > self._sensitivity:
+                continue
+            is_near = last is not None and span.first - last.stop <= self._matcher.repeat_gap
+            if not (last and is_near and last.label == span.label):
+                times = self._seconds(span.first), min(self._seconds(span.stop), now)
+                gloss = self._model.spec.glosses[span.label]
+                glosses.append(TimedGloss(gloss, *times, span.confidence))
+            last = span
+        return glosses, last
+
+    def _seconds(self, frame: int) -> float:
+        return self._start + frame / self._matcher.rate
+
+
+class _ByFrames:
+    """For a network that gives each frame a vector and its tags. Every span is tried."""
+
+    # A span's vector takes in so many frames before and after it, as an example's does.
+    _BEFORE, _AFTER = 2, 1
+    _SHORTEST = 3
+    # A hold that outlasts the longest span is still one sign.
+    repeat_gap = 0
+
+    def __init__(self, model: Any) -> None:
+        self._model, self._network = model, model.frame_network
+        self.rate = self._network.rate
+        self.context = self._network.reach + LONGEST + self._BEFORE
+
+    def read(self, inputs: Inputs, done: int, frames: int, over: bool) -> Evidence:
+        ready = frames if over else frames - self._network.ahead - self._AFTER
+        if ready <= done:
+            return
+        first = max(done - self.context, 0)
+        landmarks = self._landmarks(inputs(first, frames), frames - first)
+        vectors, tags = self._network.read(landmarks)
+        sums = np.pad(vectors.cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
+        raised = np.pad(has_raised_hand(landmarks).cumsum(), (1, 0))
+        for stop in range(done - first + 1, ready - first + 1):
+            lengths = np.arange(self._SHORTEST, min(stop, LONGEST) + 1)
+            lengths = lengths[raised[stop] > raised[stop - lengths]]
+            matches = NO_MATCHES
+            if len(lengths):
+                starts = np.maximum(stop - lengths - self._BEFORE, 0)
+                end = min(stop + self._AFTER, len(vectors))
+                means = (sums[end] - sums[starts]) / (end - starts)[:, None]
+                logits = self._network.classify(means.astype(np.float32))
+                matches = _match(self._model, lengths, logits)
+            yield tags[stop - 1], matches
+
+    @staticmethod
+    def _landmarks(packed: dict[str, Any] | None, frames: int) -> np.ndarray:
+        if packed is None:
+            return np.zeros((frames, len(JOINTS), 4), np.float32)
+        (landmarks,) = packed['inputs'].values()
+        if len(landmarks) < frames:
+            raise InputError('To spot signs, the test pipeline must keep every frame.')
+        return as_array(landmarks)[:frames]
+
+
+class _ByWindows:
+    """For a model that reads only whole clips. It has no tags, and a few spans are tried."""
+
+    # From a sign within a sentence to one that is shown slowly, with the hands' rise and fall.
+    # Shorter windows find signs in the transitions of any signing.
+    _LENGTHS = (9, 12, 18, 24)
+    _HOP = 2
+    # Only a match makes a span worth its start.
+    _TAGS = np.array([0.0, -1.0, 0.0])
+    # A calibration takes a clip for a known sign half of the time. Few of the many windows are one.
+    _LOG_ODDS_OF_NONE = 1.5
+    # The halves of a sign with a repeated movement each look like the whole.
+    repeat_gap = 12
+    rate, context = RATE, max(_LENGTHS)
+
+    def __init__(self, model: Any, live: bool) -> None:
+        self._model, self._live = model, live
+
+    def read(self, inputs: Inputs, done: int, frames: int, over: bool) -> Evidence:
+        for stop in range(done + 1, frames + 1):
+            is_last = stop == frames
+            is_due = is_last if self._live else stop % self._HOP == 0 or (is_last and over)
+            lengths = [length for length in self._LENGTHS if length <= stop]
+            if is_last and over and not lengths:
+                lengths = [stop]
+            yield self._TAGS, self._judge(inputs, stop, lengths) if is_due else NO_MATCHES
+
+    def _judge(self, inputs: Inputs, stop: int, lengths: list[int]) -> Matches:
+        windows = {}
+        for length in lengths:
+            packed = inputs(stop - length, stop)
+            if packed and packed['data_samples'].get('shows_a_hand', True):
+                windows[length] = packed
+        if not windows:
+            return NO_MATCHES
+        logits = self._model.logits(list(windows.values()))
+        return _match(self._model, np.array(list(windows)), logits, self._LOG_ODDS_OF_NONE)
+
+
+def _match(model: Any, lengths: np.ndarray, logits: np.ndarray, doubt: float = 0.0) -> Matches:
+    logits = logits.astype(np.float64)
     scores, _ = model.calibration.probabilities(logits)
-    known = expit(-model.calibration.log_odds_of_none(logits) - _LOG_ODDS_OF_NONE)
-    for span, row, chance in zip(windows, scores, known, strict=True):
-        if chance > 0.5:
-            yield TimedGloss(model.spec.glosses[row.argmax()], *span, float(chance * row.max()))
+    log_odds = -model.calibration.log_odds_of_none(logits) - doubt
+    return Matches(lengths, scores.argmax(axis=1), log_odds, expit(log_odds) * scores.max(axis=1))

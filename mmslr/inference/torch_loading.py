@@ -14,7 +14,7 @@ from mmslr.inference.continuous_ensemble import ContinuousEnsemble
 from mmslr.inference.devices import find_device
 from mmslr.inference.isolated import IsolatedRecognizer
 from mmslr.inference.recognizer import Recognizer
-from mmslr.inference.torch_network import torch_network
+from mmslr.inference.torch_network import frame_network, torch_network
 from mmslr.models.folding import fold_batch_norms
 from mmslr.models.recognizers.cslr import is_continuous
 from mmslr.models.recognizers.ensemble import (
@@ -47,7 +47,9 @@ def load_torch_recognizer(
     if isinstance(source, Config):
         return IsolatedRecognizer(ensemble)
     calibration = Calibration.read(source.meta.get(META_KEY), source.path)
-    return IsolatedRecognizer(ensemble, source.corpus_fps, calibration)
+    model = IsolatedRecognizer(ensemble, source.corpus_fps, calibration)
+    model.frame_network = frame_network(model.module, source.spec.glosses, source.spec.fps)
+    return model
 
 
 def _continuous(checkpoint: Checkpoint, model: Any, device: Any) -> ContinuousRecognizer:

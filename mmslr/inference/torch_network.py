@@ -1,4 +1,4 @@
-"""A ``CSLRRecognizer`` as a ``Network``. Only the model's own methods do any arithmetic."""
+"""A torch model as a ``Network`` or a ``FrameNetwork``. Only its own methods do any arithmetic."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,14 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmslr.inference.network import Network, least_chunk
+from mmslr.inference.network import FrameNetwork, Network, least_chunk
+from mmslr.models.backbones import LandmarkEncoder
 from mmslr.models.heads import CTCHead
 from mmslr.models.preprocessing import ClipPreprocessor
 from mmslr.models.recognizers.cslr import CSLRRecognizer
+from mmslr.models.recognizers.islr import ISLRRecognizer
 from mmslr.structures.data_sample import (
     Frames,
     PackedClips,
     SignDataSample,
+    as_array,
     count_frames,
     map_streams,
 )
@@ -45,6 +48,26 @@ def torch_network(model: CSLRRecognizer) -> Network:
     network.layers = _layers(model, [encode] if network.whole else model.frame_layers())
     network.classify, network.edge_copies = partial(_classify, model), model.edge_copies
     return network
+
+
+def frame_network(model: Any, glosses: Sequence[str], rate: float | None) -> FrameNetwork | None:
+    """``None`` for an isolated model that reads only whole clips."""
+    if type(model) is not ISLRRecognizer or model.temporal_model or not rate:
+        return None
+    if not isinstance(encoder := model.backbone, LandmarkEncoder):
+        return None
+    # A recognizer gives its glosses sorted.
+    columns = sorted(range(len(glosses)), key=glosses.__getitem__)
+
+    @torch.inference_mode()
+    def read(landmarks: np.ndarray) -> list[np.ndarray]:
+        return [as_array(part[0]) for part in encoder.describe(_on(model, landmarks)[None])]
+
+    @torch.inference_mode()
+    def classify(means: np.ndarray) -> np.ndarray:
+        return as_array(model.cls_head(_on(model, means)))[:, columns]
+
+    return FrameNetwork(read, classify, rate, encoder.reach, encoder.ahead)
 
 
 class _HeadDecoder:
@@ -89,7 +112,7 @@ def _layers(model: CSLRRecognizer, parts: Sequence[Any]) -> list[FrameLayer]:
     return [FrameLayer(group[0].name, partial(run, group), group[0].reach) for group in groups]
 
 
-def _on(model: CSLRRecognizer, frames: Frames) -> Frames:
+def _on(model: Any, frames: Frames) -> Frames:
     """Arrays as tensors on the model's device."""
 
     def convert(x: Any) -> Any:

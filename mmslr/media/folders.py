@@ -1,4 +1,4 @@
-"""A folder of pictures as a video."""
+"""A folder of pictures, or one photo, as a video."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -41,6 +41,16 @@ class FolderFrames(FrameSource):
 
     def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         return (_read_picture(self.path / self.names[index]) for index in indices)
+
+
+class Photo(FrameSource):
+    """One picture, as a clip of one frame."""
+
+    def __init__(self, path: Path, fps: float | None) -> None:
+        self.path, self.timeline = path, Timeline.regular(1, fps)
+
+    def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return (_read_picture(self.path) for _ in indices)
 
 
 def _read_picture(path: Path) -> np.ndarray:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mmslr.media.decord_frames import DecordFrames
-from mmslr.media.folders import FolderFrames
+from mmslr.media.folders import FolderFrames, Photo
 from mmslr.media.frames import FrameSource
 from mmslr.media.pyav_frames import PyAVFrames
 from mmslr.safety import InputError
+from mmslr.structures.listing import PICTURE_SUFFIXES
 
 READERS: dict[str, Callable[[Path], FrameSource]] = {'pyav': PyAVFrames, 'decord': DecordFrames}
 
@@ -16,7 +17,7 @@ READERS: dict[str, Callable[[Path], FrameSource]] = {'pyav': PyAVFrames, 'decord
 def open_frames(
     path: str | Path, reader: str = 'pyav', fps: float | None = None, *, any_names: bool = False
 ) -> FrameSource:
-    """Open a video file or a folder of frames.
+    """Open a video file, a folder of frames or a photo.
 
     Args:
         reader: ``pyav`` or ``decord``, for a video file.
@@ -29,4 +30,6 @@ def open_frames(
         return FolderFrames(Path(path), fps, any_names)
     if not os.path.isfile(path):
         raise InputError(f'{path}: no such video or folder of frames. Check the path.')
+    if Path(path).suffix.lower() in PICTURE_SUFFIXES:
+        return Photo(Path(path), fps)
     return READERS[reader](Path(path))

@@ -37,6 +37,7 @@ class _Options(BaseModel, extra='forbid'):
 
     token: str = Field('', exclude=True)
     min_confidence: float = Field(0.0, ge=0, le=1)
+    sensitivity: float = Field(0.5, ge=0, le=1)
 
 
 class FileOptions(_Options):

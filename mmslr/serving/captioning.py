@@ -35,16 +35,14 @@ _SEEN, _SHARE_SEEN = 0.3, 0.7
 class Captioner:
     """Follows the served model: a sign that is taught meanwhile is known from the next frame."""
 
-    def __init__(
-        self, served: Served, limits: Limits, min_confidence: float, skeleton: bool
-    ) -> None:
+    def __init__(self, served: Served, limits: Limits, skeleton: bool, **options: float) -> None:
         self._served, self._limits = served, limits
-        self._min_confidence, self._skeleton = min_confidence, skeleton and served.follows_body
+        self._options, self._skeleton = options, skeleton and served.follows_body
         self._last = Update()
 
     def start(self) -> list[Message]:
         self._model = self._served.model
-        self._stream = self._served.stream(self._model, self._min_confidence, self._skeleton)
+        self._stream = self._served.stream(self._model, skeleton=self._skeleton, **self._options)
         ready = {'type': 'ready', 'rate': self._stream.rate}
         return [ready | {'bones': _BONES} if self._skeleton else ready]
 

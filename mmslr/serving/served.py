@@ -68,11 +68,9 @@ class Served:
         """One at a time: a model has one estimator for all files."""
         return as_record(self.required_model()(video, **options)) | {'video': NAME}
 
-    def stream(
-        self, model: 'Recognizer | None', min_confidence: float, skeleton: bool
-    ) -> GlossStream:
+    def stream(self, model: 'Recognizer | None', **options: Any) -> GlossStream:
         with self.building:
-            return GlossStream(model, min_confidence, skeleton)
+            return GlossStream(model, **options)
 
 
 def _can_spot(model: 'Recognizer') -> bool:

@@ -35,8 +35,7 @@ class Teacher:
     def add(self, gloss: str, video: Path) -> None:
         clip = Clip(uuid.uuid4().hex, gloss, video=video)
         # This also caches the keypoints, so the lock below is held only for a moment.
-        [[description]] = self._encoder.inputs([clip])
-        if not description.any():
+        if not any(self._encoder.examples([clip])):
             raise InputError('No raised hand was seen. Keep the hands in view, and record again.')
         with self._served.building:
             enroll_signs([clip], self.path, add=self.path.exists(), device=self._served.device)

@@ -54,6 +54,7 @@ def read_sign_folders(
     """The clips, and the files and folders that gave none.
 
     Each subfolder is a sign, and each video, keypoint file or folder of frames in it an example.
+    So is each photo, in a subfolder that has none of those.
     Folders such as ``train`` and ``test`` may stand above the signs. With no subfolders, each
     file is the one example of the sign that it is named for.
     """
@@ -110,13 +111,25 @@ def _split_folders(root: Path) -> dict[Path, str]:
 def _examples(folder: Path, unused: list[Path]) -> list[tuple[str, Path, str]]:
     """Each one's gloss, path and column. The other entries are added to ``unused``."""
     signs = {sign: entries for sign in _subfolders(folder) if (entries := _entries(sign))}
-    found = _usable(((sign.name, path) for sign in signs for path in signs[sign]), unused)
+    found = [example for sign in signs for example in _examples_of(sign, signs[sign], unused)]
     others = [entry for entry in _entries(folder) if entry not in signs]
     if found:
         unused += others
         return found
     unused += filter(os.path.isdir, others)
     return _usable(((path.stem, path) for path in others if not os.path.isdir(path)), unused)
+
+
+def _examples_of(sign: Path, entries: list[Path], unused: list[Path]) -> list[tuple[str, Path, str]]:
+    """Photos are examples only where a sign has nothing else: beside videos, they are covers."""
+    others: list[Path] = []
+    found = _usable(((sign.name, path) for path in entries), others)
+    if not found and (gloss := normal_text(sign.name)):
+        photos = [path for path in others if path.suffix.lower() in PICTURE_SUFFIXES]
+        found = [(gloss, path, 'video') for path in photos]
+        others = [path for path in others if path.suffix.lower() not in PICTURE_SUFFIXES]
+    unused += others
+    return found
 
 
 def _usable(named: Iterable[tuple[str, Path]], unused: list[Path]) -> list[tuple[str, Path, str]]:

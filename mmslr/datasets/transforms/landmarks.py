@@ -6,14 +6,18 @@ import numpy as np
 
 from mmslr.body.landmarks import FOUND
 from mmslr.compat.registries import TRANSFORMS, Transform
+from mmslr.media import Keypoints, array_keypoints
+from mmslr.pose.keypoints import BODY_LAYOUT
 from mmslr.safety import InputError
 from mmslr.structures import Layout
+from mmslr.structures.joints import WHOLEBODY_JOINTS
 from mmslr.structures.sign_landmarks import (
     BODY,
     HANDS,
     JOINTS,
     NOSE,
     PALM,
+    RATE,
     REST_LINE,
     SHOULDERS,
     WIDTH_PER_NECK,
@@ -22,6 +26,7 @@ from mmslr.structures.sign_landmarks import (
 from mmslr.structures.skeletons import find_skeleton
 
 _SHARE_OF_A_HAND = 0.7  # of its points, which must be there for it to count
+_FEW_FRAMES = 12
 
 
 @TRANSFORMS.register_module()
@@ -31,7 +36,8 @@ class SelectLandmarks(Transform):
     Hands with no body are put in the order left, right.
 
     Needs ``layout`` and ``visible``. Takes ``has_body_depth``, and ``clip`` for its pixels' shape.
-    Changes ``keypoint`` to T×49×4: x, y, z, and 1 for a point that was found. Removes ``visible``.
+    Changes ``keypoint`` to T×49×4: x, y, z, and 1 for a point that was found. Adds
+    ``shows_a_hand``, which is false if none is raised. Removes ``visible``.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
@@ -49,6 +55,9 @@ class SelectLandmarks(Transform):
         if not has_body.any():
             order_hands(landmarks)
         results['keypoint'] = landmarks
+        # One frame of many is more likely the estimator's mistake.
+        least = 2 if len(landmarks) > _FEW_FRAMES else 1
+        results['shows_a_hand'] = bool(has_raised_hand(landmarks).sum() >= least)
         return results
 
 
@@ -76,6 +85,15 @@ def has_raised_hand(landmarks: np.ndarray) -> np.ndarray:
     rest_line = np.where(landmarks[:, SHOULDERS, 3].all(axis=1), level + REST_LINE * width, np.inf)
     heights = hands[..., 1][:, :, PALM].mean(axis=2)
     return ((hands[:, :, 0, 3] > 0) & (heights < rest_line[:, None])).any(axis=1)
+
+
+def as_keypoints(landmarks: np.ndarray) -> Keypoints:
+    """T×49×4 landmarks as a recording that any pipeline reads."""
+    points, layout = landmarks[:, HANDS], 'hands42:xyzc'
+    if landmarks[:, BODY].any():
+        points, layout = np.zeros((len(landmarks), WHOLEBODY_JOINTS, 4), np.float32), BODY_LAYOUT
+        points[:, JOINTS] = landmarks
+    return array_keypoints(points, layout, RATE)
 
 
 def _hands_of(landmarks: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class MemberInputs(Transform):
         self.openers = list({opener.stream.name: opener for opener in openers}.values())
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        clip, inputs = results['clip'], {}
+        clip, packed = results['clip'], {}
         opened = dict(results.get('opened', {}))
         opened |= {o.stream.name: o.open(clip) for o in self.openers if o.stream.name not in opened}
         for opener in self.openers:
@@ -53,9 +53,12 @@ class MemberInputs(Transform):
                 decoded = _DecodedFrames(media, np.unique(wanted).tolist())
                 begun = {index: {**state, 'media': decoded} for index, state in begun.items()}
             for index, state in begun.items():
-                inputs[index] = self._pipelines[index].finish(state)['inputs']
+                packed[index] = self._pipelines[index].finish(state)
+        samples = [one.get('data_samples', {}) for one in packed.values()]
+        if not any(sample.get('shows_a_hand', True) for sample in samples):
+            results = {**results, 'shows_a_hand': False}
         return {
-            'inputs': {name: inputs[index] for name, index in self._index_of.items()},
+            'inputs': {name: packed[index]['inputs'] for name, index in self._index_of.items()},
             'data_samples': describe_sample(results),
         }
 

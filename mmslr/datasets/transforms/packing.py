@@ -71,6 +71,8 @@ def describe_sample(results: dict[str, Any]) -> Any:
     sample.set_metainfo({**columns, 'extra': dict(clip.extra)})
     if 'glosses' in results:
         sample.gt_glosses = tuple(results['glosses'])
+    if 'shows_a_hand' in results:
+        sample.set_metainfo({'shows_a_hand': results['shows_a_hand']})
     if 'label' in results:
         sample.gt_label = tensor_if_torch_is_loaded(np.array(results['label'], np.int64).ravel())
     return sample

@@ -1,4 +1,4 @@
-"""The input of ``SignEncoder``, from keypoints of any layout that has hands."""
+"""Loading and varying a sign's keypoints of any layout, and the input of ``SignEncoder``."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ class LoadOwnKeypoints(LoadKeypoints):
 class VarySign(Transform):
     """Another performance of a sign: seen from a little elsewhere, trimmed, and with frames lost.
 
-    It works on any layout, before ``DescribeSign``.
+    It works on any layout, before ``SelectLandmarks`` or ``DescribeSign``.
 
     Needs ``layout``. Changes ``keypoint`` and ``visible``.
 
@@ -79,7 +79,8 @@ class DescribeSign(Transform):
     from the shoulders and the nose where the layout has them. A clip with no hand gives zeros.
 
     Needs ``layout`` and ``visible``. Changes ``keypoint`` to ``frames``×2×F, for the strong and
-    the weak hand, and ``positions`` to as many, evenly spread. Removes ``visible``.
+    the weak hand, and ``positions`` to as many, evenly spread. Adds ``shows_a_hand``. Removes
+    ``visible``.
 
     Args:
         frames: How many describe a sign.
@@ -96,6 +97,7 @@ class DescribeSign(Transform):
 
         parts = _hands_and_trunk(results['keypoint'], results.pop('visible'), results['layout'])
         results['keypoint'] = describe_sign(*parts, self.frames)
+        results['shows_a_hand'] = bool(results['keypoint'].any())
         if 'positions' in results:
             spread = np.linspace(0, len(results['positions']) - 1, self.frames)
             results['positions'] = results['positions'][spread.round().astype(int)]

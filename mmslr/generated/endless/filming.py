@@ -57,7 +57,7 @@ def _misread(random: Random, poses: np.ndarray, yaw: np.ndarray) -> np.ndarray:
     """An estimator errs by whole plausible hands, and worse for some frames at a time."""
     count, frames = poses.shape[:2]
     poses = poses.copy()
-    trouble = between(random, 0.3, 1.3, count, 1, 1) + 0.3 * np.abs(yaw)[:, None, None]
+    trouble = between(random, 0.15, 1.15, count, 1, 1) + 0.3 * np.abs(yaw)[:, None, None]
     trouble = trouble * np.exp(0.5 * drift(random, count, frames, 2, period=3))
     trouble = np.where(happens(random, 0.015, count, frames, 2), 3, trouble)[..., None]
     guess = handshapes.HANDSHAPES[random.integers(len(handshapes.HANDSHAPES), size=(count, 1, 2))]
@@ -94,7 +94,7 @@ def _place_elbows(random: Random, shoulders: np.ndarray, wrists: np.ndarray) -> 
     reach = wrists - shoulders
     bone = _ARM_BONE * np.exp(noise(random, 0.07, count, 1, 1, 1))
     bend = np.sqrt(np.maximum(bone**2 - (reach**2).sum(axis=3, keepdims=True) / 4, 0))
-    hanging = np.float32([0.45, 1, 0.15]) + noise(random, 0.2, count, 1, 1, 3)
+    hanging = np.float32([0.6, 1, 0.15]) + noise(random, 0.25, count, 1, 1, 3)
     hanging = hanging + 0.15 * drift(random, count, frames, 2, 3, period=8)
     along = unit(reach)
     outward = unit(hanging - along * (hanging * along).sum(axis=3, keepdims=True))
@@ -124,7 +124,8 @@ def _find_hands(
     hidden += 0.6 * np.exp(-((from_nose / 0.12) ** 2))
     steps = np.diff(centres[..., :2], axis=1, prepend=centres[:, :1, :, :2])
     is_far = np.stack([sight[:, 0], -sight[:, 0]], axis=1)[:, None].clip(0)
-    risk = between(random, 0, 1.9, count, 1, 1) * (hidden + 3 * np.linalg.norm(steps, axis=3))
+    blurred = between(random, 1, 8, count, 1, 1) * np.linalg.norm(steps, axis=3)
+    risk = between(random, 0, 1.9, count, 1, 1) * (hidden + blurred)
     luck = drift(random, count, frames, 2, period=3) + noise(random, 0.5, count, frames, 2)
     seen = in_picture & (luck + 1.4 * risk + 0.7 * is_far < 2.7)
     has_arm = in_picture & (luck + 1.5 * is_far < 2.5)
@@ -144,12 +145,12 @@ def _misplace_arms(
     sight = sight[:, None, None]
     toward_usual = ((_USUAL_WRIST * _SIDES - body[:, :, WRISTS]) * sight).sum(3, keepdims=True)
     error = between(random, 0, 0.6, count, 1, 1, 1) * toward_usual
-    error += noise(random, 0.04, count, 1, 1, 1) + noise(random, 0.025, count, 1, 2, 1)
+    error += between(random, -0.17, 0.03, count, 1, 1, 1) + noise(random, 0.025, count, 1, 2, 1)
     wander = drift(random, count, frames, 2, 1, period=3) + noise(random, 0.5, count, frames, 2, 1)
     error = where(has_body, error + between(random, 0.01, 0.04, count, 1, 1, 1) * wander, 0) * sight
     hands += error[:, :, :, None]
     body[:, :, WRISTS] += error + 0.015 * ~seen[..., None] * noise(random, 1, count, frames, 2, 3)
-    body[:, :, ELBOWS] += 0.5 * error + 0.012 * drift(random, count, frames, 2, 3, period=2)
+    body[:, :, ELBOWS] += 0.1 * error + 0.012 * drift(random, count, frames, 2, 3, period=2)
 
 
 def _project(random: Random, points: np.ndarray, has_body: np.ndarray, has_body_depth: np.ndarray) -> None:
@@ -164,13 +165,13 @@ def _project(random: Random, points: np.ndarray, has_body: np.ndarray, has_body_
     depth = hands[..., 2] - hands[..., :1, 2]
     # A left palm and a right back have one outline, and opposite depths.
     depth *= np.where(drift(random, count, frames, 2, 1, period=3) > 2.1, -1, 1)
+    gain = where(has_body, noise(random, 0.3, count) - 0.55, noise(random, 0.5, count) - 0.9)
     # MediaPipe leans every hand toward the camera.
     reach = np.hypot(hands[..., 0] - hands[..., :1, 0], hands[..., 1] - hands[..., :1, 1])
-    depth -= reach * between(random, 0, 0.4, count, 1, 1, 1)
-    gain = where(has_body, noise(random, 0.25, count) - 0.1, noise(random, 0.35, count) - 0.45)
-    hands[..., 2] = depth * np.exp(gain)[:, None, None, None]
+    lean = reach * between(random, 0.05, 0.35, count, 1, 1, 1)
+    hands[..., 2] = depth * np.exp(gain)[:, None, None, None] - lean
     hands[..., 2] += where(has_body_depth, wrist_depth, 0)
-    hands[..., 1:, :] += noise(random, 0.0018, count, frames, 2, 20, 3)
+    hands[..., 1:, :] += noise(random, (0.0015, 0.0015, 0.0008), count, frames, 2, 20, 3)
     points[:, :, HANDS] = hands.reshape(count, frames, 42, 3)
 
     # Some files give fractions of the picture's width and height, and do not say its shape.

@@ -9,18 +9,23 @@ import torch
 from mmslr.checkpoints import Checkpoint
 from mmslr.safety import InputError
 
-META_KEY, _VERSION = 'examples', 1
+# Version 1 has no keypoints.
+META_KEY, _VERSION = 'examples', 2
 # Batches of other sizes round differently.
 _SAME_VECTOR = 1e-4
 
 
 class Example(NamedTuple):
-    """One performance of a sign. ``source`` is shared by the views of one recording."""
+    """One performance of a sign. ``source`` is shared by the views of one recording.
+
+    ``keypoints`` are the T×49×4 of ``SelectLandmarks``, if its encoder read those.
+    """
 
     gloss: str
     source: str
     signer: str
     vector: np.ndarray
+    keypoints: np.ndarray | None = None
 
 
 def distinct(examples: Iterable[Example]) -> list[Example]:
@@ -35,8 +40,17 @@ def distinct(examples: Iterable[Example]) -> list[Example]:
 
 def stored_examples(examples: Sequence[Example]) -> dict[str, Any]:
     """Their entry in a checkpoint's ``meta``: a column for each field."""
-    columns = dict(zip(Example._fields, map(list, zip(*examples, strict=True)), strict=True))
-    return {**columns, 'vector': torch.from_numpy(np.stack(columns['vector'])), 'version': _VERSION}
+    keypoints = [example.keypoints for example in examples if example.keypoints is not None]
+    return {
+        'version': _VERSION,
+        'gloss': [example.gloss for example in examples],
+        'source': [example.source for example in examples],
+        'signer': [example.signer for example in examples],
+        'vector': torch.from_numpy(np.stack([example.vector for example in examples])),
+        # One tensor for all, since thousands of small ones load slowly.
+        'keypoints': torch.from_numpy(np.concatenate(keypoints or [np.zeros(0)])),
+        'frames': [0 if one.keypoints is None else len(one.keypoints) for one in examples],
+    }
 
 
 def read_examples(checkpoint: Checkpoint) -> list[Example]:
@@ -48,9 +62,15 @@ def read_examples(checkpoint: Checkpoint) -> list[Example]:
     try:
         stored = checkpoint.meta[META_KEY]
         if stored['version'] <= _VERSION:
-            columns = {**stored, 'vector': stored['vector'].numpy()}
-            rows = zip(*(columns[field] for field in Example._fields), strict=True)
-            return [Example(*row) for row in rows]
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+            columns = stored['gloss'], stored['source'], stored['signer'], stored['vector'].numpy()
+            return [Example(*row) for row in zip(*columns, _keypoints_of(stored), strict=True)]
+    except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(f'{checkpoint.path}: its examples are damaged. Copy it again.') from error
     raise InputError(f'{checkpoint.path}: a later version of mmslr enrolled it. Upgrade mmslr.')
+
+
+def _keypoints_of(stored: dict[str, Any]) -> list[np.ndarray | None]:
+    if stored['version'] == 1:
+        return [None] * len(stored['gloss'])
+    parts = stored['keypoints'].split(stored['frames'])
+    return [part.numpy() if len(part) else None for part in parts]

@@ -26,16 +26,16 @@ class Gallery:
     Attributes:
         glosses: The C signs, sorted.
         classes: Each of the N examples' place among them.
-        means: C×D unit vectors.
+        vectors, means: N×D and C×D unit vectors.
     """
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.glosses = tuple(sorted({example.gloss for example in examples}))
         places = {gloss: index for index, gloss in enumerate(self.glosses)}
         self.classes = np.array([places[example.gloss] for example in examples])
-        self._vectors = np.stack([example.vector for example in examples])
-        self._sums = _sum_by(self.classes, self._vectors)
-        self.means = _unit(self._sums)
+        self.vectors = np.stack([example.vector for example in examples])
+        self._sums = sum_by(self.classes, self.vectors)
+        self.means = unit(self._sums)
         self._sources = [example.source for example in examples]
         self._signers = [example.signer or example.source for example in examples]
 
@@ -53,7 +53,7 @@ class Gallery:
 
     def held_out(self, rows: np.ndarray, own_cosines: np.ndarray) -> np.ndarray:
         """Some examples' cosines with all C signs, as if they had not been enrolled."""
-        cosines = self._vectors[rows] @ self.means.T
+        cosines = self.vectors[rows] @ self.means.T
         cosines[np.arange(len(rows)), self.classes[rows]] = own_cosines[rows]
         return cosines
 
@@ -62,7 +62,7 @@ class Gallery:
         own = self.own_cosines()
         tested = np.flatnonzero(np.isfinite(own))
         pairs: Counter[tuple[int, int]] = Counter()
-        for rows in _blocks(tested):
+        for rows in blocks(tested):
             pairs.update(
                 zip(self.classes[rows], self.held_out(rows, own).argmax(axis=1), strict=True)
             )
@@ -76,7 +76,7 @@ class Gallery:
     def closest_pairs(self, count: int) -> list[tuple[str, str, float]]:
         """The signs that are most alike, with their cosines. One example of each is enough."""
         pairs = set()
-        for rows in _blocks(np.arange(len(self.means))) if len(self.means) > 1 else ():
+        for rows in blocks(np.arange(len(self.means))) if len(self.means) > 1 else ():
             cosines = self.means[rows] @ self.means.T
             cosines[np.arange(len(rows)), rows] = -np.inf
             pairs |= {
@@ -90,20 +90,20 @@ class Gallery:
         numbers: dict[tuple[int, str], int] = {}
         keys = zip(self.classes.tolist(), names, strict=True)
         groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-        others = self._sums[self.classes] - _sum_by(groups, self._vectors)[groups]
+        others = self._sums[self.classes] - sum_by(groups, self.vectors)[groups]
         has_others = np.bincount(self.classes)[self.classes] > np.bincount(groups)[groups]
-        return np.where(has_others, (self._vectors * _unit(others)).sum(axis=1), -np.inf)
+        return np.where(has_others, (self.vectors * unit(others)).sum(axis=1), -np.inf)
 
 
-def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+def blocks(rows: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, range(_ROWS_AT_A_TIME, len(rows), _ROWS_AT_A_TIME))
 
 
-def _sum_by(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def sum_by(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     sums = np.zeros((groups.max() + 1, vectors.shape[1]), vectors.dtype)
     np.add.at(sums, groups, vectors)
     return sums
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)

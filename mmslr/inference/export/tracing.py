@@ -14,6 +14,7 @@ from mmslr.datasets.transforms.loading import file_stream
 from mmslr.inference.continuous import ContinuousRecognizer
 from mmslr.inference.isolated import IsolatedRecognizer
 from mmslr.inference.onnx_graphs import open_session
+from mmslr.inference.onnx_isolated import MEANS, TAGS, VECTORS
 from mmslr.inference.onnx_network import (
     FEATURES,
     INPUT,
@@ -71,6 +72,13 @@ class _OneSign(nn.Module):
         return {LOGITS: self.model(PackedClips(frames, length_of(frames)))}
 
 
+class _FrameByFrame(_OneSign):
+    def forward(self, frames: Frames) -> dict[str, Tensor]:
+        vectors, tags = self.model.backbone.describe(frames[None])
+        means = vectors.mean(dim=1)
+        return {LOGITS: self.model.cls_head(means), VECTORS: vectors[0], TAGS: tags[0], MEANS: means}
+
+
 class _OneView(nn.Module):
     """One crop of one of the clips that a ``Recognizer3D`` is tested on, C×T×H×W."""
 
@@ -102,7 +110,10 @@ def trace_classifier(model: IsolatedRecognizer, path: object) -> Any:
     """The same for an ``ISLRRecognizer`` of one stream."""
     stream = file_stream(model.columns[0])
     examples = [_inputs_of(model, stream.example(frames, model.spec.layout)) for frames in (5, 14)]
-    return _trace(_OneSign(model.module).eval(), examples, {LOGITS: {}}, path)
+    if not model.frame_network:
+        return _trace(_OneSign(model.module).eval(), examples, {LOGITS: {}}, path)
+    named_axes = {LOGITS: {0: 'N'}, MEANS: {0: 'N'}, VECTORS: {0: 'T'}, TAGS: {0: 'T'}}
+    return _trace(_FrameByFrame(model.module).eval(), examples, named_axes, path)
 
 
 @torch.no_grad()

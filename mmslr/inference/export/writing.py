@@ -72,7 +72,8 @@ def _export_classifier(model: IsolatedRecognizer, stored: Checkpoint) -> tuple[A
     module, is_single = model.module, not is_ensemble(stored.part('model'))
     if is_single and len(model.openers) == 1:
         if isinstance(module, ISLRRecognizer):
-            return trace_classifier(model, stored.path), describe_classifier(stored)
+            metadata = describe_classifier(stored, network=model.frame_network)
+            return trace_classifier(model, stored.path), metadata
         if isinstance(module, Recognizer3D):
             metadata = describe_classifier(stored, module.cls_head.average_clips or 'prob')
             return trace_view_classifier(model, stored.path), metadata

@@ -13,6 +13,7 @@ from mmslr.datasets.estimated import EstimatedKeypoints
 from mmslr.inference.live.body import flat_points
 from mmslr.inference.live.sentences import Reading
 from mmslr.inference.live.take import Frame, Take
+from mmslr.inference.recognizer import check_sensitivity
 from mmslr.media import ArrayFrames, array_keypoints
 from mmslr.media.live import tick_at
 from mmslr.pose.estimators import LiteRTEstimator
@@ -57,6 +58,7 @@ class GlossStream:
         min_confidence: Leave out the glosses below this.
         skeleton: Follow the body even if the model reads pictures.
         layout: What keypoints hold, if they are pushed instead of pictures. By default the model's.
+        sensitivity: For an isolated model, as in a call of it.
 
     Attributes:
         rate: The frames a second that it looks at. It passes over any more.
@@ -68,8 +70,10 @@ class GlossStream:
         min_confidence: float = 0.0,
         skeleton: bool = False,
         layout: str | None = None,
+        sensitivity: float = 0.5,
     ) -> None:
-        self._model, self._min_confidence = model, min_confidence
+        check_sensitivity(sensitivity)
+        self._model, self._min_confidence, self._sensitivity = model, min_confidence, sensitivity
         self._source = _keypoint_source(model) if model else None
         self._layout = layout or model and model.spec.layout or ''
         self.rate = _rate_of(model, self._source)
@@ -111,7 +115,7 @@ class GlossStream:
         self._time, self._last = time, Frame(tick, array.copy(), landmarks)
         if self._model:
             if self._take is None:
-                self._take = Take(self._model, self._source, self.rate, self._layout, self._last)
+                self._take = Take(self._model, self._source, self.rate, self._layout, self._last, self._sensitivity)
                 self._read_at = tick - 1
             self._unread.append(self._last)
             if tick - self._read_at >= round(_HOP * self.rate):

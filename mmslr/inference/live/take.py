@@ -10,7 +10,7 @@ from mmslr.inference.live.body import LiveFit, flat_points
 from mmslr.inference.live.recent import RecentFrames
 from mmslr.inference.live.sentences import Reading, SentenceReader
 from mmslr.inference.live.signs import SignReader
-from mmslr.pose.keypoints import BODY_LAYOUT, PIXEL_LAYOUT
+from mmslr.pose.keypoints import BODY_LAYOUT, PIXEL_LAYOUT, depth_points
 
 
 class Frame(NamedTuple):
@@ -24,10 +24,14 @@ class Frame(NamedTuple):
 class Take:
     """Frames of one size with no long gap between them."""
 
-    def __init__(self, model: Any, source: Any, rate: float, layout: str, first: Frame) -> None:
-        self._model, self._fit = model, None
+    def __init__(
+        self, model: Any, source: Any, rate: float, layout: str, first: Frame, sensitivity: float
+    ) -> None:
+        self._model, self._sensitivity, self._fit = model, sensitivity, None
+        self._has_depth = False
         if source and first.landmarks:
-            layout = BODY_LAYOUT if source.fit else PIXEL_LAYOUT
+            self._has_depth = source.depth
+            layout = BODY_LAYOUT if source.fit or source.depth else PIXEL_LAYOUT
             height, width = first.array.shape[:2]
             self._fit = LiveFit((width, height), rate) if source.fit else None
         self._recent = RecentFrames(model, rate, layout)
@@ -39,12 +43,18 @@ class Take:
         if 'video' in columns:
             recent.pictures += [frame.array for frame in frames]
         if 'pose' in columns:
-            recent.points += [flat_points(f.landmarks) if f.landmarks else f.array for f in frames]
+            recent.points += map(self._points_of, frames)
         if self._fit and frames:
             fitted = self._fit.add([frame.landmarks for frame in frames if frame.landmarks])
             count = min(len(fitted), len(recent.points))
             recent.points[-count:] = fitted[-count:]
-        if self._reader is None:
-            kind = SentenceReader if self._model.reads_sentences else SignReader
-            self._reader = kind(self._model, recent)
+        if self._reader is None and self._model.reads_sentences:
+            self._reader = SentenceReader(self._model, recent)
+        elif self._reader is None:
+            self._reader = SignReader(self._model, recent, self._sensitivity)
         return self._reader.read(over)
+
+    def _points_of(self, frame: Frame) -> np.ndarray:
+        if frame.landmarks is None:
+            return frame.array
+        return depth_points(frame.landmarks)[0] if self._has_depth else flat_points(frame.landmarks)

@@ -10,7 +10,7 @@ from mmslr.models.backbones import landmark_features
 from mmslr.models.backbones.base import KeypointBackbone
 from mmslr.models.packing import length_mask
 from mmslr.safety import InputError
-from mmslr.structures.sign_landmarks import JOINTS
+from mmslr.structures.sign_landmarks import BETWEEN, JOINTS
 
 # A block sees so many earlier and later frames. Each later one delays a live gloss.
 _PAST, _AHEAD = 5, 1
@@ -67,10 +67,16 @@ class LandmarkEncoder(KeypointBackbone):
             )
         # One clip needs no padding, which would fix its length in an exported graph.
         if len(lengths) == 1:
-            return self.read(x[None])[0][0]
+            return self.describe(x[None])[0][0]
         clips = pad_sequence(list(x.split(lengths.tolist())), batch_first=True)
         real = length_mask(lengths, clips.shape[1]).to(x.device)
-        return self.read(clips, real)[0][real]
+        return self.describe(clips, real)[0][real]
+
+    def describe(self, landmarks: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """As ``read``, with log-probabilities, and each vector weighed by its being in a sign."""
+        vectors, logits = self.read(landmarks, real)
+        tags = logits.log_softmax(dim=2)
+        return vectors * (1 - tags[..., BETWEEN, None].exp()), tags
 
     def read(self, landmarks: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The B×T×D vectors of B×T×49×4 landmarks, and the B×T×3 logits of each frame's tag.
