@@ -1,5 +1,5 @@
 # The small any-view recipe at the size of a large corpus, with every frame and the face.
-_base_ = '../small/any_view_continuous.py'
+_base_ = '../small/any_view_graph.py'
 
 frame_interval = 1
 

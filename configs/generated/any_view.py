@@ -1,5 +1,5 @@
 # The any-view recipe on the closed loop's corpus: frontal video in, and filmed side views to test.
-_base_ = '../small/any_view_continuous.py'
+_base_ = '../small/any_view_graph.py'
 
 generated_corpus = dict(
     size=224,
