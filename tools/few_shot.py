@@ -1,7 +1,8 @@
 #!/usr/bin/env python
 """Top-1 of enrolled signs on a corpus, beside an untrained encoder and dynamic time warping.
 
-Examples are drawn from the training split, and the queries are the dev split.
+Examples are drawn from the training split, and the queries are the dev split. Clips with no raised
+hand are left out.
 """
 
 import argparse
@@ -11,6 +12,8 @@ import numpy as np
 import torch
 
 from mmslr.checkpoints import build_model
+from mmslr.datasets.transforms.landmarks import as_keypoints
+from mmslr.datasets.transforms.signs import DescribeSign
 from mmslr.inference.enrolling.encoder import Encoder
 from mmslr.structures import FRONT, Clip, DataSpec, read_manifest
 
@@ -36,7 +39,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     args = build_parser().parse_args(argv)
-    clips = list(read_manifest(args.manifest).clips)
+    clips, encoder = read_manifest(args.manifest).clips, Encoder(args.encoder)
+    clips = [clip for clip, example in zip(clips, encoder.examples(clips), strict=True) if example]
     glosses = np.array([clip.gloss for clip in clips])
     if args.signers_out:
         views = dict.fromkeys(clip.view for clip in clips)
@@ -47,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             for count in args.examples
         }
     print('', *columns, sep='\t')
-    for name, method in methods(Encoder(args.encoder), clips, glosses).items():
+    for name, method in methods(encoder, clips, glosses).items():
         cells = []
         for trials in columns.values():
             right = [method(examples, queries) == glosses[queries] for examples, queries in trials]
@@ -74,13 +78,13 @@ def signers_out(clips: Sequence[Clip], view: str) -> Iterator[Trial]:
 
 
 def methods(encoder: Encoder, clips: Sequence[Clip], glosses: np.ndarray) -> dict[str, Method]:
-    """All three read the same description of each clip."""
-    batches = list(encoder.inputs(clips))
-    trained = np.concatenate([encoder.embed(batch) for batch in batches])
+    """All three read the same keypoints of each clip."""
+    inputs = [encoder.inputs(clip) for clip in clips]
+    trained = np.concatenate([encoder.embed([one]) for one in inputs])
     torch.manual_seed(0)
     encoder.model = build_model(encoder.checkpoint.part('model'), DataSpec(('',))).eval()
-    untrained = np.concatenate([encoder.embed(batch) for batch in batches])
-    frames = torch.stack([clip.flatten(1) for batch in batches for clip in batch])
+    untrained = np.concatenate([encoder.embed([one]) for one in inputs])
+    frames = torch.stack([describe(one.keypoints) for one in Encoder().examples(clips)])
 
     def nearest_mean(vectors: np.ndarray) -> Method:
         def recognize(examples: np.ndarray, queries: np.ndarray) -> np.ndarray:
@@ -98,6 +102,13 @@ def methods(encoder: Encoder, clips: Sequence[Clip], glosses: np.ndarray) -> dic
         'Untrained': nearest_mean(untrained),
         'DTW': nearest_warp,
     }
+
+
+def describe(landmarks: np.ndarray) -> torch.Tensor:
+    """16 frames of the hands' shape, place and motion."""
+    found = as_keypoints(landmarks)
+    given = {'keypoint': found.points, 'visible': found.points[..., -1] > 0, 'layout': found.layout}
+    return torch.from_numpy(DescribeSign()(given)['keypoint']).flatten(1)
 
 
 def warp_distances(queries: torch.Tensor, examples: torch.Tensor) -> np.ndarray:

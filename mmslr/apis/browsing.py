@@ -133,7 +133,9 @@ def _feed(
     config: dict[str, Any], spec: DataSpec, teacher: tuple[str, list[Any]] | None, seed: int
 ) -> Iterator[Shown]:
     pipeline = _drawable(config['pipeline'])
-    note = 'before the encoder chooses its points' if len(pipeline) < len(config['pipeline']) else ''
+    note = (
+        'before the encoder chooses its points' if len(pipeline) < len(config['pipeline']) else ''
+    )
     dataset = build_dataset({**config, 'pipeline': pipeline}, spec)
     if teacher:
         dataset.bring_twins(teacher[0], _drawable(teacher[1]))

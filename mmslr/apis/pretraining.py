@@ -38,7 +38,9 @@ def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) 
     folder.mkdir(parents=True, exist_ok=True)
     latest, out = folder / 'latest.pth', folder / 'encoder.pth'
     check_outputs([latest, out])
-    config = {key: cfg.to_dict()[key] for key in _KEPT if key in cfg} | {'pretraining': asdict(plan)}
+    config = {key: cfg.to_dict()[key] for key in _KEPT if key in cfg} | {
+        'pretraining': asdict(plan)
+    }
     spec = DataSpec((), RATE, BODY_LAYOUT, ('pose',))
 
     keep_freed_memory()

@@ -99,7 +99,6 @@ def continuous_model(folder: Path, quick: bool) -> Path:
         'train_cfg.max_epochs': epochs,
         'train_cfg.val_interval': epochs,
         'randomness.seed': 0,
-        'custom_hooks': [{'type': 'JoinClipsHook'}],
     }
     train_model(load_config('small/any_view_continuous', options), folder / 'sentences.csv')
     return folder / 'run' / 'best.pth'

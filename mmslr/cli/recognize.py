@@ -181,7 +181,9 @@ def _recognize_files(args: argparse.Namespace) -> int:
         try:
             glosses = clip.glosses if args.glosses == [] else args.glosses
             result = model(source, glosses, keep_features=keep_features, progress=True, **options)
-            for line in () if args.json else _lines(result, model.reads_sentences, args.sensitivity):
+            for line in (
+                () if args.json else _lines(result, model.reads_sentences, args.sensitivity)
+            ):
                 print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
             if not result.timed_glosses:
                 reason = result.get('reason', 'no gloss was recognized')

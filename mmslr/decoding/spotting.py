@@ -41,6 +41,11 @@ class Span(NamedTuple):
     confidence: float
 
 
+def match_gain(lengths: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    """What spans add to a path's score by being like a known sign."""
+    return _MATCH_WEIGHT * lengths * np.maximum(log_odds - _LEAST_LOG_ODDS, 0)
+
+
 class SpanDecoder:
     """Takes one frame at a time, so a file and a live stream give the same spans."""
 
@@ -81,7 +86,7 @@ class SpanDecoder:
         scores = np.take(self._scores, firsts) + begins + inside
 
         fits = matches.lengths <= len(lengths)
-        gains = _MATCH_WEIGHT * matches.lengths * np.maximum(matches.log_odds - _LEAST_LOG_ODDS, 0)
+        gains = match_gain(matches.lengths, matches.log_odds)
         scores[matches.lengths[fits] - 1] += gains[fits]
 
         between = self._scores[-1] + float(tags[BETWEEN])

@@ -78,7 +78,9 @@ class Pretraining:
                 with torch.autocast(device.type, torch.bfloat16, amp):
                     vectors, logits = model.backbone.read(landmarks)
                 sums.append((spans.float() @ vectors.float()).flatten(0, 1))
-                tag_losses.append(F.cross_entropy(logits.float().mT, tags, reduction='none').ravel())
+                tag_losses.append(
+                    F.cross_entropy(logits.float().mT, tags, reduction='none').ravel()
+                )
             loss = contrastive_loss(F.normalize(torch.cat(sums)), signs.to(device), self.scale)
             loss = loss + torch.cat(tag_losses).mean()
             optimizer.zero_grad()
@@ -105,7 +107,9 @@ class Pretraining:
             style = Style(*(entry[name] for name in Style._fields))
             turns = slice(first, first + entry['clips'] * style.signs)
             frames = int(random.integers(*entry['frames'], endpoint=True))
-            signed = sign_sentences(random, signs.take(shown[turns]), is_fidget[turns], style, frames)
+            signed = sign_sentences(
+                random, signs.take(shown[turns]), is_fidget[turns], style, frames
+            )
             has_body = random.random(entry['clips']) < _BODY_CYCLE[step % len(_BODY_CYCLE)]
             landmarks = film(random, signed.poses, has_body)
             for clip in np.flatnonzero(~has_body):

@@ -120,7 +120,9 @@ def _examples(folder: Path, unused: list[Path]) -> list[tuple[str, Path, str]]:
     return _usable(((path.stem, path) for path in others if not os.path.isdir(path)), unused)
 
 
-def _examples_of(sign: Path, entries: list[Path], unused: list[Path]) -> list[tuple[str, Path, str]]:
+def _examples_of(
+    sign: Path, entries: list[Path], unused: list[Path]
+) -> list[tuple[str, Path, str]]:
     """Photos are examples only where a sign has nothing else: beside videos, they are covers."""
     others: list[Path] = []
     found = _usable(((sign.name, path) for path in entries), others)

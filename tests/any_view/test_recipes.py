@@ -28,19 +28,20 @@ def recipe(name, folder, **options):
     return load_config(f'small/any_view_{name}', options)
 
 
-@pytest.mark.parametrize('name', ['continuous', 'isolated'])
+@pytest.mark.parametrize('name', ['graph', 'continuous', 'isolated'])
 def test_from_a_manifest_of_videos_to_a_new_video(name, videos, tmp_path, estimates):
     train_model(recipe(name, tmp_path), videos)
     assert estimates() == 4
     best, video = tmp_path / 'run/best.pth', write_plain_video(tmp_path / 'new.mp4', 200, 8, 12)
     stream = read_checkpoint(best).test_pipeline[0]['stream']
-    assert (stream['estimator'], stream['fit']) == ({'type': 'KnownPose'}, {'type': 'RigFit'})
+    assert stream['estimator'] == {'type': 'KnownPose'}
+    assert stream.get('fit') == ({'type': 'RigFit'} if name == 'graph' else None)
 
     recognize = load_recognizer(best)
-    options = {'keep_features': name == 'continuous'}
+    options = {'keep_features': name != 'isolated'}
     from_file = recognize(video, **options)
     from_frames = recognize(open_frames(video).read(np.arange(8)), fps=12, **options)
-    scores = 'logits' if name == 'continuous' else 'pred_score'
+    scores = 'logits' if name != 'isolated' else 'pred_score'
     np.testing.assert_allclose(from_file.get(scores), from_frames.get(scores), atol=1e-4)
 
     assert main(['test', str(best), '--data', str(videos), '--work-dir', str(tmp_path / 't')]) == 0
@@ -52,7 +53,7 @@ def test_from_a_manifest_of_videos_to_a_new_video(name, videos, tmp_path, estima
 
 
 def test_frontal_videos_alone_give_a_teacher_and_a_student(videos, tmp_path):
-    train_model(recipe('continuous', tmp_path, **SSD), videos)
+    train_model(recipe('graph', tmp_path, **SSD), videos)
     for path, simulates in (('run/teacher/best.pth', False), ('run/best.pth', True)):
         steps = read_checkpoint(tmp_path / path).config['train_dataloader']['dataset']['pipeline']
         assert ('SimulateCamera' in [step['type'] for step in steps]) == simulates
@@ -61,7 +62,7 @@ def test_frontal_videos_alone_give_a_teacher_and_a_student(videos, tmp_path):
 
 
 def test_the_twin_is_the_clean_body_at_the_same_moments(videos, tmp_path):
-    cfg = recipe('continuous', tmp_path)
+    cfg = recipe('graph', tmp_path)
     dataset = build_dataset({**cfg.train_dataloader.dataset, 'manifest': videos})
     dataset.bring_twins('Front', cfg.test_dataloader.dataset.pipeline)
     draws = [dataset[0] for _ in range(4)]
@@ -74,7 +75,7 @@ def test_the_twin_is_the_clean_body_at_the_same_moments(videos, tmp_path):
 
 @pytest.mark.parametrize(('parts', 'follows'), [((), False), (('mouth',), True)])
 def test_the_face_is_followed_only_for_a_model_that_reads_it(parts, follows):
-    cfg = load_config('small/any_view_continuous', {'model.backbone.face_parts': parts})
+    cfg = load_config('small/any_view_graph', {'model.backbone.face_parts': parts})
     find_face_if_read(cfg)
     assert {cfg[name].dataset.pipeline[0].stream.estimator.face for name in DATALOADERS} == {
         follows
@@ -86,7 +87,7 @@ def test_a_study_finds_the_keypoints_that_its_runs_read(videos, tmp_path, monkey
     monkeypatch.setattr(EstimatedKeypoints, 'prepare', lambda s, _: asked.add(s.estimator.face))
     options = {'model.backbone.face_parts': ['mouth']}
     plan_study(
-        ['small/any_view_continuous'], tmp_path, [0], 'dev', {'manifest': videos}, options=options
+        ['small/any_view_graph'], tmp_path, [0], 'dev', {'manifest': videos}, options=options
     )
     assert asked == {True}
 

@@ -2,26 +2,33 @@ import numpy as np
 import pytest
 
 from mmslr.apis import enroll_signs
-from mmslr.generated.endless import draw_clips
+from mmslr.generated.endless import Style, draw_signs, film, sign_sentences
+from mmslr.structures import sign_landmarks
 from tests.tiny import write_rows
 
-SIGNS, TAKES, FPS = 6, 6, 15
+SIGNS, TAKES, FRAMES, FPS = 6, 6, 24, 12
 GLOSSES = [f'SIGN{number}' for number in range(SIGNS)]
 HANDS = {'layout': 'hands42:xyz', 'fps': FPS}
 
 
-def performances(seed, signs=SIGNS):
-    """Takes × signs of T×42×3 hands, all seen as by one camera. No two signs are a minimal pair."""
-    filmed = draw_clips(np.random.default_rng(seed), 2 * signs, takes=12 * TAKES)
-    hands = filmed.hands.reshape(12 * TAKES, 2 * signs, -1, 42, 3)
-    is_plain = ~filmed.trunk.any(axis=(1, 2)) & filmed.hands[..., 2].any(axis=(1, 2, 3))
-    is_plain = is_plain.reshape(12 * TAKES, -1)
-    return np.stack([hands[is_plain[:, n], n][:TAKES] for n in range(signs)], axis=1)
+def performances(seed, signs=SIGNS, body=False):
+    """Takes × signs of T×49×4 landmarks, each by another signer. No two are a minimal pair."""
+    random = np.random.default_rng(seed)
+    shown = draw_signs(random, 2 * signs).take(np.tile(np.arange(signs), TAKES))
+    style = Style(signs=1, haste=0, pauses=0, cut=0)
+    poses = sign_sentences(random, shown, np.zeros(TAKES * signs, bool), style, FRAMES).poses
+    landmarks = film(random, poses, np.full(len(poses), body))
+    return landmarks.reshape(TAKES, signs, *landmarks.shape[1:])
+
+
+def hands_of(landmarks):
+    return landmarks[..., sign_landmarks.HANDS, :3]
 
 
 @pytest.fixture(scope='package')
 def takes():
-    return performances(seed=5)
+    """Takes × signs of T×42×3 hands."""
+    return hands_of(performances(seed=5))
 
 
 @pytest.fixture(scope='package')

@@ -8,21 +8,39 @@ import torch
 from mmslr.apis import load_config, pretrain_encoder
 from mmslr.apis import pretraining as pretraining_api
 from mmslr.checkpoints import read_checkpoint, shipped_encoder
-from mmslr.datasets.transforms import DescribeSign
+from mmslr.datasets.transforms import DescribeSign, SelectLandmarks
 from mmslr.engine.pretraining import Pretraining, contrastive_loss
-from mmslr.generated.endless import draw_clips, handshapes
+from mmslr.generated.endless import handshapes
 from mmslr.generated.endless.hand import hand_points
 from mmslr.inference.enrolling.encoder import Encoder
 from mmslr.safety import InputError
 from mmslr.structures import Layout
+from tests.enrolling.conftest import performances
 from tools import few_shot
 
-TINY = {'pretraining.steps': 4, 'pretraining.signs': 4, 'model.backbone.channels': 16}
+STYLE = {'clips': 4, 'frames': (8, 12), 'signs': 2, 'haste': 0.5, 'pauses': 0.5, 'cut': 0.5}
+TINY = {
+    'pretraining.steps': 4,
+    'pretraining.styles': [STYLE],
+    'pretraining.fidgets': 2,
+    'model.backbone.channels': 16,
+}
 
 
-def describe(hands):
+def describe(hands, step=DescribeSign):
     given = {'keypoint': hands.copy(), 'visible': hands.any(axis=2)}
-    return DescribeSign()({**given, 'layout': Layout.parse('hands42:xyz')})['keypoint']
+    return step()({**given, 'layout': Layout.parse('hands42:xyz')})['keypoint']
+
+
+@pytest.fixture(scope='module')
+def encoder():
+    return Encoder()
+
+
+@pytest.fixture(scope='module')
+def bodies():
+    """Clips × T×49×4."""
+    return torch.from_numpy(performances(seed=1, body=True)[0])
 
 
 def test_the_loss_is_its_equation():
@@ -46,7 +64,7 @@ def test_an_interrupted_pretraining_ends_with_the_same_weights(tmp_path, monkeyp
         pretrain('parts')
     assert read_checkpoint(tmp_path / 'parts/latest.pth').meta['step'] == 2
     torch.testing.assert_close(pretrain('parts').state_dict, whole.state_dict, rtol=0, atol=0)
-    assert Encoder(whole).model.backbone.merge.out_features == 16
+    assert Encoder(whole).model.backbone.norm.normalized_shape == (16,)
     with pytest.raises(InputError, match='other settings'):
         pretrain('parts', **{'pretraining.seed': 1})
 
@@ -55,12 +73,13 @@ def test_the_shipped_weights_are_those_of_the_shipped_config():
     shipped, cfg = read_checkpoint(shipped_encoder()), load_config('sign_encoder')
     assert Pretraining(**shipped.config['pretraining']) == Pretraining(**cfg.pretraining)
     assert shipped.test_pipeline == cfg.to_dict()['test_dataloader']['dataset']['pipeline']
+    assert shipped.config['enrolling'] == cfg.to_dict()['enrolling']
     assert shipped.meta['step'] == cfg.pretraining.steps
     assert shipped_encoder().stat().st_size < 8e6
 
 
 def test_generated_signs_are_seeded_and_their_handshapes_differ():
-    one, same, other = (draw_clips(np.random.default_rng(seed), 8).hands for seed in (0, 0, 1))
+    one, same, other = (performances(seed) for seed in (0, 0, 1))
     assert np.array_equal(one, same) and not np.array_equal(one, other) and np.isfinite(one).all()
     upright = np.tile([0, 0, 0, 0, -1, 0, 0, 0, -1], (len(handshapes.NAMES), 1))
     hands = hand_points(np.hstack([upright, handshapes.HANDSHAPES]))
@@ -76,13 +95,32 @@ def test_a_description_ignores_place_size_order_and_empty_frames(takes):
     np.testing.assert_allclose(describe(padded), describe(hands), atol=2e-3)
 
 
-def test_a_left_handed_signer_is_read_as_a_right_handed_one(takes):
-    encoder = Encoder()
+def test_a_left_handed_signer_is_read_as_a_right_handed_one(encoder, takes):
     own, mirrored = (
-        encoder.embed([torch.from_numpy(describe(clip * flip)) for clip in takes[0]])
+        encoder.embed([torch.from_numpy(describe(c * flip, SelectLandmarks)) for c in takes[0]])
         for flip in np.array([[1, 1, 1], [-1, 1, 1]], np.float32)
     )
-    assert np.mean((mirrored @ own.T).argmax(axis=1) == np.arange(len(own))) > 0.8
+    assert ((mirrored @ own.T).argmax(axis=1) == np.arange(len(own))).all()
+
+
+def test_a_vector_ignores_the_signers_place_and_size(encoder, bodies):
+    moved = bodies.clone()
+    moved[..., :3] = (300 * bodies[..., :3] + torch.tensor([50, 20, 0])) * bodies[..., 3:]
+    np.testing.assert_allclose(encoder.embed(list(moved)), encoder.embed(list(bodies)), atol=2e-3)
+
+
+def test_a_clip_has_the_same_vector_in_a_batch_as_alone(encoder, bodies):
+    clips = [clip[: 24 - 4 * number] for number, clip in enumerate(bodies)]
+    alone = np.concatenate([encoder.embed([clip]) for clip in clips])
+    np.testing.assert_allclose(encoder.embed(clips), alone, atol=1e-4)
+
+
+@torch.no_grad()
+def test_a_frame_depends_only_on_those_within_reach(encoder, bodies):
+    network, long, frame = encoder.model.backbone, bodies.flatten(0, 1)[None], 84
+    near = long[:, frame - network.reach : frame + network.ahead + 1]
+    for whole, part in zip(network.read(long), network.read(near), strict=True):
+        torch.testing.assert_close(part[0, network.reach], whole[0, frame], atol=1e-3, rtol=1e-3)
 
 
 def test_time_warping_is_the_cheapest_of_all_paths():

@@ -4,71 +4,109 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from mmslr.apis import GlossStream, load_recognizer
+from mmslr.apis import GlossStream, export_onnx, load_recognizer
 from mmslr.cli.main import main
 from mmslr.decoding.calibration import UNKNOWN, Calibration, fit_calibration
-from mmslr.decoding.spotting import Spotter
 from mmslr.inference import spotting
-from mmslr.structures.timed_gloss import TimedGloss
-from tests.enrolling.conftest import FPS, GLOSSES, HANDS
+from tests.enrolling.conftest import FPS, FRAMES, GLOSSES, HANDS
+from tests.enrolling.test_enroll import STORED
 
-ORDER, PAUSE = [3, 0, 5, 0, 1, 2], 14
-HALF_A_TAKE = 0.9  # seconds
-TRUTH = [('A', 1.0, 2.0), ('B', 2.0, 3.0), ('A', 6.0, 7.5)]
+ORDER, PAUSE = [3, 0, 5, 0, 1, 2], 12
+TURN = (FRAMES + 2 * PAUSE) / FPS  # seconds
 
 
 @pytest.fixture
 def long_clip(takes):
-    """Enrolled performances, with no hands in between, and the middle of each in seconds."""
-    parts = [np.pad(takes[0, sign], ((PAUSE, PAUSE), (0, 0), (0, 0))) for sign in ORDER]
-    return np.concatenate(parts), (np.arange(len(ORDER)) + 0.5) * len(parts[0]) / FPS
+    """Performances that were not enrolled, with no hands in between."""
+    parts = [np.pad(takes[4, sign], ((PAUSE, PAUSE), (0, 0), (0, 0))) for sign in ORDER]
+    return np.concatenate(parts)
 
 
-def by_overlap(spans):
-    for start, end in spans:
-        for gloss, first, last in TRUTH:
-            share = (min(end, last) - max(start, first)) / (max(end, last) - min(start, first))
-            if share > 0.5:
-                yield TimedGloss(gloss, start, end, share)
+@pytest.fixture(scope='module')
+def model(enrolled):
+    return load_recognizer(enrolled)
 
 
-@pytest.mark.parametrize('step', [0.04, 1.3, 100])
-def test_the_best_window_of_each_sign_wins_however_the_time_passes(step):
-    spotter = Spotter(by_overlap)
-    found = [sign for now in np.arange(0, 9, step) for sign in spotter.advance(now)]
-    found += spotter.finish(9)
-    assert [(sign.gloss, round(sign.start, 3), round(sign.end, 3)) for sign in found] == TRUTH
+def spot(model, points, **options):
+    return model(points, spot=True, **HANDS, **options).timed_glosses
 
 
-def test_each_sign_is_found_at_its_time(enrolled, long_clip):
-    points, middles = long_clip
-    found = load_recognizer(enrolled)(points, spot=True, **HANDS).timed_glosses
-    for number, middle in zip(ORDER, middles, strict=True):
-        near = [sign for sign in found if abs((sign.start + sign.end) / 2 - middle) < HALF_A_TAKE]
-        assert max(near, key=lambda sign: sign.confidence).gloss == GLOSSES[number]
-    assert len(found) <= len(ORDER) + 2
+def watch(model, points):
+    """Each gloss of a live stream, and when it was settled."""
+    stream = GlossStream(model, layout=HANDS['layout'])
+    updates = [stream.push(frame, number / FPS) for number, frame in enumerate(points)]
+    return [(sign, one.time) for one in [*updates, stream.finish()] for sign in one.settled]
+
+
+def assert_same(found, expected, shift=0.0):
+    assert [sign.gloss for sign in found] == [sign.gloss for sign in expected] != []
+    moved = np.array([sign[1:] for sign in expected]) + (shift, shift, 0)
+    np.testing.assert_allclose([sign[1:] for sign in found], moved, atol=2e-3)
+
+
+def test_each_sign_is_found_within_its_own_frames(model, long_clip):
+    found = spot(model, long_clip)
+    assert len(found) >= len(ORDER) - 1
+    for sign in found:
+        turn = int(sign.start // TURN)
+        assert sign.gloss == GLOSSES[ORDER[turn]]
+        assert (sign.start - turn * TURN) * FPS >= PAUSE - 1
+        assert (sign.end - turn * TURN) * FPS <= PAUSE + FRAMES + 1
     assert all(one.end <= later.start for one, later in pairwise(found))
 
 
-def test_stretches_give_what_the_whole_does(enrolled, long_clip, monkeypatch):
-    model, span = load_recognizer(enrolled), {'start': 3.0, 'end': 15.0, **HANDS}
-    whole = model(long_clip[0], spot=True, **span).timed_glosses
+@pytest.mark.parametrize('frames', [1, 2, 7])
+def test_a_shift_only_moves_the_times(frames, model, long_clip):
+    shifted = np.pad(long_clip, ((frames, 0), (0, 0), (0, 0)))
+    assert_same(spot(model, shifted), spot(model, long_clip), frames / FPS)
+
+
+def test_a_live_stream_gives_what_the_file_does_within_a_second(model, long_clip):
+    settled = watch(model, long_clip)
+    assert_same([sign for sign, _ in settled], spot(model, long_clip))
+    assert all(sign.end < moment < sign.end + 1 for sign, moment in settled)
+
+
+def test_the_exported_file_spots_the_same(enrolled, model, long_clip, tmp_path):
+    export_onnx(enrolled, tmp_path / 'signs.onnx')
+    exported = load_recognizer(tmp_path / 'signs.onnx')
+    assert_same(spot(exported, long_clip), spot(model, long_clip))
+    assert_same([sign for sign, _ in watch(exported, long_clip)], spot(model, long_clip))
+
+
+def test_more_sensitivity_only_adds_signs(model, long_clip):
+    none, some, all_ = (set(spot(model, long_clip, sensitivity=share)) for share in (0, 0.5, 1))
+    assert set() == none < some <= all_
+
+
+@pytest.mark.parametrize('name', ['enrolled_1.pth', 'isolated_3.onnx'])
+def test_a_model_that_reads_whole_clips_spots_them(name):
+    hands, model = np.load(STORED / 'hands.npy'), load_recognizer(STORED / name)
+    best = model(hands, **HANDS).candidates[0].gloss
+    points = np.pad(hands, ((40, 40), (0, 0), (0, 0)))
+    found = spot(model, points, sensitivity=0.9)
+    assert best in [sign.gloss for sign in found]
+    assert all(sign.end > 40 / FPS and sign.start < (40 + len(hands)) / FPS for sign in found)
+
+
+def test_stretches_give_what_the_whole_does(model, long_clip, monkeypatch):
+    whole = spot(model, long_clip, start=3.0, end=19.0)
     monkeypatch.setattr(spotting, 'STRETCH', 2.5)
-    assert model(long_clip[0], spot=True, **span).timed_glosses == whole
-    assert len(whole) > 1 and all(sign.start >= 3 and sign.end <= 15 for sign in whole)
+    assert_same(spot(model, long_clip, start=3.0, end=19.0), whole)
+    assert len(whole) > 1 and all(sign.start >= 3 and sign.end <= 19 for sign in whole)
 
 
 def test_the_command_writes_every_sign_or_says_that_it_read_one(
     enrolled, long_clip, tmp_path, capsys
 ):
-    np.save(tmp_path / 'long.npy', long_clip[0])
+    np.save(tmp_path / 'long.npy', long_clip)
     command = ['recognize', str(enrolled), str(tmp_path / 'long.npy'), '--layout', 'hands42:xyz']
-    assert main([*command, '--fps', '15']) == 0
+    assert main([*command, '--fps', '12']) == 0
     assert 'were read as one sign' in capsys.readouterr().err
     outs = [f'--out={tmp_path}/a.{suffix}' for suffix in ('eaf', 'srt', 'csv', 'mp4')]
-    assert main([*command, '--fps', '15', '--spot', *outs]) == 0
+    assert main([*command, '--fps', '12', '--spot', *outs]) == 0
     printed = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
-    assert set(printed) == {GLOSSES[number] for number in ORDER}
+    assert printed == [sign.gloss for sign in spot(load_recognizer(enrolled), long_clip)]
     for suffix in ('eaf', 'srt', 'csv'):
         assert (tmp_path / f'a.{suffix}').read_text().count('SIGN') == len(printed)
 
@@ -99,16 +137,3 @@ def test_rows_of_rest_raise_the_bar():
     assert (plain.probabilities(rest)[1] < 0.5).all() and (
         taught.probabilities(rest)[1] > 0.5
     ).all()
-
-
-def test_a_live_stream_settles_each_sign_before_the_next_one_starts(enrolled, long_clip):
-    points, middles = long_clip
-    stream = GlossStream(load_recognizer(enrolled), layout=HANDS['layout'])
-    updates = [stream.push(frame, number / FPS) for number, frame in enumerate(points)]
-    found = [
-        (sign, update.time) for update in [*updates, stream.finish()] for sign in update.settled
-    ]
-    for number, middle in zip(ORDER, middles, strict=True):
-        sign, moment = min(found, key=lambda pair: abs((pair[0].start + pair[0].end) / 2 - middle))
-        assert sign.gloss == GLOSSES[number] and sign.end < moment < middle + 2 * HALF_A_TAKE
-    assert len(found) <= len(ORDER) + 2

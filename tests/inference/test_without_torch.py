@@ -29,6 +29,7 @@ FORMATS = ('json', 'csv', 'srt', 'vtt', 'eaf', 'mp4')
 RANDOM = {
     'keypoints': ('small/continuous_pose', {}, PIXEL_LAYOUT),
     'any_view': ('small/any_view_continuous', {}, BODY_LAYOUT),
+    'graph': ('small/any_view_graph', {}, BODY_LAYOUT),
     'isolated': ('small/isolated_pose', {}, PIXEL_LAYOUT),
     'swin': ('isolated/swin_small_rgb_mm_wlauslan', tiny_swin(), None),
 }

@@ -79,7 +79,9 @@ def _stage(random: Random, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shoulders = inventory.SHOULDER + noise(random, (0.01, 0.01, 0.015), count, 1, 2, 3)
     shoulders[..., 0] *= np.exp(noise(random, 0.09, count, 1, 1))
     shoulders[..., 1] += 0.015 + noise(random, 0.025, count, 1, 1)
-    shoulders = shoulders + drift(random, count, frames, 2, 3, period=6) * np.float32([4, 4, 12]) / 1e3
+    shoulders = (
+        shoulders + drift(random, count, frames, 2, 3, period=6) * np.float32([4, 4, 12]) / 1e3
+    )
     wrists = hands[:, :, :, 0]
     arms = [shoulders, _place_elbows(random, shoulders, wrists), wrists]
     nose = inventory.NOSE + noise(random, (0.015, 0.015, 0.02), count, 1, 1, 3)
@@ -153,7 +155,9 @@ def _misplace_arms(
     body[:, :, ELBOWS] += 0.1 * error + 0.012 * drift(random, count, frames, 2, 3, period=2)
 
 
-def _project(random: Random, points: np.ndarray, has_body: np.ndarray, has_body_depth: np.ndarray) -> None:
+def _project(
+    random: Random, points: np.ndarray, has_body: np.ndarray, has_body_depth: np.ndarray
+) -> None:
     """In perspective, with a hand's z shallow, biased and noisy."""
     count, frames = points.shape[:2]
     hands = points[:, :, HANDS].reshape(count, frames, 2, 21, 3).copy()

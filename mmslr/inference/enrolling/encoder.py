@@ -14,9 +14,9 @@ from mmengine.registry import DefaultScope
 
 import mmslr.plugin  # noqa: F401
 from mmslr.checkpoints import Checkpoint, build_model, load_state, read_checkpoint, shipped_encoder
-from mmslr.datasets.transforms.loading import openers_of
 from mmslr.datasets.transforms.keypoints import NobodyFound
 from mmslr.datasets.transforms.landmarks import as_keypoints
+from mmslr.datasets.transforms.loading import openers_of
 from mmslr.decoding.calibration import META_KEY as CALIBRATION
 from mmslr.decoding.calibration import Calibration, fit_calibration
 from mmslr.inference.devices import find_device

@@ -76,7 +76,12 @@ class _FrameByFrame(_OneSign):
     def forward(self, frames: Frames) -> dict[str, Tensor]:
         vectors, tags = self.model.backbone.describe(frames[None])
         means = vectors.mean(dim=1)
-        return {LOGITS: self.model.cls_head(means), VECTORS: vectors[0], TAGS: tags[0], MEANS: means}
+        return {
+            LOGITS: self.model.cls_head(means),
+            VECTORS: vectors[0],
+            TAGS: tags[0],
+            MEANS: means,
+        }
 
 
 class _OneView(nn.Module):

@@ -115,7 +115,14 @@ class GlossStream:
         self._time, self._last = time, Frame(tick, array.copy(), landmarks)
         if self._model:
             if self._take is None:
-                self._take = Take(self._model, self._source, self.rate, self._layout, self._last, self._sensitivity)
+                self._take = Take(
+                    self._model,
+                    self._source,
+                    self.rate,
+                    self._layout,
+                    self._last,
+                    self._sensitivity,
+                )
                 self._read_at = tick - 1
             self._unread.append(self._last)
             if tick - self._read_at >= round(_HOP * self.rate):

@@ -25,7 +25,7 @@ class LandmarkEncoder(KeypointBackbone):
     are added at the end, so it makes no difference which hand signs.
 
     Args:
-        channels: The width of each hand's blocks.
+        channels: The width of each hand's blocks, a multiple of 8.
         blocks: Their number.
         out_channels: The width of a vector.
         dropout: The share of the hands for which each block is skipped in training.
@@ -44,6 +44,10 @@ class LandmarkEncoder(KeypointBackbone):
         pretrained: str | None = None,
     ) -> None:
         super().__init__(pretrained)
+        if channels % _GATES:
+            raise InputError(
+                f'LandmarkEncoder needs channels in steps of {_GATES}, not {channels}.'
+            )
         self.stage_channels = (out_channels,)
         self.reach = landmark_features.PAST + blocks * _PAST
         self.ahead = landmark_features.AHEAD + blocks * _AHEAD
