@@ -19,4 +19,4 @@ pretraining = dict(
 )
 
 # For `mmslr enroll`: the score above which a clip is an enrolled sign, by the number of signs.
-enrolling = dict(temperature=0.06, signs=(1, 12, 2000), thresholds=(0.5, 0.6, 0.65))
+enrolling = dict(temperature=0.06, signs=(1, 3, 12, 2000), thresholds=(0.52, 0.58, 0.62, 0.65))

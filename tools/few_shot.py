@@ -39,7 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     args = build_parser().parse_args(argv)
-    clips, encoder = read_manifest(args.manifest).clips, Encoder(args.encoder)
+    clips, encoder = list(read_manifest(args.manifest).clips), Encoder(args.encoder)
     clips = [clip for clip, example in zip(clips, encoder.examples(clips), strict=True) if example]
     glosses = np.array([clip.gloss for clip in clips])
     if args.signers_out:
@@ -84,7 +84,7 @@ def methods(encoder: Encoder, clips: Sequence[Clip], glosses: np.ndarray) -> dic
     torch.manual_seed(0)
     encoder.model = build_model(encoder.checkpoint.part('model'), DataSpec(('',))).eval()
     untrained = np.concatenate([encoder.embed([one]) for one in inputs])
-    frames = torch.stack([describe(one.keypoints) for one in Encoder().examples(clips)])
+    frames = torch.stack([describe(np.asarray(one)) for one in map(Encoder().inputs, clips)])
 
     def nearest_mean(vectors: np.ndarray) -> Method:
         def recognize(examples: np.ndarray, queries: np.ndarray) -> np.ndarray:

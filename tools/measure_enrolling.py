@@ -14,6 +14,7 @@ import numpy as np
 
 from mmslr.apis import GlossStream, load_recognizer
 from mmslr.cli.main import main as mmslr
+from mmslr.datasets.transforms.keypoints import NobodyFound
 from mmslr.inference.enrolling.encoder import Encoder
 from mmslr.inference.enrolling.examples import Example
 from mmslr.inference.enrolling.gallery import Gallery
@@ -21,6 +22,7 @@ from mmslr.inference.recognizer import Recognizer
 from mmslr.media import open_frames
 from mmslr.scoring.alignment import align_levenshtein
 from mmslr.structures import Clip, read_manifest
+from mmslr.structures.timed_gloss import TimedGloss
 
 Rows = Iterator[tuple[str, float]]
 
@@ -120,7 +122,8 @@ class Trials:
 
 def caption(model: Recognizer, clip: Clip) -> list[str]:
     """The settled glosses of a video that is sent as the camera page sends a camera's frames."""
-    stream, settled = GlossStream(model), []
+    assert clip.video
+    stream, settled = GlossStream(model), list[TimedGloss]()
     for number, jpeg in enumerate(camera_frames(clip.video)):
         picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
         settled += stream.push(picture, number / _CAMERA_RATE).settled
@@ -141,7 +144,10 @@ def ranks_of(model: Recognizer, clips: Sequence[Clip]) -> np.ndarray:
     """The place of each clip's gloss among its candidates, from 1. It is inf if it is not there."""
     ranks = []
     for clip in clips:
-        glosses = [one.gloss for one in model(clip, top_k=len(model.spec.glosses)).candidates]
+        try:
+            glosses = [one.gloss for one in model(clip, top_k=len(model.spec.glosses)).candidates]
+        except NobodyFound:
+            glosses = []
         ranks.append(glosses.index(clip.gloss) + 1 if clip.gloss in glosses else np.inf)
     return np.array(ranks)
 

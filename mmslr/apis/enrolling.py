@@ -91,8 +91,8 @@ def _read_new(model: Encoder, clips: Sequence[Clip]) -> list[Example]:
     if refused:
         names = some((clip.id for clip in refused), _CLIPS_TO_NAME)
         message = (
-            f'No raised hand was seen in {counted(len(refused), "example")}, not enrolled: {names}. '
-            'Keep the hands in view, and record again.'
+            f'No raised hand was seen in {counted(len(refused), "example")}, not enrolled: '
+            f'{names}. Keep the hands in view, and record again.'
         )
         if not examples:
             raise InputError(message)

@@ -1,7 +1,7 @@
 """Make a recognizer from a few examples of each sign, with no training.
 
-The examples are videos, photos or keypoints. The result is an isolated checkpoint that can also say "none
-of these", and spot its signs in a long video.
+The examples are videos, photos or keypoints. The result is an isolated checkpoint that can also
+say "none of these", and spot its signs in a long video.
 """
 
 import argparse

@@ -5,18 +5,23 @@ tags, and more if it matches a known sign. One that matches none is an unknown s
 signing does not have to be explained by the known ones.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from mmslr.decoding.probabilities import expit
 from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, INSIDE
 
 LONGEST = 48  # frames of one sign
 # A span is final once the best path has gone this many frames past its end.
 LAG = 3
-# Each frame of a span gains this much for each unit of its log-odds above the least.
-_MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.2, -2.0
+_MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.25, -2.0
+# The spans within so many frames of one can move its log-odds by these amounts at most.
+_NEARBY, _SUPPORT_LIMITS = 36, (-1.0, 2.0)
+# A neighbour with these log-odds says nothing either way.
+_NEUTRAL_LOG_ODDS = -1.0
 
 
 class Matches(NamedTuple):
@@ -25,7 +30,7 @@ class Matches(NamedTuple):
     lengths: np.ndarray
     labels: np.ndarray
     log_odds: np.ndarray  # that it is a known sign
-    confidences: np.ndarray
+    shares: np.ndarray  # its label's probability, if it is one
 
 
 NO_MATCHES = Matches(*np.zeros((4, 0), int))
@@ -38,12 +43,19 @@ class Span(NamedTuple):
     stop: int
     label: int
     log_odds: float
-    confidence: float
+    share: float
+
+    @property
+    def confidence(self) -> float:
+        return float(expit(np.array(self.log_odds))) * self.share
 
 
 def match_gain(lengths: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
-    """What spans add to a path's score by being like a known sign."""
-    return _MATCH_WEIGHT * lengths * np.maximum(log_odds - _LEAST_LOG_ODDS, 0)
+    """What spans add to a path's score by being like a known sign.
+
+    It is squared, so that a clear sign loses more than it gains by swallowing its neighbour.
+    """
+    return _MATCH_WEIGHT * lengths * np.maximum(log_odds - _LEAST_LOG_ODDS, 0) ** 2
 
 
 class SpanDecoder:
@@ -60,20 +72,33 @@ class SpanDecoder:
     def add(self, tags: np.ndarray, matches: Matches) -> list[Span]:
         """The matched spans that become final with a frame. ``tags`` are log-probabilities."""
         self._extend(tags, matches)
-        held = len(self._frames)
-        path = self._best_path()
-        final = [(first, stop) for first, stop in path if stop <= held - LAG]
-        # No later span can reach further back than this.
-        still_open = min([held - LONGEST, *(first for first, _ in path[len(final) :])])
-        decided = max([still_open, *(stop for _, stop in final)])
-        spans = self._describe(final)
-        if final or decided >= LONGEST:
-            self._forget(decided)
-        return spans
+        now, final = self._first + len(self._frames), []
+        for span in self.guess():
+            if span.stop > now - LAG and span.stop - span.first < LONGEST:
+                break
+            final.append(span)
+        if final:
+            self._forget_before(final[-1].stop)
+        elif len(self._frames) >= 3 * LONGEST:
+            # No span that is still open reaches further back than this.
+            self._forget_before(now - 2 * LONGEST)
+        return final
 
     def guess(self) -> list[Span]:
         """The matched spans after the final ones, if the recording were to end now."""
-        return self._describe(self._best_path())
+        spans: list[Span] = []
+        for first, stop in self._best_path():
+            lengths, labels, log_odds, shares = self._frames[stop - 1][1]
+            for row in np.flatnonzero(lengths == stop - first):
+                match = int(labels[row]), float(log_odds[row]), float(shares[row])
+                span = Span(self._first + first, self._first + stop, *match)
+                # Each beat of a repeated movement can match the whole sign.
+                if spans and (spans[-1].stop, spans[-1].label) == (span.first, span.label):
+                    earlier = spans.pop()
+                    surer = earlier if earlier.log_odds > span.log_odds else span
+                    span = surer._replace(first=earlier.first, stop=span.stop)
+                spans.append(span)
+        return spans
 
     def _extend(self, tags: np.ndarray, matches: Matches) -> None:
         self._frames.append((tags, matches))
@@ -102,19 +127,52 @@ class SpanDecoder:
             stop -= length or 1
         return path[::-1]
 
-    def _describe(self, path: Sequence[tuple[int, int]]) -> list[Span]:
-        spans = []
-        for first, stop in path:
-            lengths, labels, log_odds, confidences = self._frames[stop - 1][1]
-            for row in np.flatnonzero(lengths == stop - first):
-                match = int(labels[row]), float(log_odds[row]), float(confidences[row])
-                spans.append(Span(self._first + first, self._first + stop, *match))
-        return spans
-
-    def _forget(self, count: int) -> None:
+    def _forget_before(self, frame: int) -> None:
         """Search the later frames again, so that no path reaches back into those decided."""
-        later, self._frames = self._frames[count:], []
-        self._first += count
+        later, self._frames = self._frames[frame - self._first :], []
+        self._first = frame
         self._scores, self._last_lengths, self._inside = [0.0], [0], [0.0]
         for tags, matches in later:
             self._extend(tags, matches)
+
+
+class SpanFilter:
+    """Keeps the spans that are known signs.
+
+    Known signs come in runs, and so does other signing. So a doubtful span is kept among clear
+    ones, even if they come after it, and dropped among unknown ones.
+
+    Args:
+        sensitivity: The highest chance of "none of these" at which a span is kept.
+        support: The most that one neighbour adds to a span's log-odds, or takes away.
+        repeat_gap: A span with the last one's label, within so many frames of it, only goes on
+            with that sign.
+    """
+
+    def __init__(self, sensitivity: float, support: float, repeat_gap: int) -> None:
+        self._sensitivity, self._support, self._repeat_gap = sensitivity, support, repeat_gap
+        self._recent: list[Span] = []
+        self._last_kept: Span | None = None
+
+    def add(self, spans: Sequence[Span]) -> list[Span]:
+        """Those that are newly kept, in order, with their neighbours' support in their log-odds."""
+        kept = []
+        for newest in spans:
+            self._recent = [span for span in self._recent if newest.first - span.stop <= _NEARBY]
+            self._recent.append(newest)
+            for span in map(self._supported, self._recent):
+                last = self._last_kept
+                is_passed = last and span.first < last.stop
+                if is_passed or expit(np.array(-span.log_odds)) > self._sensitivity:
+                    continue
+                is_near = last and span.first - last.stop <= self._repeat_gap
+                if not (last and is_near and last.label == span.label):
+                    kept.append(span)
+                self._last_kept = span
+        return kept
+
+    def _supported(self, span: Span) -> Span:
+        others = [other.log_odds for other in self._recent if other.label != span.label]
+        votes = sum(math.tanh((log_odds - _NEUTRAL_LOG_ODDS) / 2) for log_odds in others)
+        support = float(np.clip(self._support * votes, *_SUPPORT_LIMITS))
+        return span._replace(log_odds=span.log_odds + support)

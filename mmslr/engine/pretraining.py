@@ -94,7 +94,7 @@ class Pretraining:
         return self.lr * min(done / _WARM_UP, 1) * (1 - done)
 
     def _draw(self, step: int) -> tuple[list[_Clips], Tensor]:
-        """Some clips of each style, and the sign of each span. Fidgeting counts as one more sign."""
+        """Some clips of each style, and the sign of each span. All fidgets count as one sign."""
         random = np.random.default_rng([self.seed, step])
         count = (self._turns - self.fidgets) // 2
         signs = draw_signs(random, count)
@@ -106,7 +106,8 @@ class Pretraining:
         for entry in self.styles:
             style = Style(*(entry[name] for name in Style._fields))
             turns = slice(first, first + entry['clips'] * style.signs)
-            frames = int(random.integers(*entry['frames'], endpoint=True))
+            least, most = entry['frames']
+            frames = int(random.integers(least, most, endpoint=True))
             signed = sign_sentences(
                 random, signs.take(shown[turns]), is_fidget[turns], style, frames
             )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 
+from mmslr.datasets.transforms.keypoints import NobodyFound
 from mmslr.datasets.transforms.loading import OpenSignClip
 from mmslr.inference.recording import Recording
 from mmslr.media import Keypoints
@@ -198,7 +199,8 @@ class Recognizer(ABC):
         except InputError as error:
             if not file or str(file) in str(error):
                 raise
-            raise InputError(f'{name}: {error}') from error
+            kind = NobodyFound if isinstance(error, NobodyFound) else InputError
+            raise kind(f'{name}: {error}') from error
         result.set_metainfo({'video': name})
         result.clip, result.in_seconds = recording.clip, recording.in_seconds
         if not file:

@@ -1,5 +1,6 @@
 """Every occurrence of an isolated model's signs, in a long recording or a live stream."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -9,8 +10,7 @@ import numpy as np
 
 from mmslr.datasets.transforms.keypoints import NobodyFound
 from mmslr.datasets.transforms.landmarks import has_raised_hand
-from mmslr.decoding.probabilities import expit
-from mmslr.decoding.spotting import LONGEST, NO_MATCHES, Matches, Span, SpanDecoder
+from mmslr.decoding.spotting import LONGEST, NO_MATCHES, Matches, Span, SpanDecoder, SpanFilter
 from mmslr.inference.recording import Recording
 from mmslr.safety import InputError
 from mmslr.structures import Clip
@@ -61,10 +61,10 @@ class Spotter:
     """
 
     def __init__(self, model: Any, start: float, sensitivity: float, live: bool = False) -> None:
-        self._model, self._start, self._sensitivity = model, start, sensitivity
+        self._model, self._start = model, start
         self._matcher = _ByFrames(model) if model.frame_network else _ByWindows(model, live)
         self._decoder, self._next = SpanDecoder(), 0
-        self._last: Span | None = None
+        self._filter = SpanFilter(sensitivity, self._matcher.support, self._matcher.repeat_gap)
 
     @property
     def needed_from(self) -> float:
@@ -100,22 +100,18 @@ class Spotter:
         guess = self._decoder.guess()
         if over:
             final, guess = final + guess, []
-        settled, self._last = self._glosses(final, now)
-        return settled, self._glosses(guess, now)[0]
+        settled = self._filter.add(final)
+        tentative = copy.deepcopy(self._filter).add(guess)
+        return self._glosses(settled, now), self._glosses(tentative, now)
 
-    def _glosses(self, spans: list[Span], now: float) -> tuple[list[TimedGloss], Span | None]:
-        """Of those spans that are sure enough and do not continue the last; and the new last."""
-        glosses, last = [], self._last
+    def _glosses(self, spans: list[Span], now: float) -> list[TimedGloss]:
+        glosses = []
         for span in spans:
-            if expit(np.array(-span.log_odds)) > self._sensitivity:
-                continue
-            is_near = last is not None and span.first - last.stop <= self._matcher.repeat_gap
-            if not (last and is_near and last.label == span.label):
-                times = self._seconds(span.first), min(self._seconds(span.stop), now)
-                gloss = self._model.spec.glosses[span.label]
-                glosses.append(TimedGloss(gloss, *times, span.confidence))
-            last = span
-        return glosses, last
+            times = self._seconds(span.first), min(self._seconds(span.stop), now)
+            glosses.append(
+                TimedGloss(self._model.spec.glosses[span.label], *times, span.confidence)
+            )
+        return glosses
 
     def _seconds(self, frame: int) -> float:
         return self._start + frame / self._matcher.rate
@@ -129,6 +125,9 @@ class _ByFrames:
     _SHORTEST = 3
     # A hold that outlasts the longest span is still one sign.
     repeat_gap = 0
+    support = 1.5
+    # The best of many spans matches better by chance than one whole clip does.
+    _DOUBT = 0.7
 
     def __init__(self, model: Any) -> None:
         self._model, self._network = model, model.frame_network
@@ -153,7 +152,7 @@ class _ByFrames:
                 end = min(stop + self._AFTER, len(vectors))
                 means = (sums[end] - sums[starts]) / (end - starts)[:, None]
                 logits = self._network.classify(means.astype(np.float32))
-                matches = _match(self._model, lengths, logits)
+                matches = _match(self._model, lengths, logits, self._DOUBT)
             yield tags[stop - 1], matches
 
     @staticmethod
@@ -175,10 +174,12 @@ class _ByWindows:
     _HOP = 2
     # Only a match makes a span worth its start.
     _TAGS = np.array([0.0, -1.0, 0.0])
-    # A calibration takes a clip for a known sign half of the time. Few of the many windows are one.
-    _LOG_ODDS_OF_NONE = 1.5
+    # A calibration expects half of all clips to be known signs. Far fewer windows are.
+    _DOUBT = 1.5
     # The halves of a sign with a repeated movement each look like the whole.
     repeat_gap = 12
+    # With no tags, unknown signs leave no spans, so neighbours would only ever vote in favour.
+    support = 0.0
     rate, context = RATE, max(_LENGTHS)
 
     def __init__(self, model: Any, live: bool) -> None:
@@ -202,11 +203,11 @@ class _ByWindows:
         if not windows:
             return NO_MATCHES
         logits = self._model.logits(list(windows.values()))
-        return _match(self._model, np.array(list(windows)), logits, self._LOG_ODDS_OF_NONE)
+        return _match(self._model, np.array(list(windows)), logits, self._DOUBT)
 
 
-def _match(model: Any, lengths: np.ndarray, logits: np.ndarray, doubt: float = 0.0) -> Matches:
+def _match(model: Any, lengths: np.ndarray, logits: np.ndarray, doubt: float) -> Matches:
     logits = logits.astype(np.float64)
     scores, _ = model.calibration.probabilities(logits)
     log_odds = -model.calibration.log_odds_of_none(logits) - doubt
-    return Matches(lengths, scores.argmax(axis=1), log_odds, expit(log_odds) * scores.max(axis=1))
+    return Matches(lengths, scores.argmax(axis=1), log_odds, scores.max(axis=1))

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import log_softmax
 
 from mmslr.decoding import spotting
-from mmslr.decoding.spotting import NO_MATCHES, Matches, SpanDecoder
+from mmslr.decoding.spotting import NO_MATCHES, Matches, Span, SpanDecoder, SpanFilter
 from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, INSIDE
 
 
@@ -34,8 +34,8 @@ def test_the_best_of_all_paths_is_found(seed, monkeypatch):
 
     decoder = SpanDecoder()
     for stop in range(1, frames + 1):
-        lengths = np.arange(1, stop + 1)
-        decoder.add(tags[stop - 1], Matches(lengths, lengths, log_odds[stop, lengths], lengths))
+        lengths, labels = np.arange(1, stop + 1), np.full(stop, stop)
+        decoder.add(tags[stop - 1], Matches(lengths, labels, log_odds[stop, lengths], lengths))
     assert [span[:2] for span in decoder.guess()] == max(all_paths(0, frames), key=score)
 
 
@@ -47,5 +47,32 @@ def test_spans_are_final_soon_and_a_long_stream_is_forgotten():
     for frame, tag in enumerate(turn * 3 + [BETWEEN] * 5, 1):
         for span in decoder.add(sure[tag], NO_MATCHES if frame % len(turn) else match):
             final[frame] = span[:3]
-        assert len(decoder._frames) <= 2 * spotting.LONGEST
+        assert len(decoder._frames) <= 3 * spotting.LONGEST
     assert final == {stop + spotting.LAG: (stop - 8, stop, 4) for stop in (208, 416, 624)}
+
+
+def test_the_beats_of_one_sign_are_one_span():
+    sure = np.log(np.eye(3) * 0.97 + 0.01)
+    beats = Matches(np.array([3, 6]), np.array([4, 4]), np.array([1.0, 3.0]), np.ones(2))
+    decoder, final = SpanDecoder(), []
+    for frame, tag in enumerate([BEGINS, *[INSIDE] * 5] * 2 + [BETWEEN] * 5, 1):
+        final += decoder.add(sure[tag], beats if frame in (6, 9, 12) else NO_MATCHES)
+    assert [span[:3] for span in final] == [(0, 12, 4)]
+
+
+@pytest.mark.parametrize(
+    ('log_odds', 'gap', 'kept'),
+    [
+        ([-0.5], 2, []),
+        ([3, -0.5], 2, [0, 1]),
+        ([-0.5, 3], 2, [0, 1]),
+        ([-0.5, 3, -0.5], 40, [1]),
+        ([3, -4, 3], 2, [0, 2]),
+        ([0.5], 2, [0]),
+        ([-4, -4, 0.5], 2, []),
+        ([-4, -4, 2], 2, [2]),
+    ],
+)
+def test_a_doubtful_span_goes_with_its_neighbours(log_odds, gap, kept):
+    spans = [Span(n * (8 + gap), n * (8 + gap) + 8, n, odds, 1) for n, odds in enumerate(log_odds)]
+    assert [span.label for span in SpanFilter(0.5, 1.5, 0).add(spans)] == kept

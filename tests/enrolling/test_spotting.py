@@ -75,7 +75,9 @@ def test_the_exported_file_spots_the_same(enrolled, model, long_clip, tmp_path):
 
 
 def test_more_sensitivity_only_adds_signs(model, long_clip):
-    none, some, all_ = (set(spot(model, long_clip, sensitivity=share)) for share in (0, 0.5, 1))
+    none, some, all_ = (
+        {sign[:3] for sign in spot(model, long_clip, sensitivity=share)} for share in (0, 0.5, 1)
+    )
     assert set() == none < some <= all_
 
 

@@ -38,7 +38,7 @@ def film(random: Random, poses: np.ndarray, has_body: np.ndarray) -> np.ndarray:
     seen, has_arm = _find_hands(random, hands[:, :, :, _MIDDLE_KNUCKLE], body, sight, has_body)
     _misplace_arms(random, hands, body, seen, sight, has_body)
 
-    axes = turn(np.eye(3, dtype=np.float32), -yaw[:, None, None] * np.float32([0, 1, 0]))
+    axes = turn(np.eye(3, dtype=np.float32), -yaw[:, None, None] * np.array([0, 1, 0], np.float32))
     axes = axes @ turn(np.eye(3, dtype=np.float32), noise(random, (0.14, 0.15, 0.05), count, 1, 3))
     points = np.concatenate([body, hands.reshape(count, frames, 42, 3)], axis=2)
     points = (points.reshape(count, -1, 3) @ axes).reshape(points.shape)
@@ -80,7 +80,8 @@ def _stage(random: Random, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shoulders[..., 0] *= np.exp(noise(random, 0.09, count, 1, 1))
     shoulders[..., 1] += 0.015 + noise(random, 0.025, count, 1, 1)
     shoulders = (
-        shoulders + drift(random, count, frames, 2, 3, period=6) * np.float32([4, 4, 12]) / 1e3
+        shoulders
+        + drift(random, count, frames, 2, 3, period=6) * np.array([4, 4, 12], np.float32) / 1e3
     )
     wrists = hands[:, :, :, 0]
     arms = [shoulders, _place_elbows(random, shoulders, wrists), wrists]
@@ -96,7 +97,7 @@ def _place_elbows(random: Random, shoulders: np.ndarray, wrists: np.ndarray) -> 
     reach = wrists - shoulders
     bone = _ARM_BONE * np.exp(noise(random, 0.07, count, 1, 1, 1))
     bend = np.sqrt(np.maximum(bone**2 - (reach**2).sum(axis=3, keepdims=True) / 4, 0))
-    hanging = np.float32([0.6, 1, 0.15]) + noise(random, 0.25, count, 1, 1, 3)
+    hanging = np.array([0.6, 1, 0.15], np.float32) + noise(random, 0.25, count, 1, 1, 3)
     hanging = hanging + 0.15 * drift(random, count, frames, 2, 3, period=8)
     along = unit(reach)
     outward = unit(hanging - along * (hanging * along).sum(axis=3, keepdims=True))

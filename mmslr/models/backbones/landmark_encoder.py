@@ -45,9 +45,7 @@ class LandmarkEncoder(KeypointBackbone):
     ) -> None:
         super().__init__(pretrained)
         if channels % _GATES:
-            raise InputError(
-                f'LandmarkEncoder needs channels in steps of {_GATES}, not {channels}.'
-            )
+            raise InputError(f'LandmarkEncoder takes channels in steps of 8, not {channels}.')
         self.stage_channels = (out_channels,)
         self.reach = landmark_features.PAST + blocks * _PAST
         self.ahead = landmark_features.AHEAD + blocks * _AHEAD
