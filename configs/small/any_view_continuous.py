@@ -34,6 +34,8 @@ train_dataloader = dict(
             dict(type='RescaleTime', scale_range=(0.7, 1.2), min_frames=4, stride=2),
             dict(type='LoadOwnKeypoints'),
             dict(type='VarySign', trim=0, lost=0.05),
+            dict(type='SimulateCamera', prob=0.6, strict=False),
+            dict(type='ToSignerFrame'),
             dict(type='SelectLandmarks'),
             dict(type='PackSignInputs'),
         ]

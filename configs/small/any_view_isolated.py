@@ -3,7 +3,7 @@
 _base_ = './isolated_pretrained.py'
 
 _base_.train_dataloader.dataset.pipeline[3:3] = [
-    dict(type='SimulateCamera', prob=0.6),
+    dict(type='SimulateCamera', prob=0.6, strict=False),
     dict(type='ToSignerFrame'),
 ]
 train_dataloader = dict(batch_size=16)

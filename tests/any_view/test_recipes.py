@@ -52,8 +52,9 @@ def test_from_a_manifest_of_videos_to_a_new_video(name, videos, tmp_path, estima
         assert np.abs(drawn - colour).max(axis=1).min() < 40
 
 
-def test_frontal_videos_alone_give_a_teacher_and_a_student(videos, tmp_path):
-    train_model(recipe('graph', tmp_path, **SSD), videos)
+@pytest.mark.parametrize('name', ['graph', 'continuous'])
+def test_frontal_videos_alone_give_a_teacher_and_a_student(name, videos, tmp_path):
+    train_model(recipe(name, tmp_path, **SSD), videos)
     for path, simulates in (('run/teacher/best.pth', False), ('run/best.pth', True)):
         steps = read_checkpoint(tmp_path / path).config['train_dataloader']['dataset']['pipeline']
         assert ('SimulateCamera' in [step['type'] for step in steps]) == simulates

@@ -27,6 +27,7 @@ RUN_ELSEWHERE = {
     r'^mmslr download': 'tools/test_download.py::test_a_config_trains_after_its_server_is_gone',
     r'^mmslr study studies/(?!.*--print)': 'study/test_study.py::test_every_row_is_scored',
     r'^tools/measure_recognition': 'inference/test_measuring.py::test_the_tool_tells_a_repeat',
+    r'^tools/measure_enrolling': 'enrolling/test_real_signing.py::test_the_table_of_signs',
     r'^tools/benchmark.py (train|infer|decode|scaling)': 'speed/test_benchmarks.py::test_it_prints',
     r'^tools/benchmark.py start': 'speed/test_benchmarks.py::test_start_times_both_commands',
     r'^tools/benchmark.py swin': 'isolated/test_swin.py::test_the_benchmark_runs',

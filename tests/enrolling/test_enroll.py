@@ -17,6 +17,7 @@ from mmslr.inference.enrolling.examples import Example, read_examples
 from mmslr.inference.enrolling.gallery import Gallery
 from mmslr.pose.keypoints import BODY_LAYOUT
 from mmslr.safety import InputError
+from mmslr.scoring.alignment import align_levenshtein
 from mmslr.structures import Clip, read_manifest
 from tests.enrolling.conftest import GLOSSES, HANDS, SIGNS, hands_of, performances
 from tests.tiny import ROOT, read_json
@@ -193,7 +194,7 @@ def test_it_exports_and_joins_an_ensemble(enrolled, takes, tmp_path):
     assert exported.none_of_these == pytest.approx(own.none_of_these, abs=1e-3)
 
 
-@pytest.mark.parametrize('recipe', ['isolated_pretrained', 'isolated_pose'])
+@pytest.mark.parametrize('recipe', ['isolated_pretrained', 'any_view_isolated', 'isolated_pose'])
 def test_a_trained_model_encodes_exports_and_is_calibrated(recipe, corpus, takes, tmp_path):
     options = {'work_dir': str(tmp_path), 'train_cfg.max_epochs': 2}
     train_model(load_config(f'small/{recipe}', options), corpus)
@@ -214,6 +215,14 @@ def test_a_trained_model_encodes_exports_and_is_calibrated(recipe, corpus, takes
     assert list(scores(calibrated, takes[5]).argmax(1)) == list(scores(best, takes[5]).argmax(1))
     export_onnx(best, tmp_path / 'a.onnx')
     np.testing.assert_allclose(scores(tmp_path / 'a.onnx', takes[5]), scores(best, takes[5]), 0.01)
+
+
+def test_the_sentence_recipe_learns_sentences_from_single_signs(corpus, takes, tmp_path):
+    options = {'work_dir': str(tmp_path), 'train_cfg.val_interval': 30, 'randomness.seed': 0}
+    train_model(load_config('small/any_view_continuous', options), corpus)
+    found = load_recognizer(tmp_path / 'best.pth')(np.concatenate(takes[5]), **HANDS).pred_glosses
+    edits = align_levenshtein(GLOSSES, found)
+    assert sum(edit.kind != 'correct' for edit in edits) <= 2
 
 
 def test_mistakes_are_named(corpus, tiny_run, tmp_path):

@@ -42,6 +42,7 @@ class SimulateCamera(BaseTransform):
         hidden: The share of its frames in which the far hand is lost at 90°, on average.
         lost: The share of frames in which a hand is lost at any angle.
         revealed: The chance that a hand is seen where the frontal camera missed it.
+        strict: Refuse a clip that has no 3D body. Otherwise it is left as it is.
     """
 
     def __init__(
@@ -53,18 +54,21 @@ class SimulateCamera(BaseTransform):
         hidden: float = 0.6,
         lost: float = 0.05,
         revealed: float = 0.5,
+        strict: bool = True,
     ) -> None:
-        self.prob, self.yaw, self.pitch = prob, yaw, pitch
+        self.prob, self.yaw, self.pitch, self.strict = prob, yaw, pitch, strict
         self.errors, self.hidden, self.lost, self.revealed = errors, hidden, lost, revealed
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         points, visible, layout = results['keypoint'], results['visible'], results['layout']
-        if (layout.family, layout.dimensions) != ('wholebody', 3):
+        has_z = (layout.family, layout.dimensions) == ('wholebody', 3)
+        if self.strict and not has_z:
             raise InputError(
                 f'SimulateCamera needs a whole body with z, and these keypoints are {layout}. '
                 'Give it videos or `mmslr pose --3d` files, or take it out of the pipeline.'
             )
-        if np.random.rand() >= self.prob:
+        has_body = has_z and results.get('has_body_depth', True) and visible[:, SHOULDERS].any()
+        if not has_body or np.random.rand() >= self.prob:
             return results
         self._reveal_hands(points, visible)
         yaw, pitch = np.random.uniform(-1, 1, 2) * (self.yaw, self.pitch)
