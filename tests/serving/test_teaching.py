@@ -78,7 +78,7 @@ def test_a_bad_example_changes_nothing(examples, sentence, signs, tmp_path):
         (' ', examples[0], 422, 'no name'),
         ('A\x07', examples[0], 422, 'U+0007'),
         ('A' * 101, examples[0], 413, '100 characters'),
-        ('A', sentence, 422, 'Nobody was found'),
+        ('A', sentence, 422, 'No raised hand'),
         ('A', tmp_path / 'long.mp4', 413, '15 seconds'),
     ]
     with serving('--teach', tmp_path / 'signs.pth') as server:
