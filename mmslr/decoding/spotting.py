@@ -17,11 +17,11 @@ from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, INSIDE
 LONGEST = 48  # frames of one sign
 # A span is final once the best path has gone this many frames past its end.
 LAG = 3
-_MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.25, -2.0
+_MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.7, -2.3
 # The spans within so many frames of one can move its log-odds by these amounts at most.
-_NEARBY, _SUPPORT_LIMITS = 36, (-1.0, 2.0)
+_NEARBY, _SUPPORT_LIMITS = 36, (-2.0, 2.3)
 # A neighbour with these log-odds says nothing either way.
-_NEUTRAL_LOG_ODDS = -1.0
+_NEUTRAL_LOG_ODDS = -1.3
 
 
 class Matches(NamedTuple):

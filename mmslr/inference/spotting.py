@@ -120,19 +120,19 @@ class Spotter:
 class _ByFrames:
     """For a network that gives each frame a vector and its tags. Every span is tried."""
 
-    # A span's vector takes in so many frames before and after it, as an example's does.
-    _BEFORE, _AFTER = 2, 1
+    # A span's vector also takes in the next frame, which still sees the sign's end.
+    _AFTER = 1
     _SHORTEST = 3
     # A hold that outlasts the longest span is still one sign.
     repeat_gap = 0
     support = 1.5
     # The best of many spans matches better by chance than one whole clip does.
-    _DOUBT = 0.7
+    _DOUBT = 1.0
 
     def __init__(self, model: Any) -> None:
         self._model, self._network = model, model.frame_network
         self.rate = self._network.rate
-        self.context = self._network.reach + LONGEST + self._BEFORE
+        self.context = self._network.reach + LONGEST
 
     def read(self, inputs: Inputs, done: int, frames: int, over: bool) -> Evidence:
         ready = frames if over else frames - self._network.ahead - self._AFTER
@@ -148,8 +148,7 @@ class _ByFrames:
             lengths = lengths[raised[stop] > raised[stop - lengths]]
             matches = NO_MATCHES
             if len(lengths):
-                starts = np.maximum(stop - lengths - self._BEFORE, 0)
-                end = min(stop + self._AFTER, len(vectors))
+                starts, end = stop - lengths, min(stop + self._AFTER, len(vectors))
                 means = (sums[end] - sums[starts]) / (end - starts)[:, None]
                 logits = self._network.classify(means.astype(np.float32))
                 matches = _match(self._model, lengths, logits, self._DOUBT)
