@@ -17,11 +17,13 @@ from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, INSIDE
 LONGEST = 48  # frames of one sign
 # A span is final once the best path has gone this many frames past its end.
 LAG = 3
-_MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.7, -2.3
+_MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.7, -2.9
+# A frame that is this likely to lie between signs earns a span nothing, so rest is left out of it.
+_SURELY_BETWEEN = 0.75
 # The spans within so many frames of one can move its log-odds by these amounts at most.
 _NEARBY, _SUPPORT_LIMITS = 36, (-2.0, 2.3)
 # A neighbour with these log-odds says nothing either way.
-_NEUTRAL_LOG_ODDS = -1.3
+_NEUTRAL_LOG_ODDS = -1.2
 
 
 class Matches(NamedTuple):
@@ -50,12 +52,13 @@ class Span(NamedTuple):
         return float(expit(np.array(self.log_odds))) * self.share
 
 
-def match_gain(lengths: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+def match_gain(signing: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     """What spans add to a path's score by being like a known sign.
 
-    It is squared, so that a clear sign loses more than it gains by swallowing its neighbour.
+    ``signing`` counts each span's frames, by how surely they lie within a sign. The match is
+    squared, so that a clear sign loses more than it gains by swallowing its neighbour.
     """
-    return _MATCH_WEIGHT * lengths * np.maximum(log_odds - _LEAST_LOG_ODDS, 0) ** 2
+    return _MATCH_WEIGHT * signing * np.maximum(log_odds - _LEAST_LOG_ODDS, 0) ** 2
 
 
 class SpanDecoder:
@@ -65,9 +68,9 @@ class SpanDecoder:
         # Frames before this one are decided, and forgotten.
         self._first = 0
         self._frames: list[tuple[np.ndarray, Matches]] = []
-        # For each count of the frames that are held: the best path's score, the length of its
-        # last span or 0, and the sum of the tags INSIDE.
-        self._scores, self._last_lengths, self._inside = [0.0], [0], [0.0]
+        # For each count of the frames that are held: the best path's score, and the length of its
+        # last span or 0.
+        self._scores, self._last_lengths = [0.0], [0]
 
     def add(self, tags: np.ndarray, matches: Matches) -> list[Span]:
         """The matched spans that become final with a frame. ``tags`` are log-probabilities."""
@@ -102,21 +105,19 @@ class SpanDecoder:
 
     def _extend(self, tags: np.ndarray, matches: Matches) -> None:
         self._frames.append((tags, matches))
-        self._inside.append(self._inside[-1] + float(tags[INSIDE]))
-        held = len(self._frames)
-        lengths = np.arange(1, min(held, LONGEST) + 1)
-        firsts = held - lengths
-        begins = np.array([self._frames[first][0][BEGINS] for first in firsts])
-        inside = self._inside[held] - np.take(self._inside, firsts + 1)
-        scores = np.take(self._scores, firsts) + begins + inside
+        # The candidates' frames, from the newest back, so that row k is a span of k + 1.
+        back = np.array([tags for tags, _ in self._frames[: -LONGEST - 1 : -1]], float)
+        inside = back[:, INSIDE].cumsum() - back[:, INSIDE]
+        scores = self._scores[: -len(back) - 1 : -1] + back[:, BEGINS] + inside
 
-        fits = matches.lengths <= len(lengths)
-        gains = match_gain(matches.lengths, matches.log_odds)
-        scores[matches.lengths[fits] - 1] += gains[fits]
+        fits = matches.lengths <= len(back)
+        rows = matches.lengths[fits] - 1
+        signing = np.maximum(1 - np.exp(back[:, BETWEEN]) / _SURELY_BETWEEN, 0).cumsum()
+        scores[rows] += match_gain(signing[rows], matches.log_odds[fits])
 
         between = self._scores[-1] + float(tags[BETWEEN])
         self._scores.append(max(between, float(scores.max())))
-        self._last_lengths.append(0 if between >= scores.max() else int(lengths[scores.argmax()]))
+        self._last_lengths.append(0 if between >= scores.max() else int(scores.argmax()) + 1)
 
     def _best_path(self) -> list[tuple[int, int]]:
         path, stop = [], len(self._frames)
@@ -131,7 +132,7 @@ class SpanDecoder:
         """Search the later frames again, so that no path reaches back into those decided."""
         later, self._frames = self._frames[frame - self._first :], []
         self._first = frame
-        self._scores, self._last_lengths, self._inside = [0.0], [0], [0.0]
+        self._scores, self._last_lengths = [0.0], [0]
         for tags, matches in later:
             self._extend(tags, matches)
 

@@ -123,11 +123,13 @@ class _ByFrames:
     # A span's vector also takes in the next frame, which still sees the sign's end.
     _AFTER = 1
     _SHORTEST = 3
+    # The tags of a frame with no raised hand. It is rest, unless a hand was lost within a sign.
+    _NO_HAND = np.log([0.8, 0.02, 0.18])
     # A hold that outlasts the longest span is still one sign.
     repeat_gap = 0
     support = 1.5
     # The best of many spans matches better by chance than one whole clip does.
-    _DOUBT = 1.0
+    _DOUBT = 0.9
 
     def __init__(self, model: Any) -> None:
         self._model, self._network = model, model.frame_network
@@ -142,7 +144,9 @@ class _ByFrames:
         landmarks = self._landmarks(inputs(first, frames), frames - first)
         vectors, tags = self._network.read(landmarks)
         sums = np.pad(vectors.cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
-        raised = np.pad(has_raised_hand(landmarks).cumsum(), (1, 0))
+        is_raised = has_raised_hand(landmarks)
+        tags = np.where(is_raised[:, None], tags, self._NO_HAND)
+        raised = np.pad(is_raised.cumsum(), (1, 0))
         for stop in range(done - first + 1, ready - first + 1):
             lengths = np.arange(self._SHORTEST, min(stop, LONGEST) + 1)
             lengths = lengths[raised[stop] > raised[stop - lengths]]
@@ -172,7 +176,7 @@ class _ByWindows:
     _LENGTHS = (9, 12, 18, 24)
     _HOP = 2
     # Only a match makes a span worth its start.
-    _TAGS = np.array([0.0, -1.0, 0.0])
+    _TAGS = np.log([0.42, 0.16, 0.42])
     # A calibration expects half of all clips to be known signs. Far fewer windows are.
     _DOUBT = 1.5
     # The halves of a sign with a repeated movement each look like the whole.

@@ -29,7 +29,8 @@ def test_the_best_of_all_paths_is_found(seed, monkeypatch):
         for first, stop in path:
             total += tags[first, BEGINS] + tags[first + 1 : stop, INSIDE].sum()
             total -= tags[first:stop, BETWEEN].sum()
-            total += spotting.match_gain(stop - first, log_odds[stop, stop - first])
+            signing = sum(max(1 - np.exp(frame[BETWEEN]) / 0.75, 0) for frame in tags[first:stop])
+            total += spotting.match_gain(signing, log_odds[stop, stop - first])
         return total
 
     decoder = SpanDecoder()

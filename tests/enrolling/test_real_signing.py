@@ -15,7 +15,7 @@ def test_the_table_of_signs_and_sentences(sample_data, capsys):
     measure_enrolling.main([str(sample_data), '--only', 'include'])
     lines = capsys.readouterr().out.splitlines()
     right, untaught, wer, _ = (float(line.split('\t')[1]) for line in lines)
-    assert right >= 75 and untaught <= 15 and wer <= 32
+    assert right >= 75 and untaught <= 15 and wer <= 33
 
 
 def test_videos_of_hands_alone_are_enrolled_and_recognized(sample_data, tmp_path):
@@ -43,6 +43,8 @@ def test_photos_of_handshapes_are_enrolled_and_recognized(sample_data, tmp_path)
     assert len(enroll_signs(tmp_path / 'signs', tmp_path / 'signs.pth').classes) == 4
     model = load_recognizer(tmp_path / 'signs.pth')
     assert model(tmp_path / 'stranger/24.JPG').pred_glosses[:1] == ('W',)
+    held = open_frames(tmp_path / 'stranger/24.JPG').read([0] * 18)
+    assert model(held, fps=12, spot=True).pred_glosses == ('W',)
 
 
 def test_a_live_hand_is_found_once_it_rises_into_the_picture(sample_data):

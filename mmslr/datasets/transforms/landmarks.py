@@ -33,7 +33,8 @@ _FEW_FRAMES = 12
 class SelectLandmarks(Transform):
     """Keeps the nose, the arms and the hands of each frame, as ``LandmarkEncoder`` reads them.
 
-    Hands with no body are put in the order left, right.
+    Hands with no body are put in the order left, right. A photo becomes a pose that is held for a
+    second, as a camera would see it.
 
     Needs ``layout`` and ``visible``. Takes ``has_body_depth``, and ``clip`` for its pixels' shape.
     Changes ``keypoint`` to T×49×4: x, y, z, and 1 for a point that was found. Adds
@@ -54,6 +55,8 @@ class SelectLandmarks(Transform):
         landmarks[flat, BODY, 2] = 0
         if not has_body.any():
             order_hands(landmarks)
+        if len(landmarks) == 1:
+            landmarks = landmarks.repeat(_FEW_FRAMES, axis=0)
         results['keypoint'] = landmarks
         # One frame of many is more likely the estimator's mistake.
         least = 2 if len(landmarks) > _FEW_FRAMES else 1
