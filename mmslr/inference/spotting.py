@@ -123,8 +123,8 @@ class _ByFrames:
     # A span's vector also takes in the next frame, which still sees the sign's end.
     _AFTER = 1
     _SHORTEST = 3
-    # The tags of a frame with no raised hand. It is rest, unless a hand was lost within a sign.
-    _NO_HAND = np.log([0.8, 0.02, 0.18])
+    # A hand can be lost within a sign for so many frames. After that, these are a frame's tags.
+    _LOST, _AT_REST = 3, np.log([0.8, 0.02, 0.18])
     # A hold that outlasts the longest span is still one sign.
     repeat_gap = 0
     support = 1.5
@@ -144,9 +144,7 @@ class _ByFrames:
         landmarks = self._landmarks(inputs(first, frames), frames - first)
         vectors, tags = self._network.read(landmarks)
         sums = np.pad(vectors.cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
-        is_raised = has_raised_hand(landmarks)
-        tags = np.where(is_raised[:, None], tags, self._NO_HAND)
-        raised = np.pad(is_raised.cumsum(), (1, 0))
+        raised = np.pad(has_raised_hand(landmarks).cumsum(), (1, 0))
         for stop in range(done - first + 1, ready - first + 1):
             lengths = np.arange(self._SHORTEST, min(stop, LONGEST) + 1)
             lengths = lengths[raised[stop] > raised[stop - lengths]]
@@ -156,7 +154,8 @@ class _ByFrames:
                 means = (sums[end] - sums[starts]) / (end - starts)[:, None]
                 logits = self._network.classify(means.astype(np.float32))
                 matches = _match(self._model, lengths, logits, self._DOUBT)
-            yield tags[stop - 1], matches
+            is_at_rest = raised[stop] == raised[max(stop - 1 - self._LOST, 0)]
+            yield self._AT_REST if is_at_rest else tags[stop - 1], matches
 
     @staticmethod
     def _landmarks(packed: dict[str, Any] | None, frames: int) -> np.ndarray:
