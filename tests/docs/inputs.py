@@ -125,14 +125,6 @@ def _trained_signs(_):
     _run('mmslr train isolated_pretrained --data corpus/signs.csv --work-dir runs/signs')
 
 
-@makes('samples/wlasl_videos/signs.csv', 'wlasl_videos')
-def _two_signers(path):
-    for index in (0, 1):
-        write_plain_video(path.with_name(f'{index}.mp4'), grey=100 + 50 * index)
-    rows = [[index, f'{index}.mp4', 'A', index] for index in (0, 1)]
-    tiny.write_rows(path, 'id video gloss signer', rows)
-
-
 @makes('samples/isl_emergency/sentences.csv', 'isl_emergency/sentences')
 def _sentences(path):
     shutil.copytree('corpus', path.parent, dirs_exist_ok=True)

@@ -23,8 +23,9 @@ def script_of(glosses):
 
 def reset(link):
     """As when a program is killed."""
-    link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack('ii', 1, 0))
+    # A server that refused the client may have closed the link already.
     with suppress(OSError):
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack('ii', 1, 0))
         link.shutdown(socket.SHUT_RDWR)
     link.close()
 

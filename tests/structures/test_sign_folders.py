@@ -98,7 +98,7 @@ def test_train_and_test_are_signs_too(tmp_path, names):
     ('names', 'message'),
     [
         ([], 'holds no examples'),
-        (['A/1.jpg', 'B/1.jpg'], 'holds no examples.*A/1.jpg, B/1.jpg'),
+        (['A/1.doc', 'B/1.doc'], 'holds no examples.*A/1.doc, B/1.doc'),
         (['zip/A/1.mp4', 'zip/B/1.mp4'], 'too deep.*If A is a sign, name the folder .*/zip;'),
         (['zip/train/A/1.mp4'], 'too deep.*If A is a sign, name the folder .*/zip/train;'),
         (['A/1.mp4', 'B/ana/1.mp4', 'B/ana/cover.jpg'], 'B/ana/1.mp4 lies too deep'),
@@ -109,6 +109,11 @@ def test_train_and_test_are_signs_too(tmp_path, names):
 def test_an_unclear_folder_is_refused_with_the_cause(tmp_path, names, message):
     with pytest.raises(InputError, match=message):
         read_manifest(tree(tmp_path, names))
+
+
+def test_photos_are_examples_where_a_sign_has_no_video(tmp_path):
+    names = ['A/1.jpg', 'A/two.PNG', 'B/1.mp4', 'B/cover.jpg']
+    assert [row[:2] for row in rows(tree(tmp_path, names))] == [(n, n[0]) for n in names[:3]]
 
 
 def test_a_folder_with_a_manifest_stands_for_it(tmp_path):

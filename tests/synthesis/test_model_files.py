@@ -25,7 +25,7 @@ def test_a_named_folder_needs_no_network(networks, offline, tmp_path):
     for path in networks:
         (tmp_path / 'any' / 'where' / path.name).symlink_to(path)
     found = fetch_models(load_config('synthesis/open', {'estimator.models': str(tmp_path)}))
-    assert len(found) == 5 and all(tmp_path in path.parents for path in found)
+    assert len(found) == 6 and all(tmp_path in path.parents for path in found)
 
 
 @pytest.mark.parametrize('damaged', [False, True])

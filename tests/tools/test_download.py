@@ -51,5 +51,5 @@ def test_a_recipe_that_finds_keypoints_gets_its_networks(tmp_path, monkeypatch, 
     monkeypatch.setattr(LiteRTEstimator, 'fetch_model_files', lambda self: [network])
     assert main(['download', 'small/continuous_pose']) == 0
     assert capsys.readouterr().out == ''
-    assert main(['download', 'small/any_view_continuous']) == 0
+    assert main(['download', 'small/any_view_graph']) == 0
     assert capsys.readouterr().out.split() == [str(network)]
