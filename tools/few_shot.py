@@ -40,7 +40,9 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     args = build_parser().parse_args(argv)
     clips, encoder = list(read_manifest(args.manifest).clips), Encoder(args.encoder)
-    clips = [clip for clip, example in zip(clips, encoder.examples(clips), strict=True) if example]
+    examples = encoder.examples(clips)
+    clips = [clip for clip, example in zip(clips, examples, strict=True) if example]
+    vectors = np.stack([example.vector for example in examples if example])
     glosses = np.array([clip.gloss for clip in clips])
     if args.signers_out:
         views = dict.fromkeys(clip.view for clip in clips)
@@ -51,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             for count in args.examples
         }
     print('', *columns, sep='\t')
-    for name, method in methods(encoder, clips, glosses).items():
+    for name, method in methods(encoder, clips, glosses, vectors).items():
         cells = []
         for trials in columns.values():
             right = [method(examples, queries) == glosses[queries] for examples, queries in trials]
@@ -77,13 +79,13 @@ def signers_out(clips: Sequence[Clip], view: str) -> Iterator[Trial]:
         yield np.flatnonzero(others), np.flatnonzero(own)
 
 
-def methods(encoder: Encoder, clips: Sequence[Clip], glosses: np.ndarray) -> dict[str, Method]:
-    """All three read the same keypoints of each clip."""
-    inputs = [encoder.inputs(clip) for clip in clips]
-    trained = np.concatenate([encoder.embed([one]) for one in inputs])
+def methods(
+    encoder: Encoder, clips: Sequence[Clip], glosses: np.ndarray, trained: np.ndarray
+) -> dict[str, Method]:
+    """All three read the same keypoints of each clip. ``trained`` are the encoder's vectors."""
     torch.manual_seed(0)
     encoder.model = build_model(encoder.checkpoint.part('model'), DataSpec(('',))).eval()
-    untrained = np.concatenate([encoder.embed([one]) for one in inputs])
+    untrained = np.concatenate([encoder.embed([encoder.inputs(clip)]) for clip in clips])
     frames = torch.stack([describe(np.asarray(one)) for one in map(Encoder().inputs, clips)])
 
     def nearest_mean(vectors: np.ndarray) -> Method:

@@ -21,7 +21,7 @@ from mmslr.structures import Clip
 
 # Each row's target, whether it fits the body, and the least rate at which it looks.
 _VARIANTS = {
-    'pose': (1.5, False, None),
+    'pose': (2.0, False, None),
     'pose-3d': (1.5, True, None),
     'pose-3d-12': (1.5, True, 12),
 }

@@ -15,7 +15,7 @@ def test_the_table_of_signs_and_sentences(sample_data, capsys):
     measure_enrolling.main([str(sample_data), '--only', 'include'])
     lines = capsys.readouterr().out.splitlines()
     right, untaught, wer, _ = (float(line.split('\t')[1]) for line in lines)
-    assert right >= 75 and untaught <= 15 and wer <= 33
+    assert right >= 75 and untaught <= 15 and wer <= 32
 
 
 def test_videos_of_hands_alone_are_enrolled_and_recognized(sample_data, tmp_path):

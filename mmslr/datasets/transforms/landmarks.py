@@ -56,7 +56,7 @@ class SelectLandmarks(Transform):
         if not has_body.any():
             order_hands(landmarks)
         if len(landmarks) == 1:
-            landmarks = landmarks.repeat(_FEW_FRAMES, axis=0)
+            landmarks = landmarks.repeat(round(RATE), axis=0)
         results['keypoint'] = landmarks
         # One frame of many is more likely the estimator's mistake.
         least = 2 if len(landmarks) > _FEW_FRAMES else 1
