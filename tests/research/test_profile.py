@@ -1,6 +1,8 @@
 """FLOPs against counts by hand, in multiply-adds."""
 
 import json
+import subprocess
+import sys
 
 import torch
 from mmengine.model import BaseModel
@@ -8,7 +10,6 @@ from mmengine.model import BaseModel
 from mmslr.apis import load_config, profile_model
 from mmslr.checkpoints import build_model, read_checkpoint
 from mmslr.cli.main import main
-from mmslr.engine.peak_memory import peak_mb, reset_peak
 from mmslr.models.backbones.winograd import WinogradConv2d
 from mmslr.models.counting import count_flops
 from mmslr.structures import DataSpec
@@ -98,7 +99,13 @@ def test_a_keypoint_config_needs_no_corpus(capsys):
 
 
 def test_the_peak_outlasts_the_tensor():
-    reset_peak('cpu')
-    before = peak_mb('cpu')
-    torch.ones(200 << 20, dtype=torch.uint8)
-    assert 150 <= peak_mb('cpu') - before <= 220
+    # In a new process: one that has trained keeps freed memory, and would give the tensor that.
+    script = """
+import torch
+from mmslr.engine.peak_memory import peak_mb, reset_peak
+reset_peak('cpu')
+before = peak_mb('cpu')
+torch.ones(200 << 20, dtype=torch.uint8)
+print(peak_mb('cpu') - before)
+"""
+    assert 150 <= int(subprocess.check_output([sys.executable, '-c', script])) <= 220
