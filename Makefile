@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install lite
 
 demo: $(INSTALLED)
 	$(BIN)/mmslr demo
@@ -18,10 +18,16 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
+lite:
+	$(PYTHON) -m venv .venv-lite
+	.venv-lite/bin/pip install ./tools/lite
+
 # mmpose and mmdet list dependencies that no longer build. The mmpose extra has their real ones.
 # pyctcdecode, which a benchmark compares with, would take numpy back to version 1.
+# MMCV and MMAction2 each bring an OpenCV, into one folder. MMAction2's has more, so it goes in last.
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -e ".[dev]"
 	$(BIN)/pip install --no-deps mmpose==1.3.2 mmdet==3.3.0 pyctcdecode==0.5.0
+	$(BIN)/pip install --no-deps --force-reinstall $$($(BIN)/pip freeze | grep ^opencv-contrib-python=)
 	touch $@

@@ -11,6 +11,8 @@ from setuptools import setup
 from setuptools.command.build_py import build_py
 from setuptools.command.editable_wheel import editable_wheel
 
+LAUNCHERS = ('tools/train.py', 'tools/test.py', 'tools/study.py')
+
 
 class BuildWithMim(build_py):
     def run(self):
@@ -22,8 +24,11 @@ class BuildWithMim(build_py):
             for name in ('configs', 'tools', 'model-index.yml'):
                 (mim / name).symlink_to(Path('..', '..', name))
             return
-        for folder in ('configs', 'tools'):
-            shutil.copytree(folder, mim / folder, ignore=shutil.ignore_patterns('__pycache__'))
+        shutil.copytree('configs', mim / 'configs', ignore=shutil.ignore_patterns('__pycache__'))
+        (mim / 'tools').mkdir()
+        # The other tools measure mmslr itself, and need a checkout.
+        for tool in (*Path('tools').glob('*.sh'), *LAUNCHERS):
+            shutil.copy(tool, mim / 'tools')
         shutil.copy('model-index.yml', mim)
 
 

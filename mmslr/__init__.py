@@ -3,8 +3,4 @@
 This import is light. ``import mmslr.plugin`` registers the components with MMAction2.
 """
 
-from mmslr.compat.moved import keep_old_imports
-
 __version__ = '0.1.0'
-
-keep_old_imports()

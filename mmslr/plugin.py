@@ -1,21 +1,23 @@
 """Importing this module registers every component in the registries of MMAction2."""
 
-from mmslr.compat.config_bases import allow_shipped_bases
-from mmslr.compat.loading import make_loading_safe
-from mmslr.compat.logging import log_to_standard_error
+import mmaction.registry
+
+from mmslr.checkpoints.weights import make_loading_safe
 from mmslr.compat.mmaction import repair_mmaction
-from mmslr.compat.without_torch import import_in_full
+from mmslr.compat.mmengine import log_to_standard_error
+from mmslr.components import COMPONENTS, classes_in
+from mmslr.structures.config_files import allow_shipped_bases
 
 repair_mmaction()
 make_loading_safe()
 log_to_standard_error()
 allow_shipped_bases()
-# An ONNX model may have been opened before, without torch.
-import_in_full('mmslr.checkpoints')
-import_in_full('mmslr.datasets')
 
+for registry, table in COMPONENTS.items():
+    for component in classes_in(table):
+        getattr(mmaction.registry, registry).register_module(module=component)
+
+# The components that need torch register as they are imported.
+import mmslr.datasets  # noqa: E402
 import mmslr.engine  # noqa: E402
-import mmslr.evaluation  # noqa: E402
-import mmslr.models  # noqa: E402
-import mmslr.synthesis.pipeline  # noqa: E402
-import mmslr.visualization.hook  # noqa: E402, F401
+import mmslr.models  # noqa: E402, F401

@@ -40,3 +40,10 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip('needs a GPU')
+
+
+@pytest.fixture(autouse=True)
+def _nothing_was_told_yet():
+    from mmslr.safety.notices import tell_once
+
+    tell_once.cache_clear()

@@ -11,11 +11,11 @@ from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-import mmslr.benchmarks
-from mmslr.benchmarks import Options
+import benchmarks
+from benchmarks import Options
 from mmslr.safety import InputError
 
-_MODULES = pkgutil.iter_modules(mmslr.benchmarks.__path__)
+_MODULES = pkgutil.iter_modules(benchmarks.__path__)
 NAMES = [module.name.replace('_', '-') for module in _MODULES if not module.name.startswith('_')]
 
 
@@ -31,6 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument('--video', type=Path, help='a recording of a signer')
     parser.add_argument('--cameras', type=Path, help='a folder of calibrated recordings')
     parser.add_argument('--holistic', type=Path, help='a Python that has mediapipe, for `pose`')
+    parser.add_argument('--before', type=Path, help="an earlier mmslr's checkout, for `start`")
     parser.add_argument(
         '--cpu-time', action='store_true', help='use one thread and CPU time, on a busy machine'
     )
@@ -49,14 +50,21 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     import torch
 
-    from mmslr.benchmarks._timing import one_thread
+    from benchmarks._timing import one_thread
 
     has_gpu = torch.cuda.is_available()
     if args.device == 'cuda' and (args.cpu_time or not has_gpu):
         parser.error('--device cuda needs a GPU that torch can see, and cannot use --cpu-time')
     device = args.device or ('cuda' if has_gpu and not args.cpu_time else 'cpu')
     options = Options(
-        device, args.repeats, args.quick, args.video, args.cpu_time, args.cameras, args.holistic
+        device,
+        args.repeats,
+        args.quick,
+        args.video,
+        args.cpu_time,
+        args.cameras,
+        args.holistic,
+        args.before,
     )
     needs = {'synthesis-cameras': args.cameras, 'pose': args.holistic}
     names = args.names or [name for name in NAMES if needs.get(name, True)]
@@ -71,7 +79,7 @@ def _measure(name: str, options: Options) -> list[dict[str, Any]] | None:
     """``None`` if it cannot run here, which must not cost the others their results."""
     print(f'Measuring {name}')
     try:
-        return importlib.import_module(f'mmslr.benchmarks.{name.replace("-", "_")}').run(options)
+        return importlib.import_module(f'benchmarks.{name.replace("-", "_")}').run(options)
     except InputError as error:
         print(f'{name} was not measured: {error}')
         return None

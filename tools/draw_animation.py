@@ -13,10 +13,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial.transform import Rotation
 
+from benchmarks import _camera
+from benchmarks._known_motion import draw_signer, film_of
 from mmslr.apis import GlossStream, load_recognizer
-from mmslr.benchmarks import _camera
-from mmslr.benchmarks._known_motion import draw_signer, film_of
-from mmslr.visualization.bones import RIGHT_HAND, bones_over
+from mmslr.media.overlay import RIGHT_HAND, bones_over
 
 _FPS, _WIDEST_YAW, _REST_FRAMES = 12, 60, 10
 _WIDTH, _HEIGHT, _PANEL = 720, 360, (28, 31, 38)

@@ -11,15 +11,15 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+
+from mmslr.body.rig import ASSET, REGIONS
+from mmslr.safety import InputError, atomic_path
+from mmslr.structures import View
 from rig_export.arms import flatten_hands, joint_axes
 from rig_export.clothes import dress
 from rig_export.decimation import decimate
 from rig_export.labels import find_landmarks, label_regions
 from rig_export.makehuman import Figure, add_size_directions
-
-from mmslr.body.rig import ASSET, REGIONS
-from mmslr.safety import InputError, atomic_path
-from mmslr.structures import View
 
 # The vertices to keep, and how much an error counts in each region (default: 1).
 DETAILS = {

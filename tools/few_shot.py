@@ -7,14 +7,16 @@ hand are left out.
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 
+from mmslr.apis.enrolling import load_encoder
 from mmslr.checkpoints import build_model
-from mmslr.datasets.transforms.landmarks import as_keypoints
-from mmslr.datasets.transforms.signs import DescribeSign
-from mmslr.inference.enrolling.encoder import Encoder
+from mmslr.recognition.encoder import Encoder
+from mmslr.recognition.steps.landmarks import as_keypoints
+from mmslr.recognition.steps.sign_description import DescribeSign
 from mmslr.structures import FRONT, Clip, DataSpec, read_manifest
 
 # From the rows of the examples and of the queries, to each query's gloss.
@@ -39,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     args = build_parser().parse_args(argv)
-    clips, encoder = list(read_manifest(args.manifest).clips), Encoder(args.encoder)
+    clips, encoder = list(read_manifest(args.manifest).clips), load_encoder(args.encoder)
     examples = encoder.examples(clips)
     clips = [clip for clip, example in zip(clips, examples, strict=True) if example]
     vectors = np.stack([example.vector for example in examples if example])
@@ -84,9 +86,11 @@ def methods(
 ) -> dict[str, Method]:
     """All three read the same keypoints of each clip. ``trained`` are the encoder's vectors."""
     torch.manual_seed(0)
-    encoder.model = build_model(encoder.checkpoint.part('model'), DataSpec(('',))).eval()
-    untrained = np.concatenate([encoder.embed([encoder.inputs(clip)]) for clip in clips])
-    frames = torch.stack([describe(np.asarray(one)) for one in map(Encoder().inputs, clips)])
+    weights = build_model(encoder.checkpoint.part('model'), DataSpec(('',))).state_dict()
+    arrays = {name: weight.numpy() for name, weight in weights.items()}
+    blank = load_encoder(replace(encoder.checkpoint, state_dict=arrays))
+    untrained = blank.embed([encoder.inputs(clip) for clip in clips])
+    frames = torch.stack([describe(np.asarray(one)) for one in map(load_encoder().inputs, clips)])
 
     def nearest_mean(vectors: np.ndarray) -> Method:
         def recognize(examples: np.ndarray, queries: np.ndarray) -> np.ndarray:

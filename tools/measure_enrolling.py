@@ -12,17 +12,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from measure_recognition import wer
 from mmslr.apis import GlossStream, load_recognizer
+from mmslr.apis.enrolling import load_encoder
 from mmslr.cli.main import main as mmslr
-from mmslr.datasets.transforms.keypoints import NobodyFound
-from mmslr.inference.enrolling.encoder import Encoder
-from mmslr.inference.enrolling.examples import Example
-from mmslr.inference.enrolling.gallery import Gallery
-from mmslr.inference.recognizer import Recognizer
 from mmslr.media import open_frames
-from mmslr.scoring.alignment import align_levenshtein
+from mmslr.recognition.gallery import Example, Gallery
+from mmslr.recognition.recognizer import Recognizer
+from mmslr.safety.errors import NobodyFound
 from mmslr.structures import Clip, read_manifest
-from mmslr.structures.timed_gloss import TimedGloss
+from mmslr.structures.glosses import TimedGloss
 
 Rows = Iterator[tuple[str, float]]
 
@@ -34,7 +33,7 @@ class Trials:
     """Each public method measures some rows of the table."""
 
     def __init__(self, data: Path, work_dir: Path, encoder: str | None) -> None:
-        self._data, self._work_dir, self._encoder = data, work_dir, Encoder(encoder)
+        self._data, self._work_dir, self._encoder = data, work_dir, load_encoder(encoder)
 
     def live(self) -> Rows:
         clips = self._read('wlasl_videos/signs.csv')
@@ -153,11 +152,7 @@ def ranks_of(model: Recognizer, clips: Sequence[Clip]) -> np.ndarray:
 
 
 def spotting_wer(model: Recognizer, sentences: Sequence[Clip]) -> float:
-    errors = 0
-    for clip in sentences:
-        alignment = align_levenshtein(clip.glosses, model(clip, spot=True).pred_glosses)
-        errors += sum(edit.kind != 'correct' for edit in alignment)
-    return 100 * errors / sum(len(clip.glosses) for clip in sentences)
+    return wer((clip.glosses, model(clip, spot=True).pred_glosses) for clip in sentences)
 
 
 def percent(flags: Sequence[bool] | np.ndarray) -> float:

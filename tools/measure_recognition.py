@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks._gloss_times import score_timing
 from mmslr.apis import GlossStream, inference_recognizer, init_recognizer
-from mmslr.inference.recognizer import Recognizer
+from mmslr.evaluation.wer import align_levenshtein
 from mmslr.media import open_frames, write_video
-from mmslr.scoring.alignment import align_levenshtein
-from mmslr.scoring.timing import score_timing
+from mmslr.recognition.recognizer import Recognizer
 from mmslr.structures import FRONT, Clip, read_manifest
+from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.tables import read_table
-from mmslr.structures.timed_gloss import TimedGloss
 
 _REST_SECONDS, _REST_CLIPS, _SENSOR_NOISE = 60, 8, 2
 

@@ -5,8 +5,8 @@ _base_ = './dwpose.py'
 recover = dict(
     type='SMPLerX', repo='third_party/SMPLer-X', python='third_party/SMPLer-X/.venv/bin/python'
 )
-# StableAnimator takes its background from a picture of the signer, and has this size.
-render = dict(type='MeshRenderer', size=(512, 512))
+# StableAnimator draws the signer and the room itself, and needs only the figure's pose.
+render = dict(size=512, background=(190, 195, 200), variation=0)
 refine = dict(
     type='StableAnimator',
     repo='third_party/StableAnimator',

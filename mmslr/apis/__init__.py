@@ -1,47 +1,45 @@
-"""What a Python user calls. Each name loads its module, and so torch, on first use."""
+"""What a Python user calls. Each name loads its module on first use, and torch only if it must."""
 
-import importlib
 from typing import Any
 
+from mmslr.components import find_class
+
 _MODULES = {
-    'CSLRInferencer': 'inferencer',
-    'add_language_model': 'language_models',
-    'GlossStream': '.inference.live',
-    'LiveFrames': '.media.live',
-    'browse_inputs': 'browsing',
-    'calibrate_model': 'calibrating',
-    'check_installation': 'doctor',
-    'convert_checkpoint': 'convert',
-    'enroll_signs': 'enrolling',
-    'estimate_poses': 'pose',
-    'download_models': 'downloads',
-    'evaluate_model': 'runs',
-    'export_onnx': '.inference.export.writing',
-    'fuse_score_files': 'score_fusion',
-    'inference_recognizer': 'recognition',
-    'init_recognizer': 'recognition',
-    'load_config': 'configs',
-    'load_recognizer': '.inference.loading',
-    'plan_study': 'study',
-    'prepare_corpus': 'prepare',
-    'pretrain_encoder': 'pretraining',
-    'profile_model': 'profiling',
-    'run_demo': 'demo',
-    'run_study': 'study',
-    'synthesize_views': 'synthesis',
-    'load_isolated': 'recognition',
-    'recognize_sign': 'recognition',
-    'save_ensemble': 'ensembles',
-    'train_model': 'runs',
-    'write_report': 'reporting',
+    'apis.browsing': ('browse_inputs',),
+    'apis.calibrating': ('calibrate_model',),
+    'apis.configs': ('load_config',),
+    'apis.convert': ('convert_checkpoint',),
+    'apis.demo': ('run_demo',),
+    'apis.doctor': ('check_installation',),
+    'apis.downloads': ('download_models',),
+    'apis.enrolling': ('enroll_signs',),
+    'apis.ensembles': ('save_ensemble',),
+    'apis.inferencer': ('CSLRInferencer',),
+    'apis.language_models': ('add_language_model',),
+    'apis.prepare': ('prepare_corpus',),
+    'apis.profiling': ('profile_model',),
+    'apis.recognition': (
+        'export_onnx',
+        'inference_recognizer',
+        'init_recognizer',
+        'load_recognizer',
+    ),
+    'apis.reporting': ('write_report',),
+    'apis.runs': ('evaluate_model', 'pretrain_encoder', 'train_model'),
+    'apis.score_fusion': ('fuse_score_files',),
+    'apis.study': ('plan_study', 'run_study'),
+    'apis.synthesis': ('estimate_poses', 'synthesize_views'),
+    'media.live': ('LiveFrames',),
+    'recognition.live': ('GlossStream',),
+    'recognition.recognizer': ('Result',),
 }
-__all__ = list(_MODULES)
+__all__ = [name for names in _MODULES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
-    return getattr(importlib.import_module(f'.{_MODULES[name]}', __name__), name)
+    return find_class(name, _MODULES)
 
 
 def __dir__() -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmslr.apis.recognition import load_recognizer
 from mmslr.checkpoints import read_checkpoint, write_checkpoint
 from mmslr.decoding.calibration import (
     LEAST_KNOWN_CLIPS,
@@ -14,12 +15,12 @@ from mmslr.decoding.calibration import (
     fit_calibration,
 )
 from mmslr.engine.dev_split import split_to_score
-from mmslr.inference.isolated import IsolatedRecognizer
-from mmslr.inference.loading import load_recognizer
-from mmslr.inference.outputs import files_of
+from mmslr.models.recognizers.members import is_ensemble
+from mmslr.recognition.isolated import IsolatedRecognizer
 from mmslr.safety import InputError, check_outputs, replacing
-from mmslr.structures import Manifest, read_manifest
-from mmslr.structures.held_out import marked
+from mmslr.structures import Clip, Manifest, read_manifest
+from mmslr.structures.held_out import choose_dev, marked
+from mmslr.structures.manifest import files_of
 
 
 def calibrate_model(
@@ -44,7 +45,7 @@ def calibrate_model(
     split, marks = split_to_score(manifest, split, split != 'dev', stored.config)
     clips = marked(manifest.clips, marks) if marks else manifest.split(split)
     model = load_recognizer(stored, device)
-    if not isinstance(model, IsolatedRecognizer) or len(model.ensemble.members) > 1:
+    if not isinstance(model, IsolatedRecognizer) or model.network.logits is None:
         raise InputError(f'{checkpoint}: only a single model of isolated signs is calibrated.')
     places = {gloss: index for index, gloss in enumerate(model.spec.glosses)}
     classes = np.array([places.get(clip.gloss, UNKNOWN) for clip in clips])
@@ -55,14 +56,14 @@ def calibrate_model(
             f'and the split "{split}" has {len(known)} such clips. Add some.'
         )
 
-    for opener in model.inputs.every_opener:
+    for opener in model.openers:
         opener.stream.expect_own_files(model.spec.layout)
         opener.stream.prepare(clips)
     rows = []
     for clip in clips:
         try:
             recording = model.open(clip)
-            rows += [model.logits([model.inputs({'clip': clip, 'opened': recording.opened})])[0]]
+            rows.append(model.network.logits([model.pipeline(clip, recording.opened).frames])[0])
         except InputError as error:
             raise InputError(f'{manifest.path}, {clip.where}: {error}') from error
     logits = np.stack(rows)
@@ -76,3 +77,15 @@ def calibrate_model(
     logits[known, classes[known]] = -np.inf
     rejected = calibration.log_odds_of_none(logits[known]) > 0
     return {'accepted': 100 * float(accepted.mean()), 'rejected': 100 * float(rejected.mean())}
+
+
+# The clips that a trained model knows as its dev split.
+
+
+def held_out_clips(manifest: Manifest, model: str | Path, isolated: bool) -> list[Clip]:
+    """Of a corpus with no dev split. An ensemble or an ONNX file is taken to have the usual."""
+    config = read_checkpoint(model).config if Path(model).suffix == '.pth' else None
+    trained_with = None if config is None or is_ensemble(config.get('model')) else config
+    _, marks = split_to_score(manifest, 'dev', True, trained_with)
+    clips = marked(manifest.clips, marks) if marks else choose_dev(manifest.clips, isolated)
+    return clips or manifest.split('dev')

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmslr.compat.config_bases import shipped_configs
 from mmslr.safety import InputError
-from mmslr.structures.config_files import read_config
+from mmslr.structures.config_files import read_config, shipped_configs
 
 if TYPE_CHECKING:
     from mmengine.config import Config

@@ -8,14 +8,18 @@ import torch
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
-from mmslr.checkpoints.foreign import ForeignWeights, read_foreign_state
-from mmslr.checkpoints.mska import MSKAWeights
-from mmslr.checkpoints.peers import PeerWeights, read_gloss_dict
-from mmslr.compat.config_bases import shipped_configs
-from mmslr.corpora.releases.mska import read_gloss_ids
+from mmslr.checkpoints.peers import (
+    ForeignWeights,
+    MSKAWeights,
+    PeerWeights,
+    read_foreign_state,
+    read_gloss_dict,
+)
+from mmslr.corpora.mska import read_gloss_ids
+from mmslr.evaluation.wer import get_protocol
 from mmslr.safety import InputError, check_outputs, replacing
-from mmslr.scoring.protocols import get_protocol
 from mmslr.structures import DataSpec
+from mmslr.structures.config_files import shipped_configs
 
 
 class _Corpus(NamedTuple):

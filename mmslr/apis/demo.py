@@ -1,7 +1,6 @@
 """The whole method on a generated corpus."""
 
 import copy
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,18 +8,18 @@ from typing import Any
 from mmengine.config import Config
 
 from mmslr.apis.configs import load_config
+from mmslr.apis.recognition import load_recognizer
 from mmslr.apis.runs import use_corpus
-from mmslr.apis.study.corpora import with_synthesized_views
-from mmslr.apis.study.scores import score_once
-from mmslr.compat.config_bases import shipped_configs
-from mmslr.engine.failures import explaining_failures
-from mmslr.engine.prerequisites import train_once
+from mmslr.apis.study import score_once, with_synthesized_views
+from mmslr.engine.base_runner import explaining_failures
 from mmslr.engine.recipes import fingerprint, ssd_options, teacher_config
+from mmslr.engine.teachers import train_once
 from mmslr.engine.work_dir import WorkDir
 from mmslr.generated import CorpusSpec, generate_corpus, write_views_picture
-from mmslr.inference.loading import load_recognizer
-from mmslr.safety.shards import own_cores
+from mmslr.safety.notices import tell
+from mmslr.safety.workers import own_cores
 from mmslr.structures import Clip, read_manifest
+from mmslr.structures.config_files import shipped_configs
 
 _EXAMPLE_VIEW = 'L60'
 
@@ -83,4 +82,4 @@ def _train(cfg: Config, folder: Path) -> Path:
 
 
 def _announce(text: str) -> None:
-    print(text, file=sys.stderr)
+    tell(text)

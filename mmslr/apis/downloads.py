@@ -7,9 +7,9 @@ from mmengine.config import Config
 
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
-from mmslr.checkpoints.pretrained import fetch_pretrained, pretrained_names
-from mmslr.datasets import EstimatedKeypoints
+from mmslr.checkpoints.weights import fetch_pretrained, pretrained_names
 from mmslr.engine.recipes import DATALOADERS, dataset_configs
+from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
 
 

@@ -1,18 +1,22 @@
 """``enroll_signs``: a recognizer from a few examples of each sign, with no training."""
 
+import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mmslr.checkpoints import read_checkpoint, write_checkpoint
-from mmslr.inference.enrolling.encoder import Encoder
-from mmslr.inference.enrolling.examples import META_KEY as EXAMPLES
-from mmslr.inference.enrolling.examples import Example, distinct, read_examples, stored_examples
-from mmslr.inference.enrolling.gallery import Gallery
-from mmslr.inference.outputs import files_of
+from mmslr.apis.recognition import export_onnx, load_recognizer
+from mmslr.checkpoints import Checkpoint, shipped_encoder, write_checkpoint
+from mmslr.checkpoints.format import read_array_checkpoint
+from mmslr.compat.mmaction import load_plugin
+from mmslr.recognition.encoder import Encoder
+from mmslr.recognition.gallery import META_KEY as EXAMPLES
+from mmslr.recognition.gallery import Example, Gallery, distinct, read_examples, stored_examples
+from mmslr.recognition.shipped_graphs import embedder
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.safety.notices import counted, some, tell
 from mmslr.structures import Clip, read_manifest
+from mmslr.structures.manifest import files_of
 from mmslr.structures.text import normal_text
 
 _CLIPS_TO_NAME = 20
@@ -38,6 +42,7 @@ def enroll_signs(
     Args:
         source: A manifest, of which the training rows count; a folder with a subfolder for each
             sign; or some clips.
+        out: A ``.pth`` file, or an ``.onnx`` file to share, which keeps no examples to add to.
         encoder: An isolated checkpoint in place of the shipped encoder. With ``add``, it also reads
             the earlier examples again, from their keypoints.
         add, remove: Start from the signs in ``out``, less the glosses to ``remove``.
@@ -50,25 +55,52 @@ def enroll_signs(
     out, changes = Path(out), add or bool(remove)
     if source is None and not (remove or add and encoder):
         raise InputError('Name a manifest or a folder of examples, or signs to --remove.')
+    as_onnx = out.suffix.lower() == '.onnx'
+    if as_onnx and changes:
+        raise InputError(
+            f'{out}: an ONNX file keeps no examples to add to or remove. Change the .pth file that '
+            'has them, and run `mmslr export` on that.'
+        )
     clips = _read_clips(source, encoding, fps, layout)
     check_outputs([out], [encoder, source if isinstance(source, str | Path) else None])
     check_outputs([out], files_of(clips))
-    earlier = read_checkpoint(out) if changes else None
+    earlier = read_array_checkpoint(out) if changes else None
     kept = _without(read_examples(earlier), remove) if earlier else []
     if out.is_file() and not (changes or overwrite):
-        _refuse_losing(out, clips)
+        refuse_losing = _refuse_losing_signs if as_onnx else _refuse_losing_examples
+        refuse_losing(out, clips)
 
-    model = Encoder(encoder or earlier, device)
+    model = load_encoder(encoder or earlier, device)
     if encoder:
         kept = [model.read_again(example) for example in kept]
     if not (examples := distinct([*kept, *_read_new(model, clips)])):
         raise InputError(f'That would leave {out} with no sign. Delete the file instead.')
     gallery = Gallery(examples)
     checkpoint = model.with_signs(gallery)
-    checkpoint.meta[EXAMPLES] = stored_examples(examples)
-    with replacing(out):
-        write_checkpoint(out, checkpoint)
+    if as_onnx:
+        with tempfile.TemporaryDirectory(prefix='mmslr-') as folder:
+            write_checkpoint(Path(folder, 'signs.pth'), checkpoint)
+            export_onnx(Path(folder, 'signs.pth'), out)
+    else:
+        checkpoint.meta[EXAMPLES] = stored_examples(examples)
+        with replacing(out):
+            write_checkpoint(out, checkpoint)
     return gallery
+
+
+def load_encoder(
+    source: str | Path | Checkpoint | None = None, device: str | None = None
+) -> Encoder:
+    """Of an ``ISLRRecognizer``'s checkpoint, whose classifier is not used; by default mmslr's."""
+    if not isinstance(source, Checkpoint):
+        is_shipped = source in (None, 'mmslr://sign_encoder')
+        source = read_array_checkpoint(shipped_encoder() if is_shipped else str(source))
+    if device in (None, 'cpu') and (network := embedder(source)):
+        return Encoder(source, network)
+    load_plugin()
+    from mmslr.engine.torch_backend import torch_embedder
+
+    return Encoder(source, torch_embedder(source, device))
 
 
 def _read_clips(
@@ -107,9 +139,17 @@ def _without(examples: list[Example], glosses: Collection[str]) -> list[Example]
     return [example for example in examples if example.gloss not in unwanted]
 
 
-def _refuse_losing(out: Path, clips: Sequence[Clip]) -> None:
+def _refuse_losing_signs(out: Path, clips: Sequence[Clip]) -> None:
+    """An ONNX file tells only which signs it knows."""
+    if lost := sorted(set(load_recognizer(out).spec.glosses) - {clip.gloss for clip in clips}):
+        raise InputError(
+            f'{out} knows other signs: {some(lost)}. Name another --out, or pass --overwrite.'
+        )
+
+
+def _refuse_losing_examples(out: Path, clips: Sequence[Clip]) -> None:
     """The videos of earlier examples may be gone, and training a model takes long."""
-    stored, again = read_checkpoint(out), set(map(_identity, clips))
+    stored, again = read_array_checkpoint(out), set(map(_identity, clips))
     if EXAMPLES not in stored.meta:
         raise InputError(f'{out} holds a trained model. Name another --out, or pass --overwrite.')
     if lost := [one for one in read_examples(stored) if _identity(one) not in again]:

@@ -17,19 +17,17 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
 from mmslr.apis.score_fusion import fuse_scores
 from mmslr.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from mmslr.compat.config_bases import shipped_configs
-from mmslr.datasets.transforms.members import MemberInputs
+from mmslr.datasets.packing import MemberInputs
 from mmslr.decoding.fusion import Fusion
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import manifest_configs
+from mmslr.evaluation.score_files import read_scores
 from mmslr.models.recognizers.cslr import is_continuous
-from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
-from mmslr.models.recognizers.ensemble.building import ensemble_config
-from mmslr.models.recognizers.ensemble.members import read_member, shared_glosses
-from mmslr.models.recognizers.ensemble.recognizer import fusion_of
+from mmslr.models.recognizers.ensembles import build_ensemble, ensemble_config, fusion_of
+from mmslr.models.recognizers.members import is_ensemble, read_member, shared_glosses
 from mmslr.safety import InputError, check_outputs, replacing, write_json
-from mmslr.scoring.score_files import read_scores
-from mmslr.structures.cells import MEDIA_COLUMNS
+from mmslr.structures.config_files import shipped_configs
+from mmslr.structures.manifest import MEDIA_COLUMNS
 
 
 def save_ensemble(

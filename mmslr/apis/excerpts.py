@@ -9,7 +9,7 @@ from mmengine.config import Config
 
 from mmslr.checkpoints import read_checkpoint
 from mmslr.engine.recipes import build_dataset, dataset_configs, describe_data
-from mmslr.models.recognizers.ensemble import is_ensemble
+from mmslr.models.recognizers.members import is_ensemble
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 

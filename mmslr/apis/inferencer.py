@@ -9,9 +9,10 @@ from mmaction.registry import INFERENCERS
 from mmengine.config import Config
 from mmengine.infer import BaseInferencer
 
+import mmslr.plugin  # noqa: F401
 from mmslr.apis.recognition import init_recognizer
-from mmslr.inference.outputs import NAME, Outputs, as_record
-from mmslr.inference.recognizer import is_batch, pair_with_glosses
+from mmslr.recognition.outputs import NAME, Outputs, as_record
+from mmslr.recognition.recognizer import Result, is_batch, pair_with_glosses
 from mmslr.structures.data_sample import SignDataSample
 
 
@@ -61,13 +62,13 @@ class CSLRInferencer(BaseInferencer):
         """Frames are read as they are needed, so a batch holds only its inputs."""
         return self._get_chunk_data(pair_with_glosses(inputs, glosses), batch_size)
 
-    def forward(self, inputs: Sequence[Any], **options: Any) -> list[SignDataSample]:
+    def forward(self, inputs: Sequence[Any], **options: Any) -> list[Result]:
         return [self.model(*pair, progress=self._progress, **options) for pair in inputs]
 
     def visualize(
         self,
         inputs: list[Any],
-        preds: list[SignDataSample],
+        preds: list[Result],
         vid_out_dir: str | Path | None = None,
         font: str | Path | None = None,
     ) -> list[Path]:
@@ -78,19 +79,25 @@ class CSLRInferencer(BaseInferencer):
 
     def postprocess(
         self,
-        preds: list[SignDataSample],
+        preds: list[Result],
         visualization: list[Path],
         return_datasample: bool = False,
         pred_out_file: str | Path | None = None,
     ) -> dict[str, Any]:
         if pred_out_file:
             self._save(preds, pred_out_file)
-        predictions = preds if return_datasample else list(map(as_record, preds))
+        predictions = list(map(_as_sample if return_datasample else as_record, preds))
         return {'predictions': predictions, 'visualization': visualization}
 
     def _save(
-        self, results: list[SignDataSample], pattern: str | Path, font: str | Path | None = None
+        self, results: list[Result], pattern: str | Path, font: str | Path | None = None
     ) -> list[Path]:
         clips = [result.clip for result in results]
         outputs = Outputs([pattern], clips, font=font, inputs=self._model_files)
         return [path for result in results for path in outputs.add(result)] + outputs.finish()
+
+
+def _as_sample(result: Result) -> SignDataSample:
+    fields = {name: value for name, value in vars(result).items() if value is not None}
+    metainfo = {'video': fields.pop('video')}
+    return SignDataSample(metainfo=metainfo, pred_glosses=result.pred_glosses, **fields)

@@ -6,10 +6,15 @@ from pathlib import Path
 
 import mmslr.plugin  # noqa: F401
 from mmslr.checkpoints import Checkpoint, read_checkpoint, restore_model, write_checkpoint
-from mmslr.decoding.language_model import LanguageModelOptions
-from mmslr.decoding.sentences import count_ngram, read_sentences, sentences_of
+from mmslr.decoding.language_model import (
+    LanguageModelOptions,
+    count_ngram,
+    read_sentences,
+    sentences_of,
+)
 from mmslr.engine.dev_split import split_to_score
 from mmslr.engine.language_models import (
+    Trial,
     check_labelled,
     fit_language_model,
     forget_fitted,
@@ -18,15 +23,14 @@ from mmslr.engine.language_models import (
     with_language_model,
 )
 from mmslr.engine.recipes import build_dataset
+from mmslr.engine.torch_backend import find_device
 from mmslr.engine.wrapped_datasets import manifest_configs
-from mmslr.evaluation.language_weights import Trial
-from mmslr.inference.devices import find_device
-from mmslr.inference.outputs import files_of
 from mmslr.models.recognizers.cslr import is_continuous
-from mmslr.models.recognizers.ensemble import is_ensemble
+from mmslr.models.recognizers.members import is_ensemble
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.structures import Vocabulary, read_manifest
 from mmslr.structures.held_out import marked, with_dev
+from mmslr.structures.manifest import files_of
 
 
 def add_language_model(

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from mmslr import corpora
 from mmslr.corpora.prepare import Preparation
 from mmslr.safety import InputError
-from mmslr.safety.atomic import refuse_overwrites
+from mmslr.safety.outputs import refuse_overwrites
 from mmslr.structures import Layout, read_manifest
-from mmslr.structures.cells import view_name
+from mmslr.structures.manifest import view_name
 from mmslr.structures.sign_folders import describe_unused, read_sign_folders
 
 if TYPE_CHECKING:

@@ -1,34 +1,64 @@
-"""``load_recognizer`` under MMAction2's names, and under names for isolated signs."""
+"""Loading a model of any kind, and exporting one."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmslr.apis.configs import load_config
-from mmslr.checkpoints import Checkpoint, read_checkpoint
+from mmslr.checkpoints import Checkpoint, read_checkpoint, restore_model
+from mmslr.checkpoints.format import peek_at_checkpoint, read_array_checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
-from mmslr.engine.language_models import set_decoder, stored_decoder
-from mmslr.inference.continuous import ContinuousRecognizer
-from mmslr.inference.continuous_ensemble import ContinuousEnsemble
-from mmslr.inference.isolated import IsolatedRecognizer
-from mmslr.inference.loading import load_recognizer
-from mmslr.inference.recognizer import Recognizer, Source
-from mmslr.media.frames import Box
-from mmslr.safety import InputError
+from mmslr.compat.mmaction import load_plugin
+from mmslr.recognition.onnx_files import read_model, write_model
+from mmslr.recognition.onnx_models import onnx_recognizer
+from mmslr.recognition.recognizer import Recognizer
+from mmslr.recognition.shipped_graphs import classifier_graph
+from mmslr.safety import InputError, check_outputs
+from mmslr.structures import Manifest, read_manifest
+from mmslr.structures.config_files import read_config
+from mmslr.structures.manifest import files_of
 
 if TYPE_CHECKING:
     import torch
     from mmengine.config import Config
 
-    from mmslr.structures.data_sample import SignDataSample
+_CONFIG_SUFFIXES = ('.py', '.json', '.yaml', '.yml')
+
+
+def load_recognizer(
+    source: 'str | Path | Config | Checkpoint', device: 'str | torch.device | None' = None
+) -> Recognizer:
+    """Open a checkpoint of any kind, an ensemble's config, or an exported ``.onnx`` file.
+
+    Call the result on a file, an array or a manifest's row. Enrolled signs and ONNX files run
+    without torch. Any other model runs on a GPU if there is one.
+    """
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if path.suffix.lower() == '.onnx':
+            return onnx_recognizer(read_model(path), path, device)
+        if path.suffix in _CONFIG_SUFFIXES or not (path.suffix or path.exists()):
+            load_plugin()
+            source = read_config(os.fspath(source))
+        elif str(device or 'cpu') == 'cpu' and (graph := _shipped_graph_of(path)):
+            recognizer = onnx_recognizer(graph, path, 'cpu')
+            recognizer.load_module = lambda: restore_model(read_checkpoint(path))
+            return recognizer
+        else:
+            source = read_checkpoint(path)
+    if isinstance(source, Checkpoint):
+        _refuse_encoder(source)
+    load_plugin()
+    from mmslr.engine.torch_backend import torch_recognizer
+
+    return torch_recognizer(source, device)
 
 
 def init_recognizer(
     config: 'str | Path | Config | Checkpoint | None',
     checkpoint: str | Path | None = None,
     device: 'str | torch.device | None' = None,
-) -> ContinuousRecognizer | ContinuousEnsemble:
+) -> Recognizer:
     """Load a continuous recognizer.
 
     A checkpoint or an exported ``.onnx`` file is enough alone. With a config too, as in MMAction2,
@@ -39,14 +69,10 @@ def init_recognizer(
         raise InputError('A config holds no weights. Name a checkpoint, such as WORK_DIR/best.pth.')
     has_config = config and not isinstance(config, Checkpoint)
     if checkpoint and has_config and Path(checkpoint).suffix.lower() != '.onnx':
-        given = config_from_json(config_to_json(load_config(config).to_dict()))
-        stored = read_checkpoint(checkpoint)
-        if decoder := stored_decoder(given.get('model'), stored):
-            set_decoder(given['model'], decoder)
-        weights = replace(stored, config=given, own_config=True)
+        weights = _with_config(read_checkpoint(checkpoint), config)
     model = load_recognizer(weights, device)
-    if not isinstance(model, ContinuousRecognizer | ContinuousEnsemble):
-        raise InputError('This model is isolated. Use mmslr.apis.load_recognizer or load_isolated.')
+    if not model.reads_sentences:
+        raise InputError('This model is isolated. Use mmslr.apis.load_recognizer.')
     return model
 
 
@@ -55,29 +81,55 @@ def inference_recognizer(model: Recognizer, video: Any, glosses: Any = None, **o
     return model(video, glosses, **options)
 
 
-def load_isolated(
-    source: 'str | Path | Config | Checkpoint', device: 'str | torch.device | None' = None
-) -> IsolatedRecognizer:
-    """Load an isolated checkpoint, a saved ensemble, or the members of an ensemble config."""
-    model = load_recognizer(source, device)
-    if not isinstance(model, IsolatedRecognizer):
-        raise InputError('This model reads sentences. Use mmslr.apis.load_recognizer.')
-    return model
+def export_onnx(
+    checkpoint: str | Path,
+    out: str | Path,
+    int8: bool = False,
+    data: str | Path | Manifest | None = None,
+) -> None:
+    """Write one file for any clip length, with the vocabulary and preprocessing in its metadata.
+
+    ``int8`` quantizes the backbone, and needs a manifest as ``data`` to calibrate on: its training
+    clips or, if it has none, all of them.
+    """
+    if Path(out).suffix.lower() != '.onnx':
+        raise InputError(f'{out}: the name must end in .onnx.')
+    if int8 != (data is not None):
+        raise InputError('--int8 and --data MANIFEST go together: int8 is calibrated on its clips.')
+    manifest = read_manifest(data) if isinstance(data, str | Path) else data
+    calibration = [manifest.path, *files_of(manifest.clips)] if manifest else []
+    check_outputs([out], [checkpoint, *calibration])
+    if not int8 and (graph := _shipped_graph_of(Path(checkpoint))):
+        return write_model(out, graph)
+
+    stored, clips = read_checkpoint(checkpoint), None
+    _refuse_encoder(stored)
+    if manifest:
+        training = [clip for clip in manifest.clips if clip.split == 'train']
+        clips = training or manifest.clips or manifest.split('train')
+    from mmslr.engine.export import export_checkpoint
+
+    write_model(out, export_checkpoint(stored, clips))
 
 
-def recognize_sign(
-    model: IsolatedRecognizer,
-    video: Source,
-    *,
-    depth: Source | None = None,
-    pose: Source | None = None,
-    fps: float | None = None,
-    box: Box | None = None,
-    start: float | None = None,
-    end: float | None = None,
-    top_k: int = 5,
-    min_confidence: float = 0.0,
-) -> 'SignDataSample':
-    """The likeliest glosses of a clip that shows one sign, as calling ``model`` gives them."""
-    cells: Any = {'depth': depth, 'pose': pose, 'fps': fps, 'box': box, 'start': start, 'end': end}
-    return model(video, top_k=top_k, min_confidence=min_confidence, **cells)
+def _shipped_graph_of(path: Path) -> Any:
+    """``None`` if none fits. A checkpoint that needs torch may be large, so its shapes decide."""
+    if (shapes := peek_at_checkpoint(path)) is None:
+        return None
+    _refuse_encoder(shapes)
+    return classifier_graph(shapes) and classifier_graph(read_array_checkpoint(path))
+
+
+def _refuse_encoder(stored: Checkpoint) -> None:
+    if not stored.spec.glosses:
+        raise InputError(f'{stored.path} is an encoder, and knows no signs. Run `mmslr enroll`.')
+
+
+def _with_config(stored: Checkpoint, config: Any) -> Checkpoint:
+    from mmslr.apis.configs import load_config
+    from mmslr.engine.language_models import set_decoder, stored_decoder
+
+    given = config_from_json(config_to_json(load_config(config).to_dict()))
+    if decoder := stored_decoder(given.get('model'), stored):
+        set_decoder(given['model'], decoder)
+    return replace(stored, config=given, own_config=True)

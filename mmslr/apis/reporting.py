@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
+from mmslr.evaluation.plots import Training, plot_curves
+from mmslr.evaluation.predictions import read_predictions
+from mmslr.evaluation.reports import Report, write_page, write_sign_report
+from mmslr.evaluation.score_files import read_scores
+from mmslr.evaluation.wer import get_protocol
 from mmslr.safety import InputError, atomic_path, check_outputs, replacing
-from mmslr.scoring import get_protocol, read_predictions
-from mmslr.scoring.score_files import read_scores
-from mmslr.visualization.curves import Training, plot_curves
-from mmslr.visualization.page import write_page
-from mmslr.visualization.report import Report
-from mmslr.visualization.sign_report import write_sign_report
 
 _TEST_FILES = ('predictions.json', 'scores.npz')
 
@@ -100,8 +99,7 @@ def _read_trainings(run: Path) -> list[Training]:
     if not (run / 'run.json').is_file() and not (run / 'teacher' / 'run.json').is_file():
         return []
     # The engine loads torch, which a test's report does without.
-    from mmslr.engine.training_log import read_steps
-    from mmslr.engine.work_dir import WorkDir
+    from mmslr.engine.work_dir import WorkDir, read_steps
 
     trainings = []
     own = 'student' if (run / 'teacher').is_dir() else 'model'

@@ -1,24 +1,35 @@
-"""Training and testing."""
+"""Training, pretraining and testing."""
 
-import sys
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
 
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
-from mmslr.checkpoints import read_checkpoint
+from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, write_checkpoint
+from mmslr.engine.base_runner import explaining_failures, only_one
 from mmslr.engine.dev_split import corpus_datasets, read_corpus, refuse_unfit_corpus, split_to_score
-from mmslr.engine.failures import explaining_failures
+from mmslr.engine.hooks import keep_freed_memory, release_freed_memory
+from mmslr.engine.pretraining import Pretraining
 from mmslr.engine.recipes import DATALOADERS, dataset_configs
 from mmslr.engine.stock_parts import saves_best, without_training_hooks
-from mmslr.models.recognizers.ensemble import is_ensemble
-from mmslr.safety import InputError
+from mmslr.engine.torch_backend import find_device
+from mmslr.models.recognizers.members import is_ensemble
+from mmslr.pose.keypoints import BODY_LAYOUT
+from mmslr.safety import InputError, check_outputs, replacing
+from mmslr.safety.notices import Progress, tell
+from mmslr.structures import DataSpec
 from mmslr.structures.held_out import lacks_dev
+from mmslr.structures.sign_landmarks import RATE
+
+# Training and testing.
 
 
 def use_corpus(
@@ -47,10 +58,9 @@ def _report_stored_reading(cfg: Config, manifest: str | Path, stated: dict[str, 
     for dataset in dataset_configs(cfg, 'test_dataloader'):
         for key, flag in (('encoding', '--encoding'), ('default_fps', '--fps')):
             if dataset.get(key) and not stated[key] and dataset.get('manifest') != str(manifest):
-                print(
+                tell(
                     f"Reading {manifest} with {flag} {dataset[key]}, as the checkpoint's own "
-                    f'corpus was. Pass {flag} if this one differs.',
-                    file=sys.stderr,
+                    f'corpus was. Pass {flag} if this one differs.'
                 )
 
 
@@ -147,3 +157,60 @@ def _build_runner(cfg: Config) -> Any:
             f'Cannot create {cfg.work_dir}: {error.strerror}. Choose another --work-dir.'
         ) from error
     return RUNNERS.build(cfg)
+
+
+# ``pretrain_encoder``.
+
+_SAVE_EVERY = 200  # steps
+_KEPT = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg', 'enrolling')
+
+
+def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) -> Path:
+    """Train the config's model on generated signs, and return the path of ``encoder.pth``.
+
+    An interrupted run in the same ``work_dir`` goes on. ``amp`` computes in bfloat16.
+    """
+    try:
+        plan = Pretraining(**cfg.pretraining)
+    except (AttributeError, TypeError) as error:
+        raise InputError(
+            f'The config needs a `pretraining` as in sign_encoder.py: {error}'
+        ) from error
+    folder = Path(cfg.work_dir)
+    folder.mkdir(parents=True, exist_ok=True)
+    latest, out = folder / 'latest.pth', folder / 'encoder.pth'
+    check_outputs([latest, out])
+    config = {key: cfg.to_dict()[key] for key in _KEPT if key in cfg} | {
+        'pretraining': asdict(plan)
+    }
+    spec = DataSpec((), RATE, BODY_LAYOUT, ('pose',))
+
+    keep_freed_memory()
+    torch.manual_seed(plan.seed)
+    model = build_model(cfg.model, DataSpec(('unused',))).to(find_device(device))
+    optimizer, done = plan.optimizer(model), 0
+
+    def save(path: Path, step: int, **training_state: object) -> None:
+        weights = {k: v for k, v in model.state_dict().items() if not k.startswith('cls_head.')}
+        with replacing(path):
+            write_checkpoint(
+                path, Checkpoint(weights, config, spec, {'step': step}, training_state)
+            )
+
+    with only_one('training', folder):
+        if latest.is_file():
+            saved = read_checkpoint(latest)
+            if any(saved.config.get(key) != config[key] for key in ('model', 'pretraining')):
+                raise InputError(f'{folder} holds a run with other settings. Name another folder.')
+            model.load_state_dict(saved.state_dict, strict=False)
+            optimizer.load_state_dict(saved.training_state['optimizer'])
+            done = saved.meta['step']
+        losses = plan.train(model, optimizer, done, amp)
+        with closing(Progress('Pretraining', plan.steps, done)) as progress:
+            for step, loss in enumerate(losses, done + 1):
+                progress.show(step, f'loss {loss:.2f}')
+                if step % _SAVE_EVERY == 0 or step == plan.steps:
+                    save(latest, step, optimizer=optimizer.state_dict())
+        save(out, plan.steps)
+    release_freed_memory()
+    return out

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mmslr.decoding.fusion import Fusion
+from mmslr.decoding.fusion import FUSED, Fusion
+from mmslr.evaluation.accuracy import IsolatedResults
+from mmslr.evaluation.score_files import Scores, match_scores, read_scores
 from mmslr.safety import InputError, atomic_path, check_outputs, replacing, write_json
-from mmslr.scoring.isolated_results import IsolatedResults
-from mmslr.scoring.score_files import Scores, match_scores, read_scores
 from mmslr.structures import Vocabulary
-from mmslr.structures.lists import read_ids
-from mmslr.structures.modalities import FUSED
+from mmslr.structures.text import read_ids
 
 _RESULTS = ('scores.npz', 'predictions.csv', 'accuracy.md', 'table.tex', 'metrics.json')
 

@@ -8,12 +8,10 @@ import numpy as np
 
 from mmslr.body.camera import Camera
 from mmslr.body.landmarks import POINTS, Landmarks
-from mmslr.body.look import FaceCrop, Look
-from mmslr.body.motion import Motion, rig_motion
+from mmslr.body.motion import FaceCrop, Look, Motion, RigState, rig_motion
 from mmslr.body.rig import load_rig
-from mmslr.body.state import RigState
 from mmslr.safety import InputError, atomic_path
-from mmslr.safety.archives import ARCHIVE_ERRORS
+from mmslr.safety.checksums import ARCHIVE_ERRORS
 
 _VERSION = 1
 

@@ -1,20 +1,67 @@
 """A recovered body through a clip."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mmslr.body.camera import Camera
+from mmslr.body.camera import Camera, pelvis_view
 from mmslr.body.landmarks import SHOULDERS, Landmarks
-from mmslr.body.look import Look
-from mmslr.body.points import Points
-from mmslr.body.rig import Rig
-from mmslr.body.state import RigState
-from mmslr.body.viewpoint import pelvis_view
+from mmslr.body.rig import Points, Rig
 from mmslr.media.footage import Footage
 from mmslr.structures import View
+
+# What a source's pictures give to a new view.
+
+
+class FaceCrop(NamedTuple):
+    """A small JPEG of a part of the source. ``corners`` are its left, top, right and bottom."""
+
+    jpeg: bytes
+    corners: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """The V×3 RGB ``colours`` of the mesh, and the H×W×3 ``room`` without the signer.
+
+    ``blur`` is a Gaussian's width in pixels of ``room``. ``seed`` is the same whenever the pictures
+    are, and decides how this clip's views vary. ``faces`` has the face of each frame that shows it.
+    """
+
+    colours: np.ndarray
+    room: np.ndarray
+    blur: float
+    seed: int
+    faces: Sequence[FaceCrop | None]
+
+
+# The rig's pose through a clip, before one camera.
+
+
+@dataclass(frozen=True, eq=False)
+class RigState:
+    """T×3 positions of the pelvis in the camera's axes, T×J×3 angles and S shape values."""
+
+    translation: np.ndarray
+    angles: np.ndarray
+    shape: np.ndarray
+    camera: Camera
+
+    def __len__(self) -> int:
+        return len(self.angles)
+
+    def __getitem__(self, frames: slice | np.ndarray) -> 'RigState':
+        return replace(self, translation=self.translation[frames], angles=self.angles[frames])
+
+    def place(self, rig: Rig, points: Points) -> np.ndarray:
+        """N points in the camera's axes: T×N×3."""
+        moved = rig.pose(points, self.angles, self.shape)
+        return moved + self.translation[:, None].astype(np.float32)
+
+
+# A recovered body through a clip.
 
 _BATCH = 32
 

@@ -4,14 +4,135 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
+import scipy  # It loads each of its parts on first use.
+from numba import njit
 
-from mmslr.body import skeleton
-from mmslr.body.kinematics import chain, rotation_matrices
 from mmslr.body.landmarks import SHOULDERS
-from mmslr.body.points import Points
+
+# Forward kinematics.
+
+
+def rotation_matrices(vectors: np.ndarray) -> np.ndarray:
+    """...×3 rotation vectors as ...×3×3 matrices."""
+    rotations = scipy.spatial.transform.Rotation.from_rotvec(vectors.reshape(-1, 3))
+    return rotations.as_matrix().reshape(*vectors.shape, 3)
+
+
+def chain(rotations: np.ndarray, pivots: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """The T×J×3×4 transforms from rest to posed, when each joint turns about its pivot.
+
+    ``rotations`` is T×J×3×3, ``pivots`` is J×3, and a parent comes before its children.
+    """
+    transforms = np.zeros((*rotations.shape[:2], 4, 4))
+    transforms[..., :3, :3] = rotations
+    transforms[..., :3, 3] = pivots - np.einsum('tjab,jb->tja', rotations, pivots)
+    transforms[..., 3, 3] = 1
+    for joint, parent in enumerate(parents[1:], 1):
+        transforms[:, joint] = transforms[:, parent] @ transforms[:, joint]
+    return transforms[..., :3, :]
+
+
+# Points that follow the skeleton.
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Vertices, joints or landmarks.
+
+    ``rest`` is N×3, in metres. ``directions`` (S×N×3) moves them with the body's shape, and
+    ``weights`` (N×J) ties them to the joints.
+    """
+
+    rest: np.ndarray
+    directions: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def concatenate(cls, parts: Sequence['Points']) -> 'Points':
+        return cls(
+            np.concatenate([part.rest for part in parts]),
+            np.concatenate([part.directions for part in parts], axis=1),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rest)
+
+    def __getitem__(self, chosen: Sequence[int] | np.ndarray | slice) -> 'Points':
+        return Points(self.rest[chosen], self.directions[:, chosen], self.weights[chosen])
+
+    def shaped(self, shape: np.ndarray | None) -> np.ndarray:
+        """The N×3 rest positions on a body with these S shape values."""
+        return self.rest if shape is None else self.rest + np.tensordot(shape, self.directions, 1)
+
+    def skin(self, transforms: np.ndarray, shape: np.ndarray | None = None) -> np.ndarray:
+        """Linear blend skinning by T×J×3×4 transforms, as one matrix product. Gives T×N×3."""
+        homogeneous = np.ones((4, len(self)), np.float32)
+        homogeneous[:3] = self.shaped(shape).T
+        blend = (self.weights.T[:, None] * homogeneous).reshape(-1, len(self))
+        rows = transforms.transpose(0, 2, 1, 3).reshape(-1, len(blend)).astype(np.float32)
+        return np.ascontiguousarray((rows @ blend).reshape(-1, 3, len(self)).transpose(0, 2, 1))
+
+
+# The joints, how far each turns, and how they hang at ease.
+#
+# A joint's three angles are one rotation vector, in radians. In the trunk its axes are x, y and z.
+# In an arm they are bend (forward, or toward the palm), spread (upward, or toward the thumb) and
+# twist, mirrored so that equal angles on the two sides give mirror images.
+
+SIDES = ('left', 'right')
+FINGERS = ('thumb', 'index', 'middle', 'ring', 'pinky')
+
+_Range = tuple[float, float]
+_LOCKED = (0.0, 0.0)
+
+
+class _Joint(NamedTuple):
+    parent: str
+    limits: tuple[_Range, _Range, _Range]
+    relaxed: tuple[float, float, float] = (0, 0, 0)
+
+
+_TRUNK = {
+    'pelvis': _Joint('', ((-0.8, 0.8), (-np.pi, np.pi), (-0.8, 0.8))),
+    'spine': _Joint('pelvis', ((-0.2, 0.4), (-0.35, 0.35), (-0.25, 0.25))),
+    'chest': _Joint('spine', ((-0.2, 0.3), (-0.35, 0.35), (-0.2, 0.2))),
+    'neck': _Joint('chest', ((-0.4, 0.5), (-0.5, 0.5), (-0.35, 0.35))),
+    'head': _Joint('neck', ((-0.6, 0.5), (-0.8, 0.8), (-0.35, 0.35))),
+}
+_ARM = {
+    'collar': _Joint('chest', ((-0.25, 0.4), (-0.15, 0.5), _LOCKED)),
+    'shoulder': _Joint('collar', ((-0.9, 2.3), (-1.3, 1.7), (-1.7, 1.7)), (-0.05, -0.55, 0)),
+    'elbow': _Joint('shoulder', ((-0.75, 1.95), _LOCKED, _LOCKED), (-0.45, 0, 0)),
+    'forearm': _Joint('elbow', (_LOCKED, _LOCKED, (-1.9, 1.9))),
+    'wrist': _Joint('forearm', ((-1.3, 1.3), (-0.7, 0.45), _LOCKED)),
+    'thumb1': _Joint('wrist', ((-0.7, 1.0), (-0.8, 0.7), (-0.6, 0.6)), (0.1, -0.1, 0)),
+    'thumb2': _Joint('thumb1', ((-0.4, 1.1), (-0.3, 0.3), _LOCKED), (0.15, 0, 0)),
+    'thumb3': _Joint('thumb2', ((-0.5, 1.4), _LOCKED, _LOCKED), (0.15, 0, 0)),
+}
+for _finger in FINGERS[1:]:
+    _ARM[f'{_finger}1'] = _Joint('wrist', ((-0.5, 1.6), (-0.5, 0.5), _LOCKED), (0.25, 0, 0))
+    _ARM[f'{_finger}2'] = _Joint(f'{_finger}1', ((-0.1, 1.9), _LOCKED, _LOCKED), (0.4, 0, 0))
+    _ARM[f'{_finger}3'] = _Joint(f'{_finger}2', ((-0.1, 1.4), _LOCKED, _LOCKED), (0.2, 0, 0))
+
+_JOINTS = _TRUNK | {
+    f'{side}_{name}': joint._replace(parent=f'{side}_{joint.parent}')
+    if joint.parent in _ARM
+    else joint
+    for side in SIDES
+    for name, joint in _ARM.items()
+}
+
+JOINT_NAMES = tuple(_JOINTS)
+PARENTS = np.array([JOINT_NAMES.index(j.parent) if j.parent else -1 for j in _JOINTS.values()])
+LIMITS = np.array([joint.limits for joint in _JOINTS.values()], np.float32)
+RELAXED = np.array([joint.relaxed for joint in _JOINTS.values()], np.float32)
+
+
+# The shipped figure, a clothed adult.
 
 ASSET = Path(__file__).parent / 'assets' / 'rig.npz'
 SHAPE_NAMES = (
@@ -49,10 +170,10 @@ class Rig:
     axes: np.ndarray
     landmarks: Mapping[str, Points]
 
-    joint_names: ClassVar = skeleton.JOINT_NAMES
-    parents: ClassVar = skeleton.PARENTS
-    limits: ClassVar = skeleton.LIMITS
-    relaxed: ClassVar = skeleton.RELAXED
+    joint_names: ClassVar = JOINT_NAMES
+    parents: ClassVar = PARENTS
+    limits: ClassVar = LIMITS
+    relaxed: ClassVar = RELAXED
     shape_names: ClassVar = SHAPE_NAMES
 
     def joint(self, name: str) -> int:
@@ -122,3 +243,27 @@ def load_rig(detail: Literal['fine', 'coarse'] = 'fine') -> Rig:
             axes=asset['axes'],
             landmarks={name: points[asset[name]] for name in LANDMARKS},
         )
+
+
+# Which way a mesh faces.
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
+def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """V×3 outward unit normals of V×3 vertices, weighted by the faces' areas."""
+    normals = np.zeros(vertices.shape, np.float32)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        x, y, z = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+        ux, uy, uz = vertices[b, 0] - x, vertices[b, 1] - y, vertices[b, 2] - z
+        vx, vy, vz = vertices[c, 0] - x, vertices[c, 1] - y, vertices[c, 2] - z
+        for vertex in (a, b, c):
+            normals[vertex, 0] += uy * vz - uz * vy
+            normals[vertex, 1] += uz * vx - ux * vz
+            normals[vertex, 2] += ux * vy - uy * vx
+    for vertex in range(len(normals)):
+        x, y, z = normals[vertex, 0], normals[vertex, 1], normals[vertex, 2]
+        scale = 1 / np.sqrt(x * x + y * y + z * z + np.float32(1e-30))
+        for axis in range(3):
+            normals[vertex, axis] *= scale
+    return normals

@@ -2,24 +2,29 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
-from typing import Any
-
-from mmaction.registry import MODELS
-from mmengine.registry import DefaultScope
-from torch import Tensor, nn
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from mmslr.checkpoints.format import Checkpoint
+from mmslr.compat.mmaction import load_plugin
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
 
+if TYPE_CHECKING:
+    from mmengine.registry import Registry
+    from torch import Tensor, nn
 
-def build_model(config: Mapping[str, Any], spec: DataSpec) -> nn.Module:
+
+def build_model(config: Mapping[str, Any], spec: DataSpec) -> 'nn.Module':
     """Build a recognizer, filling in what depends on the data.
 
     That is its ``vocabulary`` argument if it has one, and a ``num_classes`` or ``layout`` that
     one of its parts leaves as ``None``.
     """
+    load_plugin()
+    from mmaction.registry import MODELS
+    from mmengine.registry import DefaultScope
+
     config = copy.deepcopy(dict(config))
     facts = {'num_classes': len(spec.glosses), 'layout': spec.layout}
     for part in config.values():
@@ -32,7 +37,7 @@ def build_model(config: Mapping[str, Any], spec: DataSpec) -> nn.Module:
         return MODELS.build(config)
 
 
-def load_state(model: nn.Module, state: Mapping[str, Tensor], where: object) -> None:
+def load_state(model: 'nn.Module', state: Mapping[str, 'Tensor'], where: object) -> None:
     """Load every weight or none: a model with a part left random would score in silence."""
     wanted = model.state_dict()
     faults = {
@@ -53,8 +58,30 @@ def load_state(model: nn.Module, state: Mapping[str, Tensor], where: object) -> 
     model.load_state_dict(state)
 
 
-def restore_model(checkpoint: Checkpoint) -> nn.Module:
+def restore_model(checkpoint: Checkpoint) -> 'nn.Module':
     """The trained model, in eval mode."""
     model = build_model(checkpoint.part('model'), checkpoint.spec)
     load_state(model, checkpoint.state_dict, checkpoint.path)
     return model.eval()
+
+
+# Telling what a component is before it is built.
+
+
+def component_class(config: Any, registry: 'Registry') -> Any:
+    """What a component's config names, or ``None`` if the registry does not know it."""
+    if not isinstance(config, Mapping):
+        return type(config)
+    named = config.get('type')
+    return registry.get(named) if isinstance(named, str) else named
+
+
+def builds(config: Mapping[str, Any], kind: type, registry: 'Registry') -> bool:
+    """Whether a component's config names ``kind`` or a subclass of it."""
+    found = component_class(config, registry)
+    return isinstance(found, type) and issubclass(found, kind)
+
+
+def listed(configs: Any) -> Iterable[Any]:
+    """A setting that takes one component, a list of them, or none."""
+    return [configs] if isinstance(configs, Mapping) else configs or ()

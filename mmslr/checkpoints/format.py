@@ -1,17 +1,24 @@
-"""The file that is enough, alone, to recognize a video. Only the weights need torch."""
+"""The file that is enough, alone, to recognize a video."""
 
 import io
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mmslr.checkpoints.stored_config import config_from_json, config_to_json, without_pretrained
-from mmslr.checkpoints.vetting import vet_config
+import numpy as np
+
+from mmslr.checkpoints.arrays import NeedsTorch, load_arrays, save_arrays
+from mmslr.checkpoints.stored_config import (
+    config_from_json,
+    config_to_json,
+    vet_config,
+    without_pretrained,
+)
+from mmslr.compat.mmaction import load_plugin
 from mmslr.safety import InputError, atomic_path
 from mmslr.structures import DataSpec
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from mmslr.structures.frames import as_array
 
 FORMAT_VERSION = 2
 _OWN_KEYS = ('mmslr', 'state_dict', 'meta')
@@ -21,12 +28,12 @@ _OWN_KEYS = ('mmslr', 'state_dict', 'meta')
 class Checkpoint:
     """Weights, with the config and the facts of the data that they were trained with.
 
-    ``meta`` says how far the run had come. ``training_state`` holds what resuming needs, under
-    MMEngine's keys. With ``own_config``, the config is the user's, and may do what a stored one
-    may not.
+    The weights are tensors or, where torch is not needed, NumPy arrays. ``meta`` says how far the
+    run had come. ``training_state`` holds what resuming needs, under MMEngine's keys. With
+    ``own_config``, the config is the user's, and may do what a stored one may not.
     """
 
-    state_dict: dict[str, 'Tensor']
+    state_dict: dict[str, Any]
     config: dict[str, Any]
     spec: DataSpec
     meta: dict[str, Any] = field(default_factory=dict)
@@ -57,11 +64,9 @@ class Checkpoint:
 
 
 def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:
-    import torch
-
     content = {
         **checkpoint.training_state,
-        'state_dict': {key: value.detach().cpu() for key, value in checkpoint.state_dict.items()},
+        'state_dict': checkpoint.state_dict,
         'meta': checkpoint.meta,
         'mmslr': {
             'format_version': FORMAT_VERSION,
@@ -72,21 +77,49 @@ def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:
             'streams': list(checkpoint.spec.streams),
         },
     }
+    with atomic_path(path) as partial:
+        if any(isinstance(weight, np.ndarray) for weight in checkpoint.state_dict.values()):
+            save_arrays(content, partial)
+        else:
+            _save_tensors(content, partial)
+
+
+def _save_tensors(content: dict[str, Any], path: Path) -> None:
+    import torch
+
+    weights = {key: value.detach().cpu() for key, value in content['state_dict'].items()}
     # torch's own file writer reports a full disk as an obscure RuntimeError.
     buffer = io.BytesIO()
-    torch.save(content, buffer)
-    with atomic_path(path) as partial:
-        partial.write_bytes(buffer.getbuffer())
+    torch.save({**content, 'state_dict': weights}, buffer)
+    path.write_bytes(buffer.getbuffer())
 
 
 def read_checkpoint(path: str | Path) -> Checkpoint:
-    from mmslr.compat.loading import load_weights_file
+    """With tensors as its weights."""
+    load_plugin()
+    from mmslr.checkpoints.weights import load_weights_file
 
     return parse_checkpoint(load_weights_file(path), path)
 
 
+def read_array_checkpoint(path: str | Path) -> Checkpoint:
+    """With arrays as its weights. Only an unusual file needs torch for this."""
+    with suppress(NeedsTorch):
+        return parse_checkpoint(load_arrays(Path(path).expanduser()), path)
+    checkpoint = read_checkpoint(path)
+    weights = {key: as_array(value) for key, value in checkpoint.state_dict.items()}
+    return replace(checkpoint, state_dict=weights)
+
+
+def peek_at_checkpoint(path: str | Path) -> Checkpoint | None:
+    """Quickly, with zeros as its weights. ``None`` if only torch can tell what the file holds."""
+    with suppress(NeedsTorch):
+        return parse_checkpoint(load_arrays(Path(path).expanduser(), shapes_only=True), path)
+    return None
+
+
 def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
-    if 'mmslr' not in content:
+    if not isinstance(content, dict) or 'mmslr' not in content:
         raise InputError(
             f'{path}: not an mmslr checkpoint. For one of VAC, SMKD, SEN, CorrNet, SignGraph or '
             'MSKA, run `mmslr convert` first.'
@@ -113,3 +146,8 @@ def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
         f'{path}: its format version is {version}, and this mmslr reads up to {FORMAT_VERSION}. '
         'Upgrade mmslr.'
     )
+
+
+def shipped_encoder() -> Path:
+    """The checkpoint of the sign encoder that was pretrained on generated signs."""
+    return Path(__file__).parent / 'assets' / 'sign_encoder.pth'

@@ -1,15 +1,111 @@
-"""The checkpoints and vocabularies of VAC and the four models built on it, in mmslr's terms."""
+"""The checkpoints of VAC, SMKD, SEN, CorrNet, SignGraph and MSKA, in mmslr's terms."""
 
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from mmslr.checkpoints.foreign import ForeignWeights, Renamings
+from mmslr.checkpoints.weights import load_weights_file
 from mmslr.safety import InputError
 from mmslr.safety.pickles import read_pickled_npy
 from mmslr.structures.text import normal_text
+
+# Weights that another project saved, under the names of mmslr's parts.
+
+# Patterns and their replacements. Every one that matches applies, in order.
+Renamings = tuple[tuple[str, Any], ...]
+
+
+def read_foreign_state(path: str | Path) -> dict[str, Tensor]:
+    """The model's tensors, without the optimizer's and whatever else the file holds."""
+    content = load_weights_file(path)
+    if 'mmslr' in content:
+        raise InputError(f'{path} is an mmslr checkpoint already. Use it as it is.')
+    state = content.get('model_state_dict', content.get('model', content))
+    # DataParallel leaves its name in the keys of whichever part it wrapped.
+    return {
+        re.sub(r'\bmodule\.', '', str(key)): value
+        for key, value in (state.items() if isinstance(state, Mapping) else ())
+        if isinstance(value, Tensor)
+    }
+
+
+class ForeignWeights(ABC):
+    """A peer's file, or its ``state`` if that has been read.
+
+    Attributes:
+        streams, layout: What the model reads, as in ``DataSpec``.
+    """
+
+    renamings: Renamings
+    streams: tuple[str, ...] = ('video',)
+    layout: str | None = None
+
+    def __init__(self, path: str | Path, state: dict[str, Tensor] | None = None) -> None:
+        self.path = path
+        self.state = read_foreign_state(path) if state is None else state
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The model's, as its paper spells it."""
+
+    @property
+    def config_name(self) -> str:
+        """That of its shipped config, in the folder ``peers``."""
+        return self.name.lower()
+
+    @property
+    @abstractmethod
+    def num_classes(self) -> int:
+        """The glosses and the blank."""
+
+    @abstractmethod
+    def model_options(self) -> dict[str, Any]:
+        """The sizes that the weights show, as changes to the peer's shipped config."""
+
+    @abstractmethod
+    def _own_weights(self) -> dict[str, Tensor]:
+        """One tensor for each of mmslr's, still under the peer's keys."""
+
+    def translate(self, wanted: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """The weights under the names and shapes of ``wanted``, with none left over or missing."""
+        translated = {}
+        for key, value in self._own_weights().items():
+            name = key
+            for pattern, replacement in self.renamings:
+                name = re.sub(pattern, replacement, name)
+            if name not in wanted:
+                raise self._not_a_peer(f'{self.name} has no part for its {key}')
+            # The peers hold kernels with further axes of size one, and numbers as vectors.
+            if value.squeeze().shape != wanted[name].squeeze().shape:
+                raise self._not_a_peer(f'its {key} has the shape {tuple(value.shape)}')
+            translated[name] = value.reshape(wanted[name].shape).to(wanted[name].dtype).contiguous()
+        if missing := [name for name in wanted if name not in translated]:
+            raise self._not_a_peer(f"it has nothing for {self.name}'s {missing[0]}")
+        return translated
+
+    def _require(self, keys: Iterable[str], axes: int = 2) -> None:
+        for key in keys:
+            if key not in self.state or self.state[key].ndim < axes:
+                raise self._not_a_peer(f'it has no {key}')
+
+    def _numbers(self, pattern: str) -> list[int]:
+        return sorted({int(match[1]) for key in self.state if (match := re.match(pattern, key))})
+
+    def _not_a_peer(self, reason: str) -> InputError:
+        return InputError(
+            f'{self.path}: not a checkpoint of VAC, SMKD, SEN, CorrNet, SignGraph or MSKA, as '
+            f'{reason}. Only those can be converted.'
+        )
+
+
+# The checkpoints and vocabularies of VAC and the four models built on it, in mmslr's terms.
 
 _LANDMARKS = (
     'conv2d.conv1.weight',
@@ -140,3 +236,83 @@ def read_gloss_dict(path: str | Path) -> tuple[str, ...]:
             f'{path}: not a dict of gloss → [index, count] with the indices 1 to N. Use the '
             "gloss_dict.npy from the peer's preprocess folder."
         ) from error
+
+
+# MSKA's checkpoints in mmslr's terms.
+
+_BLOCKS = 'visual_backbone_keypoint.body_graph_layers'
+_CLASSIFIER = 'body_visual_head.gloss_output_layer.weight'
+_FIRST_CONV = 'body_visual_head.feedforward.pwff_layer.0.weight'
+_BRANCHES = ('fuse', 'left', 'right', 'body')
+# Zeros and sinusoids, which are computed here.
+_CONSTANTS = ('.atts', '.pe')
+
+_MSKA_RENAMINGS: Renamings = (
+    (r'^visual_backbone_keypoint\.([a-z]+)_', r'temporal_conv.streams.\1.'),
+    (r'\.input_map\.', '.embed.'),
+    (r'\.graph_layers\.', '.blocks.'),
+    (r'\.in_nets\.', '.query_key.'),
+    (r'\.alphas$', '.alpha'),
+    (r'\.attention0s$', '.shared_map'),
+    (r'\.out_nets\.', '.merge.'),
+    (r'\.ff_nets\.', '.feed_forward.'),
+    (r'\.out_nett\.', '.temporal.'),
+    (r'\.(embed|merge|feed_forward|temporal|down[st]\d)\.0\.', r'.\1.layer.'),
+    (r'\.(embed|merge|feed_forward|temporal|down[st]\d)\.1\.', r'.\1.norm.'),
+    (r'\.downs1\.', '.shortcuts.0.'),
+    (r'\.downs2\.', '.shortcuts.1.'),
+    (r'\.downt2\.', '.shortcuts.2.'),
+    *(
+        (rf'^{name}_visual_head\.gloss_output_layer\.', f'head.classifier.{number}.')
+        for number, name in enumerate(_BRANCHES)
+    ),
+    (r'^([a-z]+)_visual_head\.', r'temporal_model.branches.\1.'),
+    (r'\.fc1\.', '.project.layer.'),
+    (r'\.bn1\.norm\.', '.project.norm.'),
+    (r'\.feedforward\.layer_norm\.', '.norm_before.'),
+    (r'\.feedforward\.pwff_layer\.0\.', '.expand.'),
+    (r'\.feedforward\.pwff_layer\.3\.', '.reduce.'),
+    (r'\.layer_norm\.', '.norm_after.'),
+)
+
+
+class MSKAWeights(ForeignWeights):
+    """The recognizer in a file of MSKA-SLR or of MSKA-SLT."""
+
+    name = 'MSKA'
+    prefix = 'recognition_network.'
+    renamings = _MSKA_RENAMINGS
+    streams, layout = ('pose',), 'wholebody133:xyc'
+
+    def __init__(self, path: str | Path, state: dict[str, Tensor] | None = None) -> None:
+        super().__init__(path, state)
+        own = (key for key in self.state if key.startswith(self.prefix))
+        self.state = {key.removeprefix(self.prefix): self.state[key] for key in own}
+        self._require([_CLASSIFIER, _FIRST_CONV, f'{_BLOCKS}.0.alphas'])
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.state[_CLASSIFIER])
+
+    def model_options(self) -> dict[str, Any]:
+        kernels, positions = self._of_each_block('out_nett.0.weight'), self._of_each_block('pes.pe')
+        # A stride has no weights, but the next block's table of positions is that much shorter.
+        frames = [max(table.shape[2], 1) for table in positions]
+        strides = [max(round(before / after), 1) for before, after in pairwise(frames)]
+        hidden_channels, channels = self.state[_FIRST_CONV].shape[:2]
+        return {
+            'model.temporal_conv.channels': tuple(len(kernel) for kernel in kernels),
+            'model.temporal_conv.kernel_sizes': tuple(kernel.shape[2] for kernel in kernels),
+            'model.temporal_conv.strides': (*strides, 1),
+            'model.temporal_conv.num_heads': self.state[f'{_BLOCKS}.0.alphas'].shape[1],
+            'model.temporal_model.channels': channels,
+            'model.temporal_model.hidden_channels': hidden_channels,
+        }
+
+    def _of_each_block(self, name: str) -> list[Tensor]:
+        keys = [f'{_BLOCKS}.{block}.{name}' for block in self._numbers(rf'{_BLOCKS}\.(\d+)\.')]
+        self._require(keys, axes=4)
+        return [self.state[key] for key in keys]
+
+    def _own_weights(self) -> dict[str, Tensor]:
+        return {key: value for key, value in self.state.items() if not key.endswith(_CONSTANTS)}

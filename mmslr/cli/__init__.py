@@ -1,1 +1,1 @@
-"""One small module per subcommand: parse, call, print."""
+"""The commands, by job. Each one parses, calls and prints."""

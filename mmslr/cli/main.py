@@ -1,23 +1,35 @@
 """The ``mmslr`` command.
 
-A subcommand is a module here with ``add_arguments(parser)`` and ``run(args)``. It imports
-anything heavy inside ``run``, so that ``--help`` is instant.
+A subcommand is two functions: ``NAME_arguments(parser)``, and ``run_NAME(args)``, whose docstring
+is its help. It imports anything heavy only when it runs, so that ``--help`` is instant.
 """
 
 import argparse
+import atexit
 import errno
-import importlib
+import gc
+import inspect
 import logging
 import os
-import pkgutil
-import select
 import sys
 from collections.abc import Sequence
 
-import mmslr.cli
-from mmslr.compat.collector import skip_collection_at_exit
+import mmslr
+from mmslr.cli import corpora, inspecting, models, recognize, teaching, training
 from mmslr.safety import InputError
+from mmslr.safety.errors import full_install_needed
+from mmslr.safety.notices import tell
 
+_COMMANDS = {
+    recognize: ('recognize',),
+    teaching: ('enroll', 'calibrate', 'serve'),
+    corpora: ('prepare', 'check', 'generate', 'pose', 'synthesize'),
+    training: ('train', 'test', 'pretrain', 'study', 'demo', 'configs', 'download'),
+    models: ('export', 'convert', 'ensemble', 'lm'),
+    inspecting: ('score', 'report', 'browse', 'profile', 'doctor'),
+}
+# What the light install leaves out.
+_HEAVY = ('decord', 'matplotlib', 'mmaction', 'mmcv', 'torch', 'torchvision')
 _STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 
 
@@ -27,58 +39,64 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument('--version', action='version', version=f'mmslr {mmslr.__version__}')
     commands = parser.add_subparsers(title='commands', metavar='COMMAND', required=True)
-    for entry in pkgutil.iter_modules(mmslr.cli.__path__):
-        if entry.name == 'main' or entry.name.startswith('_'):
-            continue
-        module = importlib.import_module(f'mmslr.cli.{entry.name}')
-        about = module.__doc__ or ''
-        command = commands.add_parser(entry.name, help=about.splitlines()[0], description=about)
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+    for module, names in _COMMANDS.items():
+        for name in names:
+            run = getattr(module, f'run_{name}')
+            about = inspect.getdoc(run) or ''
+            command = commands.add_parser(name, help=about.splitlines()[0], description=about)
+            getattr(module, f'{name}_arguments')(command)
+            command.set_defaults(run=run)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     if argv is None:
-        skip_collection_at_exit()
+        # At exit, Python would spend a second collecting the objects that torch has made.
+        atexit.register(gc.freeze)
     # On a full disk, each line that the log cannot take would print a traceback.
     logging.raiseExceptions = False
     try:
         return args.run(args) or 0
     except InputError as error:
         # A data loader's worker wraps the message in its own traceback.
-        message = str(error).rpartition('errors.InputError: ')[2].strip()
-        print(f'mmslr: error: {message}', file=sys.stderr)
-        return 2
+        return _fail(str(error).rpartition('errors.InputError: ')[2].strip())
+    except ModuleNotFoundError as error:
+        if error.name not in _HEAVY:
+            raise
+        return _fail(full_install_needed(error.name))
     except UnicodeEncodeError as error:
         text = error.object[max(error.start - 40, 0) : error.end + 40]
-        print(
-            f'mmslr: error: {text!r} cannot be written as {error.encoding}. Rename a file whose '
-            'name is in another encoding, or set PYTHONUTF8=1.',
-            file=sys.stderr,
+        return _fail(
+            f'{text!r} cannot be written as {error.encoding}. Rename a file whose name is in '
+            'another encoding, or set PYTHONUTF8=1.'
         )
-        return 2
     except OSError as error:
-        if error.errno == errno.EPIPE and _output_is_closed():
+        # Windows reports a closed pipe as an invalid argument.
+        if error.errno in (errno.EPIPE, errno.EINVAL) and _output_is_closed():
             # As after `| head`. Python would try the pipe again on its way out.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
         if error.errno not in _STORAGE_FAULTS:
             raise
-        print(
-            f'mmslr: error: {error.filename or "a file"}: {error.strerror}. Free some space, or '
-            'choose a place that you may use.',
-            file=sys.stderr,
+        return _fail(
+            f'{error.filename or "a file"}: {error.strerror}. Free some space, or choose a place '
+            'that you may use.'
         )
-        return 2
     except KeyboardInterrupt:
-        print('mmslr: interrupted', file=sys.stderr)
+        tell('mmslr: interrupted', every_rank=True)
         return 130
+
+
+def _fail(message: object) -> int:
+    tell(f'mmslr: error: {message}', every_rank=True)
+    return 2
 
 
 def _output_is_closed() -> bool:
     """A broken pipe can also be that of a worker process, which must not pass in silence."""
-    poll = select.poll()
-    poll.register(1, select.POLLERR)
-    return bool(poll.poll(0))
+    try:
+        os.write(1, b'\n')
+    except OSError:
+        return True
+    return False

@@ -1,28 +1,22 @@
-"""Recognize the glosses of videos, with their times.
-
-With an isolated model, each video is one sign, and its likeliest glosses are given; --spot finds
-its signs in a long video instead. A video that cannot be read is reported, the others are
-recognized, and the exit status is 2.
-"""
+"""The command that recognizes videos."""
 
 import argparse
 import json
 import math
-import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from mmslr.cli._media import positive_count
-from mmslr.cli._options import (
+from mmslr.cli.options import (
     add_device_option,
     add_import_option,
     add_trust_option,
+    positive_count,
     positive_number,
 )
-from mmslr.cli._printing import announce, timed_line
 from mmslr.safety import InputError
+from mmslr.safety.notices import tell
 
 _MANIFEST_SUFFIXES = ('.csv', '.tsv', '.xlsx')
 _LONGEST_SIGN = 8.0  # seconds, with the rest before and after it
@@ -42,7 +36,7 @@ def _probability(text: str) -> float:
     return value
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def recognize_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         'checkpoint', help='an mmslr checkpoint, an exported .onnx file, or an ensemble config'
     )
@@ -140,9 +134,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     writing.add_argument('--font', metavar='FILE', help='the font of the glosses on a video')
 
 
-def run(args: argparse.Namespace) -> int:
+def run_recognize(args: argparse.Namespace) -> int:
+    """Recognize the glosses of videos, with their times.
+
+    With an isolated model, each video is one sign, and its likeliest glosses are given. --spot
+    finds its signs in a long video instead. A video that cannot be read is reported, the others are
+    recognized, and the exit status is 2.
+    """
     if args.live is not None:
-        from mmslr.cli._live import recognize_live
+        from mmslr.cli.live import recognize_live
 
         recognize_live(args)
         return 0
@@ -152,8 +152,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _recognize_files(args: argparse.Namespace) -> int:
-    from mmslr.inference.isolated import NOT_FOR_SIGNS
-    from mmslr.inference.outputs import Outputs, files_of
+    from mmslr.recognition.isolated import NOT_FOR_SIGNS
+    from mmslr.recognition.outputs import Outputs
+    from mmslr.structures.manifest import files_of
 
     # A mistake in the input is found before the model loads, wherever that can be.
     load_model = cache(partial(_load_model, args))
@@ -186,25 +187,24 @@ def _recognize_files(args: argparse.Namespace) -> int:
             ):
                 print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
             if not result.timed_glosses:
-                reason = result.get('reason', 'no gloss was recognized')
-                print(f'{clip.id}: {reason}.', file=sys.stderr)
-            if (seconds := result.get('seconds') or 0) > _LONGEST_SIGN:
-                print(
+                reason = result.reason or 'no gloss was recognized'
+                tell(f'{clip.id}: {reason}.')
+            if (seconds := result.seconds or 0) > _LONGEST_SIGN:
+                tell(
                     f'{clip.id}: its {seconds:.0f} seconds were read as one sign. To find several, '
-                    'pass --spot.',
-                    file=sys.stderr,
+                    'pass --spot.'
                 )
             if not result.in_seconds and (args.json or args.out):
-                print(f'{clip.id}: with no --fps, its times count frames.', file=sys.stderr)
+                tell(f'{clip.id}: with no --fps, its times count frames.')
             announce(outputs.add(result))
         except InputError as error:
             failures += 1
-            print(f'mmslr: error: {f"{clip.where}: " if clip.row else ""}{error}', file=sys.stderr)
+            tell(f'mmslr: error: {f"{clip.where}: " if clip.row else ""}{error}')
     if args.json and outputs.records:
         print(json.dumps(outputs.records, indent=2, ensure_ascii=False))
     announce(outputs.finish())
     if failures and len(sources) > 1:
-        print(f'mmslr: {failures} of {len(sources)} videos failed.', file=sys.stderr)
+        tell(f'mmslr: {failures} of {len(sources)} videos failed.')
     return 2 if failures else 0
 
 
@@ -246,22 +246,22 @@ def _read_sources(
 
 
 def _chosen_rows(manifest: Any, args: argparse.Namespace, load_model: Callable[[], Any]) -> Any:
-    from mmslr.structures.cells import split_name
     from mmslr.structures.held_out import lacks_dev
+    from mmslr.structures.manifest import split_name
 
     if not args.split:
         return manifest.clips
     if split_name(args.split) != 'dev' or not lacks_dev(manifest):
         return manifest.split(args.split)
     isolated = not load_model().reads_sentences
-    from mmslr.apis.splits import held_out_clips
+    from mmslr.apis.calibrating import held_out_clips
 
     return held_out_clips(manifest, args.checkpoint, isolated)
 
 
 def _group_cameras(sources: list[Any], names: list[str]) -> list[list[Any]]:
     """The cameras of each utterance."""
-    from mmslr.structures.cameras import group_cameras
+    from mmslr.structures.clips import group_cameras
 
     are_videos = sources == names
     if are_videos and len(names) > 1:
@@ -272,13 +272,22 @@ def _group_cameras(sources: list[Any], names: list[str]) -> list[list[Any]]:
 
 
 def _lines(result: Any, is_sentence: bool, sensitivity: float) -> list[str]:
-    if 'n_best' in result:
+    if result.n_best is not None:
         return [f'{" ".join(glosses)}\t{score:.2f}' for glosses, score in result.n_best]
     if is_sentence:
         return [' '.join(result.pred_glosses)]
-    if 'pred_score' not in result:
+    if result.candidates is None:
         return [timed_line(gloss) for gloss in result.timed_glosses]
-    abstains = result.get('none_of_these', 0) > sensitivity
+    abstains = (result.none_of_these or 0) > sensitivity
     lines = [f'(none of these)\t{result.none_of_these:.2f}'] if abstains else []
     ranked = result.candidates if abstains else result.timed_glosses
     return lines + [f'{gloss.gloss}\t{gloss.confidence:.2f}' for gloss in ranked]
+
+
+def timed_line(gloss: Any) -> str:
+    return f'{gloss.gloss}\t{gloss.confidence:.2f}\t{gloss.start:.2f}\t{gloss.end:.2f}'
+
+
+def announce(paths: list[Path]) -> None:
+    for path in paths:
+        tell(f'Wrote {path}')

@@ -1,5 +1,8 @@
-"""Make ``import mmaction.models`` work. It can go with a release after MMAction2 1.2.0."""
+"""Importing MMAction2, whose 1.2.0 wheel needs repairs. Those can go with a later release."""
 
+import functools
+import gc
+import importlib
 import importlib.util
 import sys
 import warnings
@@ -7,6 +10,28 @@ from pathlib import Path
 from types import ModuleType
 
 from mmslr.safety import InputError
+from mmslr.safety.errors import full_install_needed
+
+
+@functools.cache
+def load_plugin() -> None:
+    """Import ``mmslr.plugin``, and so torch, for a job that cannot do without them."""
+    # They make a million lasting objects, which Python's collector would walk again and again.
+    pauses = gc.isenabled() and not gc.get_freeze_count()
+    if pauses:
+        gc.disable()
+    try:
+        importlib.import_module('mmslr.plugin')
+    except ModuleNotFoundError as error:
+        if error.name not in ('torch', 'mmaction'):
+            raise
+        raise full_install_needed('torch and MMAction2') from error
+    finally:
+        if pauses:
+            # This makes the new objects old, with no walk.
+            gc.freeze()
+            gc.unfreeze()
+            gc.enable()
 
 
 def repair_mmaction() -> None:

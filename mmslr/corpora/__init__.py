@@ -1,13 +1,13 @@
 """Official releases to manifests, and checks of a corpus."""
 
+from mmslr.corpora.autsl import read_autsl
+from mmslr.corpora.csl_daily import read_csl_daily
 from mmslr.corpora.elan import ElanOptions, read_elan
+from mmslr.corpora.mm_wlauslan import read_mm_wlauslan
+from mmslr.corpora.mska import read_mska
+from mmslr.corpora.phoenix import read_phoenix2014, read_phoenix2014t
 from mmslr.corpora.release import Release
-from mmslr.corpora.releases.autsl import read_autsl
-from mmslr.corpora.releases.csl_daily import read_csl_daily
-from mmslr.corpora.releases.mm_wlauslan import read_mm_wlauslan
-from mmslr.corpora.releases.mska import read_mska
-from mmslr.corpora.releases.phoenix import read_phoenix2014, read_phoenix2014t
-from mmslr.corpora.releases.wlasl import read_wlasl
+from mmslr.corpora.wlasl import read_wlasl
 
 __all__ = [
     'ElanOptions',

@@ -1,6 +1,5 @@
 """Each clip as one small video, already cut, cropped and resized."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,11 +8,12 @@ from pathlib import Path
 from mmslr.corpora.probing import open_watched
 from mmslr.media import FrameSource, open_frames, read_keypoints, write_keypoints, write_video
 from mmslr.safety import InputError
-from mmslr.safety.guarded_pool import Watchdog, run_guarded
-from mmslr.safety.names import file_name
-from mmslr.safety.progress import tracked
+from mmslr.safety.checksums import text_digest
+from mmslr.safety.notices import tracked
+from mmslr.safety.outputs import file_name
+from mmslr.safety.workers import Watchdog, run_guarded
 from mmslr.structures import Clip, Timeline
-from mmslr.structures.cells import MOST_STRETCH
+from mmslr.structures.manifest import MOST_STRETCH
 
 
 @dataclass(frozen=True)
@@ -125,4 +125,4 @@ def _target(clip: Clip, path: Path, folder: Path, suffix: str, *settings: object
     files = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
     source = path.resolve(), [(s.st_size, s.st_mtime_ns) for s in map(Path.stat, files)]
     key = repr((clip.id, source, clip.start, clip.end, clip.box, clip.fps, settings))
-    return folder / f'{file_name(clip.id)}-{hashlib.sha256(key.encode()).hexdigest()[:8]}{suffix}'
+    return folder / f'{file_name(clip.id)}-{text_digest(key)[:8]}{suffix}'

@@ -2,20 +2,38 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from mmslr.corpora.release import Release
-from mmslr.corpora.tabulating import format_table, in_split_order
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.safety.notices import some
 from mmslr.structures import Clip, write_manifest
-from mmslr.structures.cells import MEDIA_COLUMNS
+from mmslr.structures.manifest import MEDIA_COLUMNS
 from mmslr.structures.tables import write_table
 
 if TYPE_CHECKING:
     from mmslr.corpora.pack import PackOptions
+
+# Figures for each split, as a table for the terminal.
+
+_USUAL_SPLITS = {'train': 0, 'dev': 1, 'test': 2}
+
+
+def in_split_order(splits: Iterable[str]) -> list[str]:
+    return sorted(splits, key=lambda split: (_USUAL_SPLITS.get(split, len(_USUAL_SPLITS)), split))
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [list(map(str, row)) for row in (header, *rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return '\n'.join(
+        '  '.join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
+    )
+
+
+# From a reader's clips to a manifest on disk.
 
 _MISSING_LIST = 'missing_clips.csv'
 _MISSING_SHOWN = 10

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mmslr.media import FrameSource, open_frames, read_keypoints
-from mmslr.media.folders import FolderFrames
-from mmslr.media.keypoint_folders import keypoint_series
-from mmslr.media.series import Series
+from mmslr.media.folders import FolderFrames, Series
+from mmslr.media.keypoint_files import keypoint_series
 from mmslr.safety import InputError
-from mmslr.safety.guarded_pool import Watchdog
+from mmslr.safety.workers import Watchdog
 from mmslr.structures import Timeline
 
 # Opening a video reads all of it before the first frame comes. This allows for a slow network.
@@ -47,7 +46,7 @@ def open_watched(path: Path, reader: str, fps: float | None, watchdog: Watchdog)
     return open_frames(path, reader, fps)
 
 
-def probe(file: MediaFile, watchdog: Watchdog, reader: str, quick: bool) -> Probe:
+def probe_file(file: MediaFile, watchdog: Watchdog, reader: str, quick: bool) -> Probe:
     """``quick`` decodes only the first frame and the last."""
     if file.layout is not None:
         return _probe_keypoints(file, watchdog)

@@ -1,9 +1,18 @@
-"""What a corpus reader returns."""
+"""What the readers of public corpora share: finding a release's files, and reading its labels."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
+from mmslr.safety import InputError
 from mmslr.structures import Clip
+from mmslr.structures.text import read_text
+
+# What a corpus reader returns.
 
 
 @dataclass(frozen=True)
@@ -15,3 +24,106 @@ class Release:
     official_counts: Mapping[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     isolated: bool = False
+
+
+# Finding a release's files from whichever of its folders the user named.
+
+_LEVELS = 4
+# A folder with more entries holds clips or frames, and listing what lies in it takes minutes.
+_MAX_ENTRIES = 300
+
+
+def existing_root(root: str | Path) -> Path:
+    path = Path(os.path.abspath(root))
+    if not os.path.exists(path):
+        raise InputError(f'{root}: no such folder. Name the folder of the unpacked corpus.')
+    return path
+
+
+def find_base(root: Path, *patterns: str) -> Path | None:
+    """The folder in which the first pattern possible matches: ``root``, or one below or above."""
+    levels = [*_levels_from(root), *([parent] for parent in root.parents[:_LEVELS])]
+    for pattern in patterns:
+        for level in levels:
+            found = {folder.resolve(): folder for folder in level if _matches(folder, pattern)}
+            if len(found) > 1:
+                first, second, *_ = found.values()
+                raise InputError(f'{root}: both {first} and {second} hold the corpus. Name one.')
+            if found:
+                return found.popitem()[1]
+    return None
+
+
+def require_base(root: Path, corpus: str, *patterns: str) -> Path:
+    if base := find_base(root, *patterns):
+        return base
+    raise InputError(
+        f'{root}: {corpus} is not here, as no {patterns[0]} lies in, below or above it. Unpack '
+        'the release with its labels, and name its folder.'
+    )
+
+
+def walk(folder: Path, is_clip: Callable[[str], object] = lambda name: False) -> Iterator[Path]:
+    """Every file below a folder, through links, and each folder of frames as one entry."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        base, clips = Path(parent), set(filter(is_clip, folders))
+        folders[:] = sorted(filter(_is_visible, set(folders) - clips))
+        yield from (base / name for name in sorted([*files, *clips]) if _is_visible(name))
+
+
+def _is_visible(name: str) -> bool:
+    # Archives made on a Mac hold a shadow of each file.
+    return not name.startswith(('.', '__MACOSX'))
+
+
+def _matches(folder: Path, pattern: str) -> bool:
+    with suppress(OSError):
+        return any(_is_visible(path.name) for path in folder.glob(pattern))
+    return False
+
+
+def _levels_from(root: Path) -> Iterator[list[Path]]:
+    level = [root]
+    for _ in range(_LEVELS):
+        yield level
+        level = [child for folder in level for child in _subfolders(folder)]
+    yield level
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    with suppress(OSError), os.scandir(folder) as scan:
+        entries = [entry for entry, _ in zip(scan, range(_MAX_ENTRIES + 1), strict=False)]
+        if len(entries) <= _MAX_ENTRIES:
+            return sorted(Path(e) for e in entries if _is_visible(e.name) and e.is_dir())
+    return []
+
+
+# What the readers of label files share.
+
+
+def read_json(path: Path, encoding: str | None) -> Any:
+    text = read_text(path, encoding)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'{path}: not valid JSON ({error}). Download it again.') from error
+
+
+# Corpora whose colour and depth videos are separate downloads.
+
+
+def keep_downloaded(release: Release, found: set[str]) -> Release:
+    """``found`` holds the columns with any file on disk. The other one is not called missing."""
+    if found == {'video', 'depth'}:
+        return release
+    if found == {'depth'}:
+        clips, absent = [replace(clip, video=None) for clip in release.clips], 'video'
+    else:
+        clips, absent = [replace(clip, depth=None) for clip in release.clips], 'depth'
+    note = f'No file for the {absent} column was found, so the manifest goes without it.'
+    return replace(release, clips=clips, notes=[*release.notes, note])

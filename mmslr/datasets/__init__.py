@@ -1,30 +1,20 @@
-"""Datasets on the manifest, with their transforms and samplers."""
+"""Datasets on the manifest, with their samplers and the transforms that only training needs.
 
-from typing import TYPE_CHECKING
+The steps of a test pipeline need no torch, and are in ``mmslr.recognition.steps``.
+"""
 
-import mmslr.compat.registries  # noqa: F401
-from mmslr.compat.without_torch import import_in_full, rest_on_first_use, torch_is_loaded
-
-if TYPE_CHECKING or torch_is_loaded():
-    from mmslr.datasets import transforms
-    from mmslr.datasets.balancing import BalancedBatchSampler
-    from mmslr.datasets.base import ManifestDataset
-    from mmslr.datasets.continuous import ContinuousSignDataset
-    from mmslr.datasets.estimated import EstimatedKeypoints
-    from mmslr.datasets.isolated import IsolatedSignDataset
-    from mmslr.datasets.samplers import SeededSampler
-
-    # An ONNX model may have been opened before, without torch.
-    import_in_full(transforms.__name__)
-else:
-    __getattr__ = rest_on_first_use(__name__)
+from mmslr.datasets import keypoint_transforms, packing, picture_transforms, timing
+from mmslr.datasets.datasets import ContinuousSignDataset, IsolatedSignDataset, ManifestDataset
+from mmslr.datasets.samplers import BalancedBatchSampler, SeededSampler
 
 __all__ = [
     'BalancedBatchSampler',
     'ContinuousSignDataset',
-    'EstimatedKeypoints',
     'IsolatedSignDataset',
     'ManifestDataset',
     'SeededSampler',
-    'transforms',
+    'keypoint_transforms',
+    'packing',
+    'picture_transforms',
+    'timing',
 ]

@@ -1,13 +1,127 @@
-"""Where in a clip each gloss lies."""
+"""Glosses in time: the passages of a long recording, alignment, and settling a live sentence."""
 
+import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from mmslr.decoding.decoders import Decoder
-from mmslr.decoding.passages import PieceSearch
+from mmslr.decoding.language_model import MID_SENTENCE
+from mmslr.decoding.search import Decoder, Hypothesis, language_model_of, rank
 from mmslr.structures import BLANK, StepMap
+
+# A long recording as the passages that are searched one after another.
+
+# 17 steps, or 2.7 s at full size, is longer than the gaps within a sentence.
+_PAUSE_REACH = 8
+
+
+class Passage(NamedTuple):
+    """Steps with no pause among them. A pause ends one sentence, and begins another."""
+
+    first: int
+    stop: int
+    after_pause: bool
+    before_pause: bool
+
+
+def find_pauses(is_blank: np.ndarray) -> np.ndarray:
+    """Each step around which the blank is best for ``_PAUSE_REACH`` steps both ways.
+
+    A search sums over the places where a gloss could be, so in a long rest it would find glosses
+    that are likely nowhere.
+    """
+    around = sliding_window_view(np.pad(is_blank, _PAUSE_REACH), 2 * _PAUSE_REACH + 1)
+    return np.asarray(around.all(axis=1))
+
+
+def find_passages(is_blank: np.ndarray, longest: int | None = None) -> Iterator[Passage]:
+    """What lies between the pauses. One of over ``longest`` steps is cut far from any gloss."""
+    pauses, steps = find_pauses(is_blank), len(is_blank)
+    borders = np.flatnonzero(np.diff(pauses, prepend=True, append=True))
+    for first, stop in borders.reshape(-1, 2).tolist():
+        if pauses.any() and is_blank[first:stop].all():
+            continue
+        after_pause = first > 0
+        while longest and stop - first > longest:
+            middle = first + longest // 2
+            cut = middle + _middle_of_widest_gap(is_blank[middle : first + longest])
+            yield Passage(first, cut, after_pause, False)
+            first, after_pause = cut, False
+        yield Passage(first, stop, after_pause, stop < steps)
+
+
+def _middle_of_widest_gap(is_blank: np.ndarray) -> int:
+    glosses = np.array([-1, *np.flatnonzero(~is_blank), len(is_blank)])
+    widest = np.diff(glosses).argmax()
+    return int(glosses[widest] + glosses[widest + 1] + 1) // 2
+
+
+def join_lists(
+    earlier: Sequence[Hypothesis], later: Sequence[Hypothesis], count: int
+) -> list[Hypothesis]:
+    """The ``count`` best ways to follow a hypothesis of one passage with one of the next."""
+    pairs = ((one, other) for one in earlier for other in later)
+    best = heapq.nlargest(count, pairs, key=lambda pair: pair[0].score + pair[1].score)
+    return [Hypothesis(one.classes + other.classes, one.score + other.score) for one, other in best]
+
+
+def without_repeats(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """Joining can give the same classes twice, with a gloss on either side of a cut."""
+    distinct: dict[tuple[int, ...], Hypothesis] = {}
+    for hypothesis in hypotheses:
+        distinct.setdefault(tuple(hypothesis.classes), hypothesis)
+    return list(distinct.values())
+
+
+class PieceSearch:
+    """Searches one piece of a recording after another, and tells a language model what came before.
+
+    Args:
+        decoder: Of any kind.
+        begins, ends: False if the recording may start, or stop, in the middle of a sentence.
+        n_best: How many hypotheses of the whole recording to keep.
+    """
+
+    def __init__(
+        self, decoder: Decoder, begins: bool = True, ends: bool = True, n_best: int = 0
+    ) -> None:
+        self._decoder, self._ends, self._count = decoder, ends, n_best
+        self._before: Sequence[int] = () if begins else MID_SENTENCE
+        self._hypotheses = [Hypothesis([], 0.0)]
+
+    @property
+    def n_best(self) -> list[Hypothesis]:
+        """Of all the pieces so far, best first."""
+        return without_repeats(self._hypotheses)
+
+    def read(self, log_probs: np.ndarray, is_last: bool) -> list[int]:
+        """The classes of the next S×C log-probabilities."""
+        is_blank = log_probs.argmax(axis=1) == BLANK
+        if language_model_of(self._decoder) is None:
+            signing = log_probs[~find_pauses(is_blank)]
+            return self._search(signing, True) if self._count else self._decoder(signing)
+        classes, passages = [], list(find_passages(is_blank))
+        for passage in passages:
+            if passage.after_pause:
+                self._before = ()
+            finished = passage.before_pause or (is_last and self._ends)
+            found = self._search(log_probs[passage.first : passage.stop], finished)
+            self._before = () if finished else (*self._before, *found)
+            classes += found
+        if not passages:
+            self._before = ()
+        return classes
+
+    def _search(self, log_probs: np.ndarray, finished: bool) -> list[int]:
+        ranked = rank(self._decoder, log_probs, self._count or 1, self._before, finished)
+        self._hypotheses = join_lists(self._hypotheses, ranked, self._count)
+        return ranked[0].classes
+
+
+# Where in a clip each gloss lies.
 
 
 class Spike(NamedTuple):
@@ -100,3 +214,48 @@ def widen(spikes: Sequence[Spike], step_map: StepMap, frames: int) -> np.ndarray
     starts = np.maximum(spans[:, 0] - step_map.margin, borders[:-1])
     ends = np.minimum(spans[:, 1] + step_map.margin, borders[1:])
     return np.stack([starts, ends], axis=1)
+
+
+# Which glosses of a sentence that is still being signed will not change.
+
+
+class Settler:
+    """Takes one reading of the recent steps after another, and gives each gloss once.
+
+    A gloss is settled when two readings in a row agree on it, and ``wait`` steps have followed it.
+    A spike may move by ``drift`` steps from one reading to the next, and is still the same.
+    """
+
+    def __init__(self, wait: float, drift: int) -> None:
+        self._wait, self._drift = wait, drift
+        self._last: Spike | None = None
+        self._guess: list[Spike] = []
+
+    def update(
+        self, spikes: Sequence[Spike], now: float, over: bool = False
+    ) -> tuple[list[Spike], list[Spike]]:
+        """The spikes that are newly settled at step ``now``, and those that follow them."""
+        new = self._after_settled(spikes)
+        agreed = 0
+        for spike, before in zip(new, self._guess, strict=False):
+            if spike.label != before.label or spike.stop + self._wait > now:
+                break
+            agreed += 1
+        count = len(new) if over else agreed
+        settled, self._guess = new[:count], new[count:]
+        if settled:
+            self._last = settled[-1]
+        return settled, self._guess
+
+    def _after_settled(self, spikes: Sequence[Spike]) -> list[Spike]:
+        if (last := self._last) is None:
+            return list(spikes)
+        same = [s for s in spikes if s.label == last.label and _gap(s, last) <= self._drift]
+        if same:
+            last = self._last = min(same, key=partial(_gap, last))
+        return [spike for spike in spikes if spike.first >= last.stop]
+
+
+def _gap(one: Spike, other: Spike) -> int:
+    """The steps between two spikes, negative if they overlap."""
+    return max(one.first, other.first) - min(one.stop, other.stop)

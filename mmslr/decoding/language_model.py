@@ -1,13 +1,154 @@
-"""An n-gram with its say in a search, and the plain data that a decoder's config keeps of it."""
+"""A gloss n-gram: its counts, its weight in a search, and the text that it is counted from."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from mmslr.decoding.ngram import BORDER, Context, NGram
 from mmslr.safety import InputError
-from mmslr.safety.limits import check_limit
+from mmslr.safety.errors import check_limit
+from mmslr.safety.notices import tell
+from mmslr.structures import BLANK, Clip, Vocabulary
+from mmslr.structures.text import normal_text, read_lines
+
+# An n-gram over a model's classes, with interpolated modified Kneser-Ney smoothing.
+#
+# The blank's class stands for both ends of a sentence, and the class after the last for any gloss
+# that the model lacks. The smoothing is that of Chen and Goodman (1998).
+
+Gram = tuple[int, ...]
+
+BORDER = BLANK
+# What came before, where nobody knows: a class that no history has.
+MID_SENTENCE = (-1,)
+# What is taken from a count of 1, of 2, and of more, where the text is too short to tell.
+_USUAL_DISCOUNTS = (0.5, 1.0, 1.5)
+
+
+class Context(NamedTuple):
+    """What may follow a history.
+
+    A class that never did has ``backoff`` times its probability in the ``shorter`` context. None
+    is likelier than ``highest``.
+    """
+
+    history: Gram
+    seen: dict[int, float]
+    backoff: float
+    shorter: 'Context | None'
+    highest: float
+
+    def probability(self, label: int) -> float:
+        share = 1.0
+        context: Context | None = self
+        while context is not None:
+            if label in context.seen:
+                return share * context.seen[label]
+            share *= context.backoff
+            context = context.shorter
+        return share
+
+
+def count_grams(sentences: Iterable[Sequence[int]], order: int) -> Counter[Gram]:
+    """Each gloss and each end, with up to ``order - 1`` classes before it."""
+    counts: Counter[Gram] = Counter()
+    for sentence in sentences:
+        labels = (BORDER, *sentence, BORDER)
+        counts.update(labels[max(stop - order, 0) : stop] for stop in range(2, len(labels) + 1))
+    return counts
+
+
+class NGram:
+    """The probability of each class after the classes before it.
+
+    Args:
+        counts: As ``count_grams`` gives them.
+        classes: The model's glosses and its blank.
+    """
+
+    def __init__(self, counts: Mapping[Gram, int], classes: int) -> None:
+        self.counts, self.classes = counts, classes
+        self.order = max(map(len, counts))
+        even = 1 / (classes + 1)
+        uniform = Context((), {}, even, None, even)
+        self._contexts: dict[Gram, Context] = {}
+        for table in _tables(counts, self.order):
+            discounts = _discounts(table)
+            followers: dict[Gram, dict[int, int]] = defaultdict(dict)
+            for gram, count in table.items():
+                followers[gram[:-1]][gram[-1]] = count
+            for history, after in followers.items():
+                shorter = self._contexts[history[1:]] if history else uniform
+                self._contexts[history] = _smooth(history, after, discounts, shorter)
+
+    def start(self, before: Sequence[int] = ()) -> Context:
+        """The context after a sentence's first glosses."""
+        return self._longest((BORDER, *before[-self.order :]))
+
+    def follow(self, context: Context, label: int) -> Context:
+        return self._longest((*context.history, label))
+
+    def _longest(self, history: Gram) -> Context:
+        while history not in self._contexts:
+            history = history[1:]
+        return self._contexts[history]
+
+    def log_probabilities(self, labels: Sequence[int], before: Sequence[int] = ()) -> list[float]:
+        """That of each label, and last that of the sentence's end."""
+        context, terms = self.start(before), []
+        for label in (*labels, BORDER):
+            terms.append(math.log(context.probability(label)))
+            context = self.follow(context, label)
+        return terms
+
+    def perplexity(self, sentences: Iterable[Sequence[int]]) -> float:
+        """Over the ends and the glosses, except those that the model lacks."""
+        terms = [
+            term
+            for sentence in sentences
+            for label, term in zip(
+                (*sentence, BORDER), self.log_probabilities(sentence), strict=True
+            )
+            if label < self.classes
+        ]
+        return math.exp(-sum(terms) / len(terms))
+
+
+def _tables(counts: Mapping[Gram, int], order: int) -> list[Counter[Gram]]:
+    """By length. A shorter gram counts the classes that it follows, unless it opens a sentence."""
+    tables: list[Counter[Gram]] = [Counter() for _ in range(order)]
+    for gram, count in counts.items():
+        tables[len(gram) - 1][gram] = count
+    for length in range(order - 1, 0, -1):
+        tables[length - 1].update(gram[1:] for gram in tables[length])
+    return tables
+
+
+def _discounts(table: Counter[Gram]) -> tuple[float, ...]:
+    with_count = Counter(table.values())
+    if not all(with_count[count] for count in (1, 2, 3, 4)):
+        return _USUAL_DISCOUNTS
+    scale = with_count[1] / (with_count[1] + 2 * with_count[2])
+    discounts = tuple(k - (k + 1) * scale * with_count[k + 1] / with_count[k] for k in (1, 2, 3))
+    return discounts if min(discounts) > 0 else _USUAL_DISCOUNTS
+
+
+def _smooth(
+    history: Gram, counts: dict[int, int], discounts: Sequence[float], shorter: Context
+) -> Context:
+    total = sum(counts.values())
+    taken = {label: discounts[min(count, 3) - 1] for label, count in counts.items()}
+    backoff = sum(taken.values()) / total
+    seen = {
+        label: (count - taken[label]) / total + backoff * shorter.probability(label)
+        for label, count in counts.items()
+    }
+    return Context(history, seen, backoff, shorter, max(*seen.values(), backoff * shorter.highest))
+
+
+# An n-gram with its say in a search, and the plain data that a decoder's config keeps of it.
 
 FORMAT_VERSION = 1
 MAX_ORDER = 6
@@ -121,3 +262,56 @@ def _read_ngram(text: str, classes: int) -> NGram:
             raise ValueError(f'the count "{row[:40]}"')
         counts[tuple(gram)] = count
     return NGram(counts, classes)
+
+
+# The sentences that an n-gram is counted from: a split's labels, or a user's text.
+
+Sentence = Sequence[str]
+
+
+def read_sentences(path: str | Path, encoding: str | None = None) -> list[Sentence]:
+    """One sentence a line, with spaces between its glosses."""
+    lines = (normal_text(line).split() for line in read_lines(Path(path), encoding))
+    return [glosses for glosses in lines if glosses]
+
+
+def sentences_of(clips: Iterable[Clip]) -> list[Sentence]:
+    """The views of one utterance count once."""
+    utterances = dict.fromkeys((clip.source, clip.glosses) for clip in clips if clip.glosses)
+    return [glosses for _, glosses in utterances]
+
+
+def encode_sentences(sentences: Iterable[Sentence], vocabulary: Vocabulary) -> list[list[int]]:
+    """A gloss that the model lacks keeps its place, so that its neighbours are not a pair."""
+    classes = dict(zip(vocabulary.glosses, vocabulary.encode(vocabulary.glosses), strict=True))
+    other = vocabulary.num_classes
+    return [[classes.get(gloss, other) for gloss in sentence] for sentence in sentences]
+
+
+def count_ngram(
+    sentences: Sequence[Sentence], vocabulary: Vocabulary, order: int, where: object
+) -> NGram:
+    """``where`` names the sentences in messages."""
+    _check_glosses(Counter(gloss for glosses in sentences for gloss in glosses), vocabulary, where)
+    counts = count_grams(encode_sentences(sentences, vocabulary), order)
+    check_limit(len(counts), MAX_GRAMS, 'n-grams', where)
+    return NGram(counts, vocabulary.num_classes)
+
+
+def _check_glosses(counts: Counter[str], vocabulary: Vocabulary, where: object) -> None:
+    if not counts:
+        raise InputError(f'{where} has no glosses. Write one sentence of them on each line.')
+    unknown = Counter({gloss: n for gloss, n in counts.items() if gloss not in vocabulary})
+    if not unknown:
+        return
+    examples = ', '.join(f'"{gloss[:40]}"' for gloss, _ in unknown.most_common(3))
+    fault = (
+        f'{where}: the model lacks {unknown.total():,} of these {counts.total():,} glosses, such '
+        f'as {examples}.'
+    )
+    if 2 * unknown.total() > counts.total():
+        raise InputError(
+            f'{fault} Write one sentence a line, with spaces between its glosses, and spell them '
+            f'as the model does, such as "{vocabulary.glosses[0]}".'
+        )
+    tell(f'{fault} It will never recognize those.')

@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmslr.decoding.alignment import Spike, force_align
-from mmslr.decoding.decoders import Decoder, language_model_of, rank
-from mmslr.decoding.likelihood import ctc_log_probabilities
-from mmslr.decoding.passages import find_passages, join_lists, without_repeats
-from mmslr.decoding.search import Hypothesis
+from mmslr.decoding.alignment import Spike, find_passages, force_align, join_lists, without_repeats
+from mmslr.decoding.probabilities import ctc_log_probabilities
+from mmslr.decoding.search import Decoder, Hypothesis, language_model_of, rank
 from mmslr.structures import BLANK, Vocabulary
 
 # A sentence fits. In much more, a short list would miss the right reading of some part.

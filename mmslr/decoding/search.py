@@ -2,13 +2,16 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmslr.decoding.language_model import LanguageModel
-from mmslr.decoding.ngram import Context
+from mmslr.components import build
+from mmslr.decoding.language_model import Context, LanguageModel, LanguageModelOptions
+from mmslr.decoding.probabilities import ctc_log_probabilities
+from mmslr.safety import InputError
 from mmslr.structures import BLANK
 
 # A prefix is the number of the prefix before it, and its last gloss. So its cost is constant.
@@ -172,3 +175,92 @@ def _advance(
             if prior:
                 prior.add(*prefix)
     return beam, best
+
+
+# The searches as components: each maps S×C log-probabilities to classes. None needs torch.
+
+Decoder = Callable[[np.ndarray], list[int]]
+
+DEFAULT_DECODER = {'type': 'BeamSearchDecoder'}
+
+
+class GreedyDecoder:
+    """The likeliest class of each step, with repeats merged and blanks dropped."""
+
+    def __call__(self, log_probs: np.ndarray) -> list[int]:
+        return greedy_search(log_probs)
+
+    def n_best(self, log_probs: np.ndarray, count: int | None = None) -> list[Hypothesis]:
+        """Its one labelling, with its exact log-probability."""
+        return _only_hypothesis(self, log_probs)[:count]
+
+
+class BeamSearchDecoder:
+    """Prefix beam search, which sums over the paths of each labelling.
+
+    Args:
+        width: How many labellings it keeps at each step.
+        language_model: The ``LanguageModelOptions`` of a gloss n-gram, such as ``dict(order=3)``.
+            It takes effect once it is fitted, at the end of training.
+    """
+
+    def __init__(self, width: int = 10, language_model: Mapping[str, Any] | None = None) -> None:
+        self.width = width
+        options = LanguageModelOptions.read({} if language_model is None else language_model)
+        self.language_model = options.build()
+
+    def __call__(self, log_probs: np.ndarray) -> list[int]:
+        return self.n_best(log_probs, 1)[0].classes
+
+    def n_best(
+        self,
+        log_probs: np.ndarray,
+        count: int | None = None,
+        before: Sequence[int] = (),
+        finished: bool = True,
+    ) -> list[Hypothesis]:
+        """Up to ``count`` labellings, and at most ``width``, best first.
+
+        For a piece of a sentence, give the classes ``before`` it, and ``finished=False`` if more
+        may follow.
+        """
+        model = self.language_model
+        if model and model.ngram.classes != log_probs.shape[1]:
+            raise InputError(
+                f'The language model is for {model.ngram.classes} classes, and the model has '
+                f'{log_probs.shape[1]}. Fit it again with `mmslr lm`.'
+            )
+        ranked = ranked_labellings(
+            log_probs, self.width, language_model=model, before=before, finished=finished
+        )
+        return list(islice(ranked, count))
+
+
+def language_model_of(decoder: Decoder) -> LanguageModel | None:
+    model = getattr(decoder, 'language_model', None)
+    return model if isinstance(model, LanguageModel) else None
+
+
+def rank(
+    decoder: Any,
+    log_probs: np.ndarray,
+    count: int | None = None,
+    before: Sequence[int] = (),
+    finished: bool = True,
+) -> list[Hypothesis]:
+    """``BeamSearchDecoder.n_best`` for a decoder of any kind. One with no ``n_best`` gives one."""
+    if language_model_of(decoder):
+        return decoder.n_best(log_probs, count, before, finished)
+    if hasattr(decoder, 'n_best'):
+        return decoder.n_best(log_probs, count)
+    return _only_hypothesis(decoder, log_probs)
+
+
+def _only_hypothesis(decoder: Decoder, log_probs: np.ndarray) -> list[Hypothesis]:
+    classes = list(decoder(log_probs))
+    return [Hypothesis(classes, float(ctc_log_probabilities(log_probs, [classes])[0]))]
+
+
+def build_decoder(config: Mapping[str, Any] | None = None) -> Decoder:
+    """By default a beam of 10. Only a decoder that is not mmslr's loads MMAction2."""
+    return build(config or DEFAULT_DECODER, 'TASK_UTILS')

@@ -1,15 +1,20 @@
-"""The runner, hooks and optimizer wrappers."""
+"""The runner, with its hooks, metrics and optimizers; and torch as a back end of recognition."""
 
 from mmslr.engine.camera_loop import CameraTestLoop
 from mmslr.engine.checkpoint_hook import AtomicCheckpointHook
-from mmslr.engine.compile_hook import CompileHook
-from mmslr.engine.joining_hook import JoinClipsHook
-from mmslr.engine.memory_hook import ReuseMemoryHook
+from mmslr.engine.hooks import (
+    CompileHook,
+    FiniteLossHook,
+    JoinClipsHook,
+    ReuseMemoryHook,
+    StepSeedHook,
+)
+from mmslr.engine.metrics import SignAccuracyMetric, WERMetric
 from mmslr.engine.optimizers import CpuAmpOptimWrapper
 from mmslr.engine.progress_hook import ProgressBarHook
 from mmslr.engine.runner import SignRunner
+from mmslr.engine.show_hook import GlossVisualizationHook
 from mmslr.engine.ssd_hook import SSDHook
-from mmslr.engine.step_hooks import FiniteLossHook, StepSeedHook
 
 __all__ = [
     'AtomicCheckpointHook',
@@ -17,10 +22,13 @@ __all__ = [
     'CompileHook',
     'CpuAmpOptimWrapper',
     'FiniteLossHook',
+    'GlossVisualizationHook',
     'JoinClipsHook',
     'ProgressBarHook',
     'ReuseMemoryHook',
     'SSDHook',
+    'SignAccuracyMetric',
     'SignRunner',
     'StepSeedHook',
+    'WERMetric',
 ]

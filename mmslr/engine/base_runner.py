@@ -4,23 +4,28 @@ import gc
 import itertools
 import logging
 import os
+import re
+import traceback
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 from mmengine.config import Config
 from mmengine.device import get_device
+from mmengine.dist import is_main_process
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from mmengine.optim import AmpOptimWrapper
 from mmengine.runner import IterBasedTrainLoop, Runner
 from torch import nn
 
-from mmslr.compat.distributed import start_gloo
-from mmslr.compat.logging import set_console_level, staying_current
+from mmslr.compat.mmengine import set_console_level, start_gloo, staying_current
 from mmslr.engine.optimizers import CpuAmpOptimWrapper, for_this_device
+from mmslr.safety import InputError
+from mmslr.safety.notices import tell
 
 _LOCAL_VISUALIZER = {'type': 'Visualizer', 'vis_backends': [{'type': 'LocalVisBackend'}]}
 _run_numbers = itertools.count(1)
@@ -71,7 +76,7 @@ class PortableRunner(Runner):
         return logger
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
-        if self.distributed and get_device() == 'cpu':
+        if self.distributed and get_device() in ('cpu', 'mps'):
             options = env_cfg.get('dist_cfg', {})
             for_gloo = {key: options[key] for key in ('timeout', 'port') if key in options}
             start_gloo(self.launcher, **for_gloo)
@@ -86,7 +91,7 @@ class PortableRunner(Runner):
         super().set_randomness(seed, diff_rank_seed, deterministic)
 
     def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:
-        if not self.distributed or get_device() != 'cpu':
+        if not self.distributed or get_device() not in ('cpu', 'mps'):
             return super().wrap_model(model_wrapper_cfg, model)
         if self.cfg.get('sync_bn'):
             self.logger.warning('SyncBN needs GPUs, so each process normalises its own batch.')
@@ -125,3 +130,105 @@ def _collect_finished_runs() -> None:
     If that ran in a forked data loader worker, it would free CUDA's tensors there, and abort.
     """
     gc.collect()
+
+
+# One training, and one test, at a time in a work directory.
+
+
+@contextmanager
+def only_one(job: str, folder: Path) -> Iterator[None]:
+    """The system frees the lock when its process dies."""
+    lock = FileLock(folder / f'.{job}.lock', blocking=False)
+    try:
+        if is_main_process():
+            lock.acquire()
+    except Timeout as error:
+        raise InputError(
+            f'Another {job} is running in {folder}, and one would replace the results of the '
+            'other. Wait for it, or choose another --work-dir.'
+        ) from error
+    except (OSError, NotImplementedError) as error:
+        tell(f'{folder} cannot be locked ({error}). Start no other {job} in it.')
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+# Clear messages for the failures of a run that MMEngine and torch report obscurely.
+
+_LOST_PEER = re.compile(
+    r'gloo.*(Connection (closed|reset)|Timed out|Broken pipe)|NCCL.*remote', re.S
+)
+_CHECKING_SETTINGS = (
+    'build_from_cfg',
+    '_init_env',
+    'before_run',
+    'before_train',
+    'after_val_epoch',
+)
+_WRONG_ARGUMENT = re.compile(r'unexpected keyword argument|missing \d+ required')
+
+
+@contextmanager
+def explaining_failures() -> Iterator[None]:
+    try:
+        with _explaining_stock_parts(), _explaining_tracing():
+            yield
+    except KeyError as error:
+        if 'registry' not in str(error):
+            raise
+        raise InputError(
+            f'{error.args[0].split(". ")[0]}. Check its spelling or, if it is your own, name its '
+            'module in custom_imports or with --import MODULE.'
+        ) from error
+    except TypeError as error:
+        if not (_WRONG_ARGUMENT.search(str(error)) and _arose_in('build_from_cfg', error)):
+            raise
+        raise InputError(f'{error}. Correct the config or --cfg-options.') from error
+    except RuntimeError as error:
+        if _LOST_PEER.search(str(error)):
+            cause = 'Another process of this run died or stopped answering.'
+        elif re.search(r'DataLoader worker .* (exited unexpectedly|killed by)', str(error)):
+            cause = 'A data loader worker died. If memory ran out, lower num_workers.'
+        else:
+            raise
+        raise InputError(
+            f'{cause} The checkpoints are whole, and --resume continues from the last one.'
+        ) from error
+
+
+@contextmanager
+def _explaining_stock_parts() -> Iterator[None]:
+    """A stock part that rejects its settings, or lacks its library, has found a user's mistake."""
+    try:
+        yield
+    except (AssertionError, ImportError, ValueError, RuntimeError) as error:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        is_checking = any(frame.f_code.co_name in _CHECKING_SETTINGS for frame in frames)
+        part = frames[-1].f_locals.get('self')
+        is_stock = frames[-1].f_globals['__name__'].startswith(('mmengine.', 'mmaction.'))
+        if not (is_checking and is_stock and part is not None):
+            raise
+        reason = str(error).rstrip('. ') or 'it does not accept its settings'
+        raise InputError(
+            f'{type(part).__name__}: {reason}. Correct it in the config, or remove it.'
+        ) from error
+
+
+@contextmanager
+def _explaining_tracing() -> Iterator[None]:
+    try:
+        yield
+    # Tracing runs a module on stand-ins for tensors, which can raise anything.
+    except Exception as error:
+        if not _arose_in('turn_on_efficient_conv_bn_eval', error):
+            raise
+        raise InputError(
+            f'efficient_conv_bn_eval cannot trace the module that it names ({error}). Remove it '
+            'from the config.'
+        ) from error
+
+
+def _arose_in(function: str, error: Exception) -> bool:
+    return any(frame.name == function for frame in traceback.extract_tb(error.__traceback__))

@@ -10,10 +10,9 @@ from mmengine.runner import Runner, TestLoop, autocast
 from mmslr.engine.recipes import build_dataset
 from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.models.recognizers import CSLREnsembleRecognizer, CSLRRecognizer
-from mmslr.models.recognizers.ensemble.continuous import best_sentence, opinions_of
+from mmslr.models.recognizers.ensembles import best_sentence, opinions_of
 from mmslr.safety import InputError
-from mmslr.structures.cameras import group_cameras
-from mmslr.structures.views import POOLED
+from mmslr.structures.clips import POOLED, group_cameras
 
 
 @LOOPS.register_module()

@@ -10,7 +10,7 @@ from mmengine.hooks import Hook
 from torch import Tensor
 
 from mmslr.checkpoints import read_checkpoint
-from mmslr.compat.logging import DETAIL
+from mmslr.compat.mmengine import DETAIL
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.safety import InputError
 

@@ -11,14 +11,14 @@ from mmaction.registry import DATASETS
 from mmengine.config import Config
 
 from mmslr.checkpoints import Checkpoint
-from mmslr.checkpoints.components import component_class
-from mmslr.corpora.checking.training import training_fault
+from mmslr.checkpoints.building import component_class
+from mmslr.corpora.checking import training_fault
 from mmslr.engine.wrapped_datasets import manifest_configs
 from mmslr.safety import InputError
 from mmslr.safety.notices import counted, tell
 from mmslr.structures import Manifest, read_manifest
-from mmslr.structures.cells import split_name
 from mmslr.structures.held_out import choose_dev, lacks_dev, marked, marks_of
+from mmslr.structures.manifest import split_name
 
 VALIDATION_KEYS = ('val_cfg', 'val_dataloader', 'val_evaluator')
 

@@ -1,25 +1,83 @@
-"""Fitting a language model to a checkpoint, whose decoder's config then carries it."""
+"""Fitting a gloss language model to a checkpoint, and tuning its weight on the dev split."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from mmaction.registry import TASK_UTILS
 from mmengine.dataset import pseudo_collate
 
-from mmslr.checkpoints import Checkpoint
-from mmslr.checkpoints.components import builds, listed
-from mmslr.decoding.decoders import DEFAULT_DECODER, BeamSearchDecoder
-from mmslr.decoding.language_model import LanguageModel, LanguageModelOptions
-from mmslr.decoding.ngram import NGram
-from mmslr.decoding.sentences import encode_sentences
-from mmslr.evaluation.language_weights import Posteriors, Trial, tune
-from mmslr.models.recognizers.ensemble import is_ensemble
-from mmslr.models.recognizers.ensemble.continuous import opinions_of
+from mmslr.checkpoints import (
+    Checkpoint,
+)
+from mmslr.checkpoints.building import builds, listed
+from mmslr.decoding.language_model import (
+    LanguageModel,
+    LanguageModelOptions,
+    NGram,
+    encode_sentences,
+)
+from mmslr.decoding.search import (
+    DEFAULT_DECODER,
+    BeamSearchDecoder,
+    ranked_labellings,
+)
+from mmslr.evaluation.wer import Counts, Transcript, count_errors
+from mmslr.models.recognizers.ensembles import opinions_of
+from mmslr.models.recognizers.members import is_ensemble
 from mmslr.safety import InputError
-from mmslr.scoring import Transcript
+from mmslr.structures import Vocabulary
+
+# How much say a language model gets, by the errors on clips that the model was not trained on.
+
+_WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 3)
+# A weight makes every gloss cost something, so the bonus that makes up for it grows with it.
+_BONUSES_PER_WEIGHT = (0, 1, 2, 3)
+
+
+class Posteriors(NamedTuple):
+    """A clip's S×C log-probabilities, and its label as a transcript with no hypothesis yet."""
+
+    log_probs: np.ndarray
+    transcript: Transcript
+
+
+class Trial(NamedTuple):
+    """Clips to decode, and how they are searched and scored."""
+
+    clips: Sequence[Posteriors]
+    vocabulary: Vocabulary
+    width: int = 10
+    protocol: str = 'plain'
+
+    def errors(self, model: LanguageModel | None) -> list[Counts]:
+        transcripts = []
+        for log_probs, transcript in self.clips:
+            best = next(ranked_labellings(log_probs, self.width, language_model=model))
+            glosses = tuple(self.vocabulary.decode(best.classes))
+            transcripts.append(replace(transcript, hypothesis=glosses))
+        return count_errors(transcripts, self.protocol)
+
+    def wer(self, model: LanguageModel | None) -> float:
+        return Counts.pool(self.errors(model)).wer
+
+
+def tune(ngram: NGram, options: LanguageModelOptions, trial: Trial) -> LanguageModel:
+    """The weight and bonus with the fewest errors, of those that ``options`` leaves open.
+
+    A tie goes to the lower weight, so a language model that does not help gets none.
+    """
+    models = []
+    for weight in _WEIGHTS if options.weight is None else [options.weight]:
+        open_bonuses = sorted({round(weight * share, 2) for share in _BONUSES_PER_WEIGHT})
+        for bonus in open_bonuses if options.bonus is None else [options.bonus]:
+            models.append(LanguageModel(ngram, weight, bonus))
+    return min(models, key=trial.wer)
+
+
+# Fitting a language model to a checkpoint, whose decoder's config then carries it.
 
 # Enough to settle two numbers. In training, the other ranks wait while one reads these.
 _TUNING_CLIPS = 600

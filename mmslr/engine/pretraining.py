@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mmslr.datasets.transforms.landmarks import order_hands
-from mmslr.engine.muon import Muon
+from mmslr.engine.optimizers import Muon
 from mmslr.generated.endless import Style, draw_signs, film, sign_sentences
+from mmslr.recognition.steps.landmarks import order_hands
 from mmslr.safety import InputError
 
 _WARM_UP = 0.02  # of the steps

@@ -1,7 +1,6 @@
 """What follows from a recipe, a training config: its data, its identity and its teacher."""
 
 import copy
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,15 +11,16 @@ from mmaction.registry import DATASETS, HOOKS, MODELS, TRANSFORMS
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
-from mmslr.checkpoints.components import builds, listed
+from mmslr.checkpoints.building import builds, listed
 from mmslr.checkpoints.stored_config import config_to_json
-from mmslr.datasets.transforms import SimulateCamera
+from mmslr.datasets.keypoint_transforms import SimulateCamera
 from mmslr.engine.dev_split import hold_out_dev
 from mmslr.engine.language_models import decoder_config, language_model_options
 from mmslr.engine.resuming import starting_weights
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.wrapped_datasets import WrappedDataset, is_wrapper, manifest_configs
 from mmslr.models.necks import TMENeck
+from mmslr.safety.checksums import file_digest, text_digest
 from mmslr.structures import FRONT, DataSpec
 
 DATALOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
@@ -88,13 +88,13 @@ def fingerprint(cfg: Config) -> str:
             sampling['pipeline'] = [step for part in parts for step in part.pipeline]
             data = build_dataset(loader.dataset, spec).fingerprint()
             facts[name] = [data, json.loads(config_to_json(sampling))]
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+    return text_digest(json.dumps(facts, sort_keys=True))[:16]
 
 
 def _file_hash(path: str | Path) -> str:
     if not Path(path).is_file():
         return str(path)
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return file_digest(Path(path))
 
 
 def ssd_options(cfg: Config | Mapping[str, Any]) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
+from mmengine.device import get_device
 from mmengine.dist import barrier, is_main_process
 from mmengine.evaluator import DumpResults
 from mmengine.runner import Runner
@@ -15,24 +16,45 @@ from mmengine.runner.checkpoint import CheckpointLoader
 from torch import nn
 from torch.utils.data import DataLoader
 
-from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
+from mmslr.checkpoints import (
+    Checkpoint,
+    build_model,
+    load_state,
+    read_checkpoint,
+    without_pretrained,
+    write_checkpoint,
+)
 from mmslr.checkpoints.format import parse_checkpoint
-from mmslr.compat.logging import DETAIL, keep_console_brief
-from mmslr.decoding.ngram import NGram
+from mmslr.compat.mmengine import DETAIL, keep_console_brief
+from mmslr.decoding.language_model import NGram, count_ngram, read_sentences, sentences_of
+from mmslr.decoding.search import build_decoder
+from mmslr.engine.base_runner import only_one
 from mmslr.engine.dev_split import VALIDATION_KEYS, hold_out_dev
-from mmslr.engine.language_models import forget_fitted
-from mmslr.engine.locking import only_one
-from mmslr.engine.overview import describe_corpus, describe_plan
-from mmslr.engine.progress_hook import ProgressBarHook, with_progress
+from mmslr.engine.language_models import (
+    check_labelled,
+    describe_fit,
+    fit_language_model,
+    forget_fitted,
+    language_model_options,
+    run_trial,
+    stored_decoder,
+    with_language_model,
+)
+from mmslr.engine.progress_hook import (
+    ProgressBarHook,
+    describe_corpus,
+    describe_plan,
+    with_progress,
+)
 from mmslr.engine.recipes import (
     DATALOADERS,
     build_dataset,
+    dataset_configs,
     describe_data,
     find_face_if_read,
     fingerprint,
 )
 from mmslr.engine.resuming import keep_seed, resume_file
-from mmslr.engine.run_language_model import count_for_run, fit_to_best, use_stored_language_model
 from mmslr.engine.saving_runner import SavingRunner
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.stock_parts import (
@@ -46,10 +68,11 @@ from mmslr.engine.stock_parts import (
 from mmslr.engine.teachers import DerivedTeacher, could_use_a_teacher, needs_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
-from mmslr.models.recognizers.ensemble import build_ensemble, is_ensemble
+from mmslr.models.recognizers.ensembles import build_ensemble
+from mmslr.models.recognizers.members import is_ensemble
 from mmslr.safety import InputError, check_outputs, replacing, write_json
 from mmslr.safety.notices import tell
-from mmslr.structures import DataSpec
+from mmslr.structures import DataSpec, Vocabulary
 from mmslr.structures.held_out import NOTHING_TO_SPARE
 
 
@@ -302,3 +325,54 @@ class SignRunner(SavingRunner):
             metrics = {k: v.tolist() if hasattr(v, 'tolist') else v for k, v in metrics.items()}
             write_json(self.files.metrics, metrics)
         return metrics
+
+
+# A run's language model: counted before training, fitted to ``best.pth`` after, used in a test.
+#
+# So validation, and the choice of the best epoch, go without it.
+
+
+def count_for_run(runner: SavingRunner) -> NGram | None:
+    """The n-gram that the config asks for. A fault in it stops the run before its first step."""
+    cfg, options = runner.cfg, language_model_options(runner.cfg.model)
+    if options is None:
+        return None
+    if cfg.get('val_dataloader'):
+        check_labelled(build_dataset(cfg.val_dataloader.dataset, runner.spec))
+    elif options.weight is None:
+        raise InputError(
+            "The language model's weight is tuned on dev, and this run has no validation. Set "
+            'model.head.decoder.language_model.weight.'
+        )
+    if options.text:
+        encoding = dataset_configs(cfg, 'train_dataloader')[0].get('encoding')
+        sentences = read_sentences(options.text, encoding)
+    else:
+        sentences = sentences_of(build_dataset(cfg.train_dataloader.dataset, runner.spec).clips)
+    where = options.text or 'the training split'
+    return count_ngram(sentences, Vocabulary(runner.spec.glosses), options.order, where)
+
+
+def fit_to_best(runner: SavingRunner, ngram: NGram) -> None:
+    cfg, options, trial = runner.cfg, language_model_options(runner.cfg.model), None
+    assert options is not None
+    best = read_checkpoint(runner.files.best)
+    if cfg.get('val_dataloader'):
+        recognizer = build_model(without_pretrained(cfg.to_dict()['model']), runner.spec)
+        load_state(recognizer, best.state_dict, best.path)
+        recognizer.eval().to(get_device())
+        trial = run_trial(recognizer, runner.val_dataloader.dataset, cfg.val_evaluator)
+    model, figures = fit_language_model(ngram, options, trial)
+    write_checkpoint(runner.files.best, with_language_model(best, model))
+    runner.files.update_record(language_model=figures)
+    runner.logger.info(describe_fit(figures))
+
+
+def use_stored_language_model(runner: SavingRunner, checkpoint: Checkpoint) -> None:
+    if decoder := stored_decoder(runner.cfg.model, checkpoint):
+        runner.recognizer.head.decoder = build_decoder(decoder)
+    elif language_model_options(runner.cfg.model):
+        runner.logger.warning(
+            f'{checkpoint.path} has no language model, so it is decoded without one. The best.pth '
+            'of a finished run has it, and `mmslr lm` adds one to any checkpoint.'
+        )

@@ -1,10 +1,12 @@
 """The frozen teacher during the student's training."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
 from mmaction.registry import HOOKS, TRANSFORMS
 from mmengine.dataset import Compose
 from mmengine.dist import all_gather_object
@@ -12,13 +14,37 @@ from mmengine.hooks import Hook
 from torch import Tensor
 
 from mmslr.checkpoints import read_checkpoint, restore_model
-from mmslr.compat.loops import restart_workers
+from mmslr.compat.mmengine import restart_workers
 from mmslr.engine.saving_runner import SavingRunner
-from mmslr.engine.teacher_logits import run_teacher, warp_logits
 from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.models.losses import SSDLoss
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, FRONT, Clip, Vocabulary
+
+# The two ways to the teacher's logits for a side clip.
+
+
+@torch.no_grad()
+def run_teacher(teacher: Any, clips: Sequence[Tensor]) -> list[Tensor]:
+    """S×C logits for each of a pipeline's outputs."""
+    outputs = teacher(**teacher.data_preprocessor({'inputs': list(clips)}))
+    return [logits[:steps] for logits, steps in zip(outputs.logits, outputs.lengths, strict=True)]
+
+
+def warp_logits(logits: Tensor, positions: np.ndarray, stride: int) -> Tensor:
+    """From a whole clip's S×C logits to those of its frames at ``positions``.
+
+    Each new step takes the logits at the middle of its ``stride`` frames, interpolated linearly.
+    """
+    # A last step that is short of frames is still centred as a whole one.
+    beyond = positions[-1] + 1 + np.arange(-len(positions) % stride)
+    middles = np.append(positions, beyond).reshape(-1, stride).mean(axis=1)
+    steps = torch.from_numpy((middles - (stride - 1) / 2) / stride).clamp(0, len(logits) - 1)
+    before, after = logits[steps.floor().long()], logits[steps.ceil().long()]
+    return torch.lerp(before, after, steps.frac().to(logits)[:, None])
+
+
+# The frozen teacher during the student's training.
 
 # 29.97 and 30 frames/s pass as one rate, and so do 24 and 25.
 _RATE_TOLERANCE = 0.05

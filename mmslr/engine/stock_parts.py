@@ -15,9 +15,9 @@ from mmengine.hooks import CheckpointHook, EarlyStoppingHook, NaiveVisualization
 from mmengine.optim import ReduceOnPlateauParamScheduler
 from mmengine.runner import Runner
 
-from mmslr.checkpoints.components import builds, component_class, listed
+from mmslr.checkpoints.building import builds, component_class, listed
 from mmslr.engine.checkpoint_hook import AtomicCheckpointHook
-from mmslr.models.preprocessing import ClipPreprocessor
+from mmslr.models.packing import ClipPreprocessor
 from mmslr.models.recognizers import CSLRRecognizer
 from mmslr.safety import InputError
 

@@ -4,19 +4,42 @@ import copy
 from pathlib import Path
 from typing import Any
 
+from mmaction.registry import RUNNERS
 from mmengine.config import Config
-from mmengine.dist import barrier, is_main_process
+from mmengine.dist import barrier, broadcast_object_list, is_main_process
+from mmengine.logging import print_log
 
 from mmslr.checkpoints import Checkpoint, read_checkpoint
 from mmslr.datasets import ContinuousSignDataset
 from mmslr.engine.base_runner import PortableRunner
-from mmslr.engine.prerequisites import train_once
 from mmslr.engine.recipes import fingerprint, teacher_config
 from mmslr.engine.resuming import SCHEDULE_KEYS, changed_settings, listing
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.safety import InputError
-from mmslr.structures.views import FRONTAL_VIEWS
+from mmslr.structures.clips import FRONTAL_VIEWS
+
+# Runs that others depend on: reused, resumed or begun as need be.
+
+
+def train_once(cfg: Config) -> Path:
+    """The ``best.pth`` of a run: reused if it is finished, and resumed if it is begun."""
+    files, identity = WorkDir(cfg.work_dir), fingerprint(cfg)
+    begun = files.read_record().get('fingerprint') == identity and files.latest() is not None
+    # Ranks must agree, though a shared disk may show them different moments.
+    state = [files.is_finished(identity), begun]
+    broadcast_object_list(state)
+    finished, begun = state
+    if finished:
+        print_log(f'Reusing the finished run in {files.path}.', 'current')
+    else:
+        cfg = copy.deepcopy(cfg)
+        cfg.resume = 'latest' if begun else False
+        RUNNERS.build(cfg).train()
+    return files.best
+
+
+# The teacher of a student whose ``SSDHook`` names none.
 
 
 def needs_teacher(dataset: Any, anchor: str) -> bool:

@@ -1,15 +1,14 @@
 """MMEngine's ``ConcatDataset``, ``RepeatDataset`` and ``ClassBalancedDataset`` around manifests."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
 from mmaction.registry import DATA_SAMPLERS, DATASETS
 
-from mmslr.checkpoints.components import builds
-from mmslr.datasets.balancing import BalancedBatchSampler
-from mmslr.datasets.samplers import SeededIndex
+from mmslr.checkpoints.building import builds
+from mmslr.datasets.samplers import BalancedBatchSampler, SeededIndex
 from mmslr.safety import InputError
+from mmslr.safety.checksums import text_digest
 from mmslr.structures import Clip, DataSpec
 
 
@@ -76,7 +75,7 @@ class WrappedDataset:
 
     def fingerprint(self) -> str:
         facts = len(self), [part.fingerprint() for part in self.parts]
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+        return text_digest(repr(facts))
 
 
 def dataset_parts(dataset: Any) -> list[Any]:

@@ -1,6 +1,1 @@
-"""Metrics for the runner."""
-
-from mmslr.evaluation.accuracy import SignAccuracyMetric
-from mmslr.evaluation.wer import WERMetric
-
-__all__ = ['SignAccuracyMetric', 'WERMetric']
+"""Scores under the protocols of the field, the files that they come from, and reports of them."""

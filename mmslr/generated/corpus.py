@@ -1,22 +1,138 @@
-"""A generated corpus as files."""
+"""A generated corpus as files: each utterance is filmed, and the folder remembers its spec."""
 
+import json
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import asdict
 from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image, ImageDraw
 
-from mmslr.generated.folder import claim_folder
-from mmslr.generated.phonology import Sign
-from mmslr.generated.script import Utterance, corpus_lexicon, write_script
+from mmslr.body import Points, load_rig
+from mmslr.body.camera import Camera
+from mmslr.generated.lexicon import Sign
+from mmslr.generated.script import Utterance, corpus_lexicon, utterance, write_script
 from mmslr.generated.spec import CorpusSpec
-from mmslr.generated.studio import KEYPOINT_LAYOUT, Studio
 from mmslr.media import write_video
-from mmslr.safety import atomic_path
-from mmslr.safety.progress import Progress
-from mmslr.safety.worker_pool import run_jobs
-from mmslr.structures import FRONT, Clip, View, write_manifest
+from mmslr.safety import InputError, atomic_path, replacing, write_json
+from mmslr.safety.notices import Progress
+from mmslr.safety.workers import run_jobs
+from mmslr.structures import FRONT, NAMED_VIEWS, Clip, View, write_manifest
 from mmslr.structures.tables import write_table
+from mmslr.synthesis.renderer import Renderer, encode_depth
+from mmslr.synthesis.views import view_rotation
+
+# Cameras around one utterance.
+
+KEYPOINT_LAYOUT = 'wholebody133:xyz'
+
+# Every camera aims at the middle of the signing space, given from the base of the neck, and sees
+# this many metres across there. The frame is tight, since the hands need every pixel.
+_AIM = np.array([0, 0.03, -0.2])
+_DISTANCE, _FIELD = 1.8, 0.68
+_DEPTH_REACH = 0.5  # metres before and behind the aim
+_LARGEST_FOR_COARSE_MESH = 96
+_BATCH_FRAMES = 64
+
+
+class Studio:
+    """Films an utterance in square pictures of ``size`` pixels.
+
+    ``distance`` scales how far away the cameras stand. Their lens stays the same.
+    """
+
+    def __init__(self, utterance: Utterance, size: int, distance: float = 1.0) -> None:
+        self._distance = distance * _DISTANCE
+        self.rig = load_rig('coarse' if size <= _LARGEST_FOR_COARSE_MESH else 'fine')
+        self.camera = Camera(size, size, focal=size * _DISTANCE / _FIELD)
+        signer = utterance.signer
+        self._shape = signer.shape
+        self._transforms = self.rig.transforms(utterance.angles(), signer.shape)
+        self._aim = self.rig.joints.shaped(signer.shape)[self.rig.joint('neck')] + _AIM
+        self._colours, self._background = signer.colours(self.rig), signer.background(size)
+        self._renderer = Renderer(self.rig.faces, self.camera)
+
+    def locate(self, points: Points, view: View) -> np.ndarray:
+        """Where N points of the rig truly are: T×N×3, in metres from the camera of ``view``."""
+        rotation = view_rotation(view)
+        transforms = rotation @ self._transforms
+        transforms[..., 3] += (0, 0, self._distance) - rotation @ self._aim
+        return points.skin(transforms, self._shape)
+
+    def pictures(self, view: View) -> Iterator[np.ndarray]:
+        return self._film(view, self._picture)
+
+    def depth_pictures(self, view: View) -> Iterator[np.ndarray]:
+        return self._film(view, self._depth_picture)
+
+    def keypoints(self, view: View) -> np.ndarray:
+        """T×133×3, hidden or not. x and y are pixels, and z is on their scale, 0 at the aim."""
+        points = self.locate(self.rig.landmarks['wholebody133'], view)
+        depth = (points[..., 2:] - self._distance) * self.camera.focal / self._distance
+        return np.concatenate([self.camera.project(points), depth], axis=-1).astype(np.float32)
+
+    def _film(self, view: View, draw: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
+        # In batches: taking turns with a video encoder at every frame makes both much slower.
+        vertices = self.locate(self.rig.mesh, view)
+        for first in range(0, len(vertices), _BATCH_FRAMES):
+            yield from [draw(frame) for frame in vertices[first : first + _BATCH_FRAMES]]
+
+    def _picture(self, vertices: np.ndarray) -> np.ndarray:
+        return self._renderer.render(vertices, self._colours, self._background)
+
+    def _depth_picture(self, vertices: np.ndarray) -> np.ndarray:
+        self._picture(vertices)
+        near, far = self._distance - _DEPTH_REACH, self._distance + _DEPTH_REACH
+        return encode_depth(self._renderer.depth(), near, far)
+
+
+# A corpus's folder remembers its spec, so that two corpora never mix.
+
+# Raise this whenever the same spec would give other clips than before.
+_GENERATOR_VERSION = 1
+
+
+def claim_folder(folder: Path, spec: CorpusSpec) -> None:
+    """Take a new or empty folder for ``spec``, or check that the folder is already its own."""
+    path = folder / 'corpus.json'
+    record = {'synthetic': True, 'generator_version': _GENERATOR_VERSION, **asdict(spec)}
+    remedy = 'Choose another folder, or delete this one.'
+    if not path.is_file():
+        if any(folder.glob('[!.]*')):
+            raise InputError(
+                f'{folder}: this holds other files, and no generated corpus. Name a new folder.'
+            )
+        write_json(path, record)
+        return
+    try:
+        found = _flat(json.loads(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise InputError(f'{path}: not readable ({error}). {remedy}') from error
+    # A corpus from before these settings was made with their defaults.
+    found = {f'{split}.distance': 1.0 for split in spec.splits} | found
+    found = {'zipf': 0.0, 'grammar': 0.0} | found
+    wanted = _flat(json.loads(json.dumps(record)))
+    changes = [
+        f'{name} is {found.get(name)} there, not {value}'
+        for name, value in wanted.items()
+        if found.get(name) != value
+    ]
+    if changes:
+        listed = '; '.join(changes[:5])
+        raise InputError(f'{folder}: this corpus has other settings ({listed}). {remedy}')
+
+
+def _flat(value: Any, name: str = '') -> dict[str, Any]:
+    if not isinstance(value, dict):
+        return {name.lstrip('.'): value}
+    return {k: v for key, part in value.items() for k, v in _flat(part, f'{name}.{key}').items()}
+
+
+# A generated corpus as files.
 
 _DEPTH_CRF = 8  # a grey level is 4 mm, so depth needs gentler compression than colour
 
@@ -96,3 +212,24 @@ def _film(utterance: Utterance, clips: list[Clip], spec: CorpusSpec) -> int:
             with atomic_path(clip.pose) as partial_path:
                 np.save(partial_path, studio.keypoints(view))
     return len(clips)
+
+
+# One moment from seven sides.
+
+_SIDE, _CAPTION = 224, 24
+
+
+def write_views_picture(path: str | Path, spec: CorpusSpec) -> None:
+    """A PNG of the middle of the corpus's first sign, in the paper's seven views."""
+    first = utterance(spec, 'train', 0)
+    studio, moment = Studio(first, _SIDE), int(first.boundaries[:2].mean())
+    sheet = Image.new('RGB', (_SIDE * len(NAMED_VIEWS), _SIDE + _CAPTION), 'white')
+    for column, name in enumerate(NAMED_VIEWS):
+        picture = next(islice(studio.pictures(View.parse(name)), moment, None))
+        sheet.paste(Image.fromarray(picture), (column * _SIDE, 0))
+        middle = ((column + 0.5) * _SIDE, _SIDE + _CAPTION / 2)
+        ImageDraw.Draw(sheet).text(
+            middle, f'{name} (synthetic)', 'black', anchor='mm', font_size=15
+        )
+    with replacing(path), atomic_path(path) as partial:
+        sheet.save(partial, 'PNG')

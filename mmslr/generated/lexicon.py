@@ -1,12 +1,64 @@
-"""An invented vocabulary, with minimal pairs."""
+"""An invented language: what a sign is made of, a vocabulary with minimal pairs, and a grammar."""
 
 import itertools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from mmslr.generated.handshapes import HANDSHAPES
-from mmslr.generated.phonology import HANDS, LOCATIONS, MOVEMENTS, ORIENTATIONS, Sign
+from mmslr.generated.handshapes import RIG_HANDSHAPES
+
+# What a sign is made of.
+#
+# Positions are in metres from the base of the neck: x toward the arm's own side, y down and z back.
+
+
+class Sign(NamedTuple):
+    """``hands`` is one (the right), both (mirrored) or base (the left lies flat below)."""
+
+    handshape: str
+    location: str
+    movement: str
+    orientation: str
+    hands: str
+
+
+HANDS = ('one', 'both', 'base')
+
+# Where the middle of the palm is, midway through the movement.
+LOCATIONS = {
+    'temple': (0.16, -0.09, -0.25),
+    'chin': (0.03, 0.03, -0.31),
+    'shoulder': (0.20, 0.10, -0.29),
+    'chest': (0.04, 0.19, -0.33),
+}
+
+# Where the fingers point, and where the palm faces.
+ORIENTATIONS = {
+    'palm_out': ((-0.05, -1, -0.25), (-0.15, 0.2, -1)),
+    'across': ((-1, -0.45, -0.2), (-0.2, 0, 1)),
+    'palm_in': ((-0.3, -1, -0.2), (-0.25, -0.1, 1)),
+    'edge': ((-0.1, -1, -0.6), (-1, 0, 0)),
+}
+
+STROKE = np.linspace(0, 1, 7)
+_EASED = -np.cos(np.pi * STROKE)[:, None]
+_ROUND = np.stack([np.sin(2 * np.pi * STROKE), np.cos(2 * np.pi * STROKE), 0 * STROKE], axis=1)
+
+# The palm's offset from its location, at each moment of STROKE.
+MOVEMENTS = {
+    'up': _EASED * (0, -0.07, 0),
+    'down': _EASED * (0, 0.07, 0),
+    'outward': _EASED * (0.075, 0, 0),
+    'inward': _EASED * (-0.075, 0, 0),
+    'push': _EASED * (0, 0, -0.11),
+    'pull': _EASED * (0, 0, 0.11),
+    'circle': _ROUND * 0.06,
+    'bounce': _ROUND * (0, -0.06, 0),
+}
+
+
+# An invented vocabulary, with minimal pairs.
 
 MAX_SIGNS = 200
 
@@ -53,7 +105,7 @@ def invent_lexicon(count: int, paired_share: float, rng: np.random.Generator) ->
 
 
 def _draw_sign(rng: np.random.Generator) -> Sign:
-    inventories = (HANDSHAPES, LOCATIONS, MOVEMENTS, ORIENTATIONS, HANDS)
+    inventories = (RIG_HANDSHAPES, LOCATIONS, MOVEMENTS, ORIENTATIONS, HANDS)
     return Sign(*(list(values)[rng.integers(len(values))] for values in inventories))
 
 
@@ -76,3 +128,34 @@ def _most_distinct(candidates: list[tuple[Sign, ...]], entries: list[Entry]) -> 
     weights = [3 if name in ('location', 'movement', 'hands') else 1 for name in Sign._fields]
     distances = differs @ np.array(weights)
     return candidates[int((0.2**distances).sum(axis=(1, 2)).argmin())]
+
+
+# How often each sign is used, and which signs follow which.
+
+_SUCCESSORS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Grammar:
+    """``opening[i]`` is the chance that sign i begins a sentence.
+
+    ``following[i, j]`` is the chance that j comes after i, unless i is repeated.
+    """
+
+    opening: np.ndarray
+    following: np.ndarray
+
+
+def invent_grammar(signs: int, zipf: float, share: float, rng: np.random.Generator) -> Grammar:
+    """Each sign has a few usual successors, which follow it a ``share`` of the time.
+
+    The successors, and every other choice, are drawn in proportion to 1 / rank ** ``zipf``.
+    """
+    frequency = (1.0 + rng.permutation(signs)) ** -zipf
+    following = frequency * (1 - np.eye(signs))
+    following /= following.sum(axis=1, keepdims=True)
+    for chances in following:
+        usual = rng.choice(signs, min(_SUCCESSORS, signs - 1), replace=False, p=chances)
+        chances *= 1 - share
+        chances[usual] += share / len(usual)
+    return Grammar(frequency / frequency.sum(), following)

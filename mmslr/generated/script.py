@@ -9,13 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from mmslr.generated.grammar import Grammar, invent_grammar
-from mmslr.generated.lexicon import Entry, invent_lexicon
+from mmslr.generated.lexicon import Entry, Grammar, invent_grammar, invent_lexicon
 from mmslr.generated.motion import perform, time_signs
 from mmslr.generated.signers import Signer
 from mmslr.generated.spec import CorpusSpec
 from mmslr.structures import FRONT, View
-from mmslr.structures.views import RANDOM_VIEW_LIMITS
+from mmslr.structures.clips import RANDOM_VIEW_LIMITS
 
 _REPEAT_CHANCE = 0.08
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from mmslr.generated.lexicon import MAX_SIGNS
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_MANIFEST_ROWS, check_limit
+from mmslr.safety.errors import MAX_MANIFEST_ROWS, check_limit
 from mmslr.structures import FRONT, NAMED_VIEWS, View
 
 SPLITS = ('train', 'dev', 'test')

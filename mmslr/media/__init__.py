@@ -1,10 +1,10 @@
 """Video files, frame folders and keypoint files."""
 
-from mmslr.media.array_files import write_keypoints
+from mmslr.media.ffmpeg import write_video
+from mmslr.media.footage import open_frames
 from mmslr.media.frames import ArrayFrames, FrameSource
+from mmslr.media.keypoint_files import write_keypoints
 from mmslr.media.keypoints import Keypoints, array_keypoints, read_keypoints
-from mmslr.media.opening import open_frames
-from mmslr.media.writing import write_video
 
 __all__ = [
     'ArrayFrames',

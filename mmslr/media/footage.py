@@ -1,15 +1,47 @@
 """The frames that a manifest row stands for."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from mmslr.media import FrameSource, open_frames
-from mmslr.media.frames import Box
+from mmslr.media.folders import FolderFrames, Photo
+from mmslr.media.frames import Box, FrameSource
+from mmslr.media.videos import DecordFrames, PyAVFrames
 from mmslr.safety import InputError
 from mmslr.structures import Clip
+from mmslr.structures.text import PICTURE_SUFFIXES
+
+# From a path to its frames.
+
+READERS: dict[str, Callable[[Path], FrameSource]] = {'pyav': PyAVFrames, 'decord': DecordFrames}
+
+
+def open_frames(
+    path: str | Path, reader: str = 'pyav', fps: float | None = None, *, any_names: bool = False
+) -> FrameSource:
+    """Open a video file, a folder of frames or a photo.
+
+    Args:
+        reader: ``pyav`` or ``decord``, for a video file.
+        fps: The rate of a folder. A video has times of its own.
+        any_names: Take every picture of a folder, and not only its one numbered series.
+    """
+    if reader not in READERS:
+        raise InputError(f'"{reader}" is not a video reader. Choose {" or ".join(READERS)}.')
+    if os.path.isdir(path):
+        return FolderFrames(Path(path), fps, any_names)
+    if not os.path.isfile(path):
+        raise InputError(f'{path}: no such video or folder of frames. Check the path.')
+    if Path(path).suffix.lower() in PICTURE_SUFFIXES:
+        return Photo(Path(path), fps)
+    return READERS[reader](Path(path))
+
+
+# The frames that a manifest row stands for.
 
 ASSUMED_FPS = 25.0
 SAMPLES = 12

@@ -6,16 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from mmslr.media.array_files import Note, open_array
-from mmslr.media.keypoint_folders import read_keypoint_folder
-from mmslr.media.keypoint_shapes import evident_layout, shape_points
+from mmslr.media.keypoint_files import (
+    Note,
+    evident_layout,
+    open_array,
+    read_keypoint_folder,
+    shape_points,
+)
 from mmslr.media.pose_files import read_pose_file
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_VIDEO_FRAMES, check_limit
+from mmslr.safety.errors import MAX_VIDEO_FRAMES, check_limit
 from mmslr.structures import Layout, Timeline
 from mmslr.structures.adapting import adapt_keypoints, follow_hands
-from mmslr.structures.joints import WHOLEBODY_JOINTS, Joints, known_joints
-from mmslr.structures.skeletons import has_skeleton
+from mmslr.structures.layouts import WHOLEBODY_JOINTS, Joints, has_skeleton, known_joints
 
 # A WebM counts milliseconds, and pose-format has taken that for the frame rate.
 _CLOCK_RATE = 1000

@@ -14,11 +14,10 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from mmslr.compat.pyav import ANY_METADATA
-from mmslr.media.indexing import display_turn
-from mmslr.media.pictures import upright_picture
+from mmslr.media.ffmpeg import ANY_METADATA, upright_picture
+from mmslr.media.video_index import display_turn
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_FRAME_SIDE
+from mmslr.safety.errors import MAX_FRAME_SIDE
 
 # A frame's time, and the function that gives its picture. Most frames are never converted.
 LazyFrame = tuple[float, Callable[[], np.ndarray]]
@@ -70,7 +69,12 @@ class LiveFrames:
         self._stopped = True
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, float]]:
-        reader = threading.Thread(target=self._read, daemon=True)
+        # macOS asks for permission to use the camera only if the main thread opens it.
+        if self._source.isdecimal():
+            frames = _camera(cv2.VideoCapture(int(self._source)), self._source)
+        else:
+            frames = _stream(self._source, self._fps)
+        reader = threading.Thread(target=self._read, args=(frames,), daemon=True)
         reader.start()
         try:
             while not self._stopped and (reader.is_alive() or not self._waiting.empty()):
@@ -87,9 +91,7 @@ class LiveFrames:
         if self._error and not interrupted:
             raise self._error
 
-    def _read(self) -> None:
-        is_camera = self._source.isdecimal()
-        frames = _camera(int(self._source)) if is_camera else _stream(self._source, self._fps)
+    def _read(self, frames: Iterator[LazyFrame]) -> None:
         started, last_tick = -math.inf, -1
         try:
             for seconds, picture in frames:
@@ -115,8 +117,8 @@ class LiveFrames:
                     self.dropped += 1
 
 
-def _camera(number: int) -> Iterator[LazyFrame]:
-    camera, first = cv2.VideoCapture(number), None
+def _camera(camera: cv2.VideoCapture, number: str) -> Iterator[LazyFrame]:
+    first = None
     try:
         while (shot := camera.read())[0]:
             now = time.monotonic()

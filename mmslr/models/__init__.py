@@ -13,14 +13,6 @@ from mmslr.compat.mmaction import repair_mmaction
 
 repair_mmaction()
 
-from mmslr.models import (  # noqa: E402
-    backbones,
-    heads,
-    losses,
-    necks,
-    preprocessing,
-    recognizers,
-    temporal,
-)
+from mmslr.models import backbones, heads, losses, mska, necks, packing, recognizers, temporal  # noqa: E402
 
-__all__ = ['backbones', 'heads', 'losses', 'necks', 'preprocessing', 'recognizers', 'temporal']
+__all__ = ['backbones', 'heads', 'losses', 'mska', 'necks', 'packing', 'recognizers', 'temporal']

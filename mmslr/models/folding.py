@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 from torchvision.models.resnet import BasicBlock, Bottleneck, ResNet
 
-from mmslr.compat.convolution import NarrowProjection
+from mmslr.compat.torch import NarrowProjection
 from mmslr.models.backbones import FrameResNet
 from mmslr.models.backbones.winograd import WinogradConv2d
 

@@ -1,12 +1,55 @@
-"""Index arithmetic on packed frames and padded steps."""
+"""Packed frames: a batch's clips as one tensor on the device, and the indices into it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
+from mmaction.registry import MODELS
+from mmengine.model import BaseDataPreprocessor
 from torch import Tensor
 
 from mmslr.structures import StepMap
+from mmslr.structures.data_sample import PackedClips
+from mmslr.structures.frames import count_frames, join_frames, map_streams
+
+# From a batch of clips to one tensor on the device.
+
+
+@MODELS.register_module()
+class ClipPreprocessor(BaseDataPreprocessor):
+    """Packs clips of any lengths. Pictures travel as uint8 and are normalised on the device.
+
+    Args:
+        mean, std: For each channel of a picture, on the scale 0–255. Keypoints pass unchanged.
+    """
+
+    def __init__(
+        self, mean: Sequence[float] = (127.5,) * 3, std: Sequence[float] = (127.5,) * 3
+    ) -> None:
+        super().__init__(non_blocking=True)
+        self.register_buffer('mean', torch.tensor(mean).view(-1, 1, 1), persistent=False)
+        self.register_buffer('std', torch.tensor(std).view(-1, 1, 1), persistent=False)
+
+    def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
+        """``data['inputs']`` has T×H×W×3 pictures or T×K×C keypoints for each clip, or several."""
+        data = self.cast_data(data)
+        clips = data['inputs']
+        if isinstance(clips, Mapping):
+            # MMEngine collates a list of dicts into a dict of lists.
+            by_clip = zip(*clips.values(), strict=True)
+            clips = [dict(zip(clips, streams, strict=True)) for streams in by_clip]
+        frames = map_streams(self._normalize, join_frames(*clips))
+        lengths = torch.tensor([count_frames(clip) for clip in clips])
+        return {'inputs': PackedClips(frames, lengths), 'data_samples': data.get('data_samples')}
+
+    def _normalize(self, frames: Tensor) -> Tensor:
+        if frames.ndim != 4:
+            return frames
+        # The permuted view is in channels-last order, which convolutions prefer.
+        return (frames.permute(0, 3, 1, 2) - self.mean).div_(self.std)
+
+
+# Index arithmetic on packed frames and padded steps.
 
 
 def length_mask(lengths: Tensor, size: int) -> Tensor:

@@ -1,14 +1,21 @@
-"""Building a component that a config names."""
+"""Estimators, fits and renderers as the components of a config, and the programs that some run."""
 
 import inspect
 import json
-from collections.abc import Mapping
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mmslr.compat.registries import MODELS
+from mmslr.components import COMPONENTS, classes_in, find_class
 from mmslr.safety import InputError
+from mmslr.safety.workers import own_gpu
+
+# Building a component that a config names.
 
 # These say where things are, or which files to write. They change no picture.
 _INCIDENTAL = {'models', 'device', 'repo', 'python', 'root', 'checkpoints', 'depth'}
@@ -35,27 +42,43 @@ class Component:
 
 @lru_cache(maxsize=4)
 def _shared_component(kind: type[Component], settings: str) -> Component:
-    return build_component(json.loads(settings), kind)
+    arguments = json.loads(settings)
+    return _construct(kind, arguments.pop('type'), arguments)
 
 
 ComponentT = TypeVar('ComponentT', bound=Component)
 
 
 def build_component(config: Mapping[str, Any] | str | None, kind: type[ComponentT]) -> ComponentT:
-    # `MODELS.build` would first import all of MMAction2's networks, which takes seconds a worker.
-    known = {
-        name: component
-        for name, component in MODELS.module_dict.items()
-        if inspect.isclass(component) and issubclass(component, kind)
-    }
+    """One of mmslr's components of this ``kind``, or one that the user has registered."""
     settings = dict(config) if isinstance(config, Mapping) else {'type': config}
     name = str(settings.pop('type', None))
-    if name not in known:
+    found = find_class(name, COMPONENTS['MODELS']) or _registered().get(name)
+    if not _is_of(found, kind):
+        known = {own.__name__: own for own in classes_in(COMPONENTS['MODELS'])} | _registered()
+        names = sorted(name for name, component in known.items() if _is_of(component, kind))
         raise InputError(
             f'The config names "{name}" as a {kind.__name__}. Write dict(type=...) with one of '
-            f'{", ".join(sorted(known))}, or register yours through custom_imports.'
+            f'{", ".join(names)}, or register yours through custom_imports.'
         )
-    signature = inspect.signature(known[name])
+    return _construct(found, name, settings)
+
+
+def _registered() -> dict[str, Any]:
+    """What is in MMAction2's table by now. Asking its registry would import all of its networks."""
+    with suppress(ModuleNotFoundError):
+        from mmaction.registry import MODELS
+
+        return MODELS.module_dict
+    return {}
+
+
+def _is_of(component: Any, kind: type) -> bool:
+    return inspect.isclass(component) and issubclass(component, kind)
+
+
+def _construct(kind: Any, name: str, settings: Mapping[str, Any]) -> Any:
+    signature = inspect.signature(kind)
     try:
         bound = signature.bind(**settings)
     except TypeError as error:
@@ -64,7 +87,7 @@ def build_component(config: Mapping[str, Any] | str | None, kind: type[Component
             f'{", ".join(signature.parameters) or "none"}.'
         ) from error
     bound.apply_defaults()
-    component = known[name](**settings)
+    component = kind(**settings)
     component.settings = {'type': name, **bound.arguments}
     return component
 
@@ -80,3 +103,54 @@ def decisive_settings(components: Mapping[str, Component]) -> dict[str, Any]:
         {key: component.settings for key, component in components.items()}, default=str
     )
     return json.loads(text, object_hook=essential)
+
+
+# A program that needs a Python environment of its own.
+
+_LOG_LINES = 15
+# A child that saw these would wait for ranks of its own.
+_RANK_VARIABLES = ('RANK', 'LOCAL_RANK', 'WORLD_SIZE', 'LOCAL_WORLD_SIZE')
+
+
+class ChildProgram:
+    """``script`` in the checkout ``repo``, run from its own folder by ``python``."""
+
+    def __init__(self, name: str, repo: str, script: str, python: str) -> None:
+        self._name, self._python = name, os.path.expanduser(python)
+        self.repo = Path(repo).expanduser().absolute()
+        self._script = self.repo / script
+
+    def check(self) -> None:
+        if not self._script.is_file():
+            raise InputError(
+                f'{self._script}: no such program. Clone {self._name}, and set `repo` in its '
+                'component of the config to that folder.'
+            )
+        if not shutil.which(self._python):
+            raise InputError(
+                f'{self._python}: no such interpreter. Set `python` in the {self._name} part of '
+                "the config to the one in that program's environment."
+            )
+
+    def run(self, arguments: Sequence[object], log: Path) -> None:
+        self.check()
+        python = os.path.abspath(shutil.which(self._python) or '')
+        environment = {k: v for k, v in os.environ.items() if k not in _RANK_VARIABLES}
+        if (gpu := own_gpu()) is not None:
+            visible = environment.get('CUDA_VISIBLE_DEVICES')
+            environment['CUDA_VISIBLE_DEVICES'] = visible.split(',')[gpu] if visible else str(gpu)
+        with log.open('wb') as output:
+            status = subprocess.run(
+                [python, self._script.name, *map(str, arguments)],
+                cwd=self._script.parent,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            ).returncode
+        if status:
+            tail = log.read_text('utf-8', 'replace').strip().splitlines()[-_LOG_LINES:]
+            raise InputError(
+                f'{self._name} ended with status {status}. Mend its environment and run this '
+                'again; finished clips are kept. Its last words:\n  ' + '\n  '.join(tail)
+            )

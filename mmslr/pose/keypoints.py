@@ -15,8 +15,8 @@ from mmslr.body.motion import Motion, rig_motion
 from mmslr.media import Keypoints
 from mmslr.media.footage import ASSUMED_FPS, Footage
 from mmslr.pose.estimators import PoseEstimator
-from mmslr.pose.estimators.depth_bias import without_depth_bias
 from mmslr.pose.recovery import BodyRecovery
+from mmslr.pose.tracker import without_depth_bias
 from mmslr.structures import Clip, Layout, Timeline
 from mmslr.structures.adapting import join_hands_to_arms
 

@@ -1,6 +1,5 @@
 """Pretrained files: fetched once, checked by hash and kept in one folder."""
 
-import hashlib
 import os
 import re
 import subprocess
@@ -10,6 +9,9 @@ import zipfile
 from pathlib import Path
 
 from mmslr.safety import InputError, atomic_path
+from mmslr.safety.cache import user_cache
+from mmslr.safety.checksums import file_digest
+from mmslr.safety.notices import tell
 
 # Google's wheel is used as an archive of networks. It is never installed, so any platform will do.
 _PIP_DOWNLOAD = (
@@ -29,8 +31,7 @@ _TIMEOUT_SECONDS = 30
 
 def model_folder(named: str | Path | None = None) -> Path:
     """The folder that the config names, else ``MMSLR_MODELS``, else the user's cache."""
-    cache = Path(os.environ.get('XDG_CACHE_HOME') or '~/.cache')
-    return Path(named or os.environ.get('MMSLR_MODELS') or cache / 'mmslr').expanduser().absolute()
+    return Path(named or os.environ.get('MMSLR_MODELS') or user_cache()).expanduser().absolute()
 
 
 def mediapipe_files(folder: Path) -> dict[str, Path]:
@@ -48,7 +49,7 @@ def checkpoint_file(address: str, folder: Path) -> Path:
         if not Path(address).expanduser().is_file():
             raise InputError(f'{address}: no such checkpoint. Correct its path in the config.')
         return Path(address).expanduser()
-    from mmslr.compat.loading import download_weights
+    from mmslr.checkpoints.weights import download_weights
 
     path = download_weights(address, str(folder))
     # OpenMMLab puts the start of a file's SHA-256 in its name.
@@ -59,7 +60,7 @@ def checkpoint_file(address: str, folder: Path) -> Path:
 
 
 def _has_hash(path: Path, prefix: str) -> bool:
-    return hashlib.sha256(path.read_bytes()).hexdigest().startswith(prefix)
+    return file_digest(path).startswith(prefix)
 
 
 def _find(folder: Path, name: str) -> Path | None:
@@ -68,7 +69,7 @@ def _find(folder: Path, name: str) -> Path | None:
 
 
 def _download_wheel(scratch: Path, folder: Path) -> Path:
-    print(f'Fetching the MediaPipe networks (36 MB) into {folder}', file=sys.stderr)
+    tell(f'Fetching the MediaPipe networks (36 MB) into {folder}')
     patience = ['--retries=1', f'--timeout={_TIMEOUT_SECONDS}']
     command = [sys.executable, '-m', 'pip', *_PIP_DOWNLOAD, *patience, '--dest', str(scratch)]
     result = subprocess.run(command, capture_output=True, text=True, errors='replace')
@@ -91,7 +92,7 @@ def _unpack(wheel: Path, folder: Path) -> None:
     except (zipfile.BadZipFile, KeyError) as error:
         raise InputError(f'{wheel} is damaged ({error}). Delete it and try again.') from error
     for name, content in networks.items():
-        if hashlib.sha256(content).hexdigest() != MEDIAPIPE_SHA256[name]:
-            raise InputError(f'{name} in {wheel} fails its SHA-256 check. Delete the wheel.')
         with atomic_path(folder / f'{name}.tflite') as partial:
             partial.write_bytes(content)
+            if not _has_hash(partial, MEDIAPIPE_SHA256[name]):
+                raise InputError(f'{name} in {wheel} fails its SHA-256 check. Delete the wheel.')

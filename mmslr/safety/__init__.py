@@ -1,11 +1,11 @@
 """Errors, limits, atomic writes, and outputs that replace nobody's work."""
 
-from mmslr.safety.atomic import atomic_path, write_json, write_text
-from mmslr.safety.errors import InputError, require_extra
-from mmslr.safety.outputs import check_outputs, replacing
+from mmslr.safety.errors import InputError, NobodyFound, require_extra
+from mmslr.safety.outputs import atomic_path, check_outputs, replacing, write_json, write_text
 
 __all__ = [
     'InputError',
+    'NobodyFound',
     'atomic_path',
     'check_outputs',
     'replacing',

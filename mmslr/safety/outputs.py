@@ -22,17 +22,80 @@ it moves and needs no lock between shards. Where the file system has none, the m
 The plain writers do not mark, since a script that edits a manifest through them is a person's work.
 """
 
-import hashlib
 import itertools
+import json
 import os
+import re
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from mmslr.safety.atomic import atomic_path, refuse_overwrites, write_text
+from mmslr.safety.checksums import file_digest, text_digest
 from mmslr.safety.errors import InputError
+from mmslr.safety.notices import tell
+
+# Files that are written whole or not at all.
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """Yield a hidden name to write to, which replaces ``path`` if the block succeeds.
+
+    The name keeps the suffix, since many writers choose their format by it.
+    """
+    path = Path(path)
+    partial = path.with_name(f'.partial-{os.getpid()}-{path.name}')
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        with partial.open('rb+') as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(
+            f'Cannot write {path}: {error.strerror or error}. Free some space or choose another '
+            'place. An earlier file of that name is unchanged.'
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_bytes(text.encode('utf-8'))
+
+
+def write_json(path: str | Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + '\n')
+
+
+def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path | None]) -> None:
+    """Stop before an output takes the place of a file that it is made from."""
+    refuse_overwrites([output], inputs)
+
+
+def refuse_overwrites(outputs: Iterable[str | Path], inputs: Iterable[str | Path | None]) -> None:
+    """The same for every output against every input, with one look at each file."""
+    existing = {identity: path for path in outputs if (identity := _identity(path))}
+    for path in filter(None, inputs) if existing else ():
+        if (identity := _identity(path)) in existing:
+            raise InputError(
+                f'{existing[identity]} is an input, and would be lost. Name another output.'
+            )
+
+
+def _identity(path: str | Path) -> tuple[int, ...]:
+    """Equal for all the names and links of one file, and empty where there is none."""
+    if not os.path.exists(path):
+        return ()
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
+# A result takes the place of no file but mmslr's own unedited one.
 
 _ATTRIBUTE = 'user.mmslr.sha256'
 
@@ -44,7 +107,7 @@ def check_outputs(
     existing = [Path(output) for output in outputs if output and os.path.isfile(output)]
     refuse_overwrites(existing, inputs)
     for path in existing:
-        if (mark := _read_mark(path)) and mark != _digest(path):
+        if (mark := _read_mark(path)) and mark != file_digest(path):
             raise InputError(
                 f'{path} was edited since mmslr wrote it, and the changes would be lost. Name '
                 'another output, or rename or delete the file.'
@@ -60,10 +123,10 @@ def replacing(*paths: str | Path) -> Iterator[None]:
         yield
     finally:
         for path, copy in copies.items():
-            if os.path.isfile(path) and _digest(path) == _digest(copy):
+            if os.path.isfile(path) and file_digest(path) == file_digest(copy):
                 copy.unlink()
             else:
-                print(f'{path} may have held your work, which is kept as {copy}', file=sys.stderr)
+                tell(f'{path} may have held your work, which is kept as {copy}', every_rank=True)
         for path, version in before.items():
             if _version(path) not in (version, None):
                 _write_mark(path)
@@ -72,7 +135,7 @@ def replacing(*paths: str | Path) -> Iterator[None]:
 def is_unedited(path: Path) -> bool:
     """Whether the file is known to be just as mmslr wrote it."""
     mark = _read_mark(path)
-    return bool(mark) and os.path.isfile(path) and mark == _digest(path)
+    return bool(mark) and os.path.isfile(path) and mark == file_digest(path)
 
 
 def _version(path: str | Path) -> tuple[int, int] | None:
@@ -91,14 +154,6 @@ def _copy_aside(path: Path) -> Path:
     return Path(copy)
 
 
-def _digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open('rb') as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
 def _mark_file(path: Path) -> Path:
     return path.parent / '.mmslr' / f'{path.name}.sha256'
 
@@ -113,9 +168,23 @@ def _read_mark(path: Path) -> str | None:
 
 
 def _write_mark(path: Path) -> None:
-    digest = _digest(path)
+    digest = file_digest(path)
     try:
         os.setxattr(path, _ATTRIBUTE, digest.encode())
     except (OSError, AttributeError):
         with suppress(InputError):
             write_text(_mark_file(path), digest)
+
+
+# Users' text as a file name.
+
+_UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
+_MAX_BYTES = 150
+
+
+def file_name(text: str) -> str:
+    """One path component that cannot leave its folder. Different texts get different names."""
+    name = _UNSAFE.sub(lambda match: f'%{ord(match[0]):02X}', text) or '%'
+    if len(name.encode()) <= _MAX_BYTES:
+        return name
+    return f'{name[:30]}%{text_digest(text)[:24]}'

@@ -8,8 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from mmslr.safety.errors import InputError
-from mmslr.safety.limits import MAX_TEXT_BYTES, check_limit
+from mmslr.safety.errors import MAX_TENSOR_PICKLE_BYTES, MAX_TEXT_BYTES, InputError, check_limit
 
 # What is called in the place of each module and name.
 StandIns = dict[tuple[str, str], Any]
@@ -17,7 +16,7 @@ StandIns = dict[tuple[str, str], Any]
 
 def read_pickle(path: str | Path) -> Any:
     """Containers, text and numbers. NumPy's arrays arrive as lists, and its scalars as Python's."""
-    return load_plain(path, _open(path))
+    return load_plain(path, DataUnpickler(_open(path)))
 
 
 def read_pickled_npy(path: str | Path) -> Any:
@@ -28,7 +27,7 @@ def read_pickled_npy(path: str | Path) -> Any:
     except ValueError as error:
         raise InputError(f'{path}: not a .npy file. Check the path.') from error
     file.read(int.from_bytes(file.read(2 if major == 1 else 4), 'little'))
-    return load_plain(path, file)
+    return load_plain(path, DataUnpickler(file))
 
 
 def _open(path: str | Path) -> BinaryIO:
@@ -39,12 +38,11 @@ def _open(path: str | Path) -> BinaryIO:
         raise InputError(f'{path}: cannot read the file ({error.strerror}).') from error
 
 
-def load_plain(path: str | Path, file: BinaryIO, stand_ins: StandIns | None = None) -> Any:
-    """The pickle in an open file, which may also name what ``stand_ins`` has."""
+def load_plain(path: str | Path, unpickler: 'DataUnpickler') -> Any:
     try:
-        return _plain(DataUnpickler(file, stand_ins).load(), {})
+        return _plain(unpickler.load(), {})
     except InputError as error:
-        raise InputError(f'{path}: {error}') from error
+        raise type(error)(f'{path}: {error}') from error
     # A damaged pickle can raise nearly any exception, as the pickle module itself warns.
     except Exception as error:
         raise InputError(f'{path}: not a readable pickle ({error!r}). Copy it again.') from error
@@ -132,3 +130,55 @@ def _plain(value: Any, done: dict[int, Any]) -> Any:
         else:
             return value
     return done[id(value)]
+
+
+# Pickles that hold torch's tensors, read as data and without torch.
+
+# Each stands in for a class of storage, and gives the type of its numbers.
+STORAGES: StandIns = {
+    ('torch', 'HalfStorage'): lambda: '<f2',
+    ('torch', 'FloatStorage'): lambda: '<f4',
+    ('torch', 'DoubleStorage'): lambda: '<f8',
+    ('torch', 'IntStorage'): lambda: '<i4',
+    ('torch', 'LongStorage'): lambda: '<i8',
+}
+_COUNT_BYTES = 8
+
+
+def read_tensor_pickle(path: str | Path) -> Any:
+    """As ``read_pickle``, with each tensor as a read-only NumPy array."""
+    stand_ins = {
+        ('torch.storage', '_load_from_bytes'): _read_storage,
+        ('torch._utils', '_rebuild_tensor_v2'): tensor_view,
+    }
+    try:
+        check_limit(Path(path).stat().st_size, MAX_TENSOR_PICKLE_BYTES, 'bytes', path)
+        with open(path, 'rb') as file:
+            return load_plain(path, DataUnpickler(file, stand_ins))
+    except OSError as error:
+        raise InputError(f'{path}: cannot read the file ({error.strerror}).') from error
+
+
+class _StorageUnpickler(DataUnpickler):
+    def persistent_load(self, description: tuple) -> str:
+        _, storage_class, *_ = description
+        return storage_class()
+
+
+def _read_storage(data: bytes) -> np.ndarray:
+    """torch's older file format: five pickles, the count of the numbers, and the numbers."""
+    file = io.BytesIO(data)
+    _magic, _version, _system, dtype, _keys = (
+        _StorageUnpickler(file, STORAGES).load() for _ in range(5)
+    )
+    if dtype not in [storage() for storage in STORAGES.values()]:
+        raise ValueError('a tensor has no storage')
+    return np.frombuffer(data, dtype, offset=file.tell() + _COUNT_BYTES)
+
+
+def tensor_view(
+    storage: np.ndarray, offset: int, shape: tuple, strides: tuple, *_: object
+) -> np.ndarray:
+    # Unlike as_strided, this checks that every element lies within the storage.
+    size = storage.itemsize
+    return np.ndarray(shape, storage.dtype, storage, offset * size, [s * size for s in strides])

@@ -1,6 +1,7 @@
 """The routes."""
 
-from collections.abc import Callable
+import mimetypes
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -9,27 +10,30 @@ from typing import TYPE_CHECKING, Annotated, Any
 import anyio
 from anyio.to_thread import run_sync
 from fastapi import FastAPI, Query, Request, Response, WebSocket
+from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
 
 from mmslr import __version__
+from mmslr.safety import InputError
 from mmslr.serving.access import Access, Guard
-from mmslr.serving.captioning import Captioner
-from mmslr.serving.exports import MEDIA_TYPES, Format, export_record
-from mmslr.serving.faults import explain_faults
-from mmslr.serving.glosses import checked_gloss
-from mmslr.serving.limits import Limits, Places, Refusal, refuse_above
-from mmslr.serving.live import run_session
+from mmslr.serving.exports import MEDIA_TYPES, Format, checked_gloss, export_record
+from mmslr.serving.limits import Limits, Places, Refusal, refuse_above, status_of
+from mmslr.serving.live import Captioner, refuse, run_session
 from mmslr.serving.served import Served
 from mmslr.serving.uploads import check_video, leaving_no_trace, read_body, received_video
 
 if TYPE_CHECKING:
-    from mmslr.serving.teaching import Teacher
+    from mmslr.serving.served import Teacher
 
 _PAGE = Path(__file__).with_name('page')
+# Windows' registry may call scripts plain text, which a browser refuses to run as modules.
+mimetypes.add_type('text/javascript', '.js')
 
 
 class _Options(BaseModel, extra='forbid'):
@@ -147,3 +151,44 @@ def _add_teaching(app: FastAPI, teacher: 'Teacher', files: _Files, limits: Limit
             async with files.turn:
                 await run_sync(teacher.remove, checked_gloss(gloss))
         return await signs()
+
+
+# Whatever goes wrong in a request, as ``{"error": MESSAGE}`` with a status.
+
+
+def explain_faults(app: FastAPI, limits: Limits) -> None:
+    @app.exception_handler(InputError)
+    async def refused(_: Request, error: InputError) -> Response:
+        status = status_of(error)
+        return _reply(status, str(error), {'Retry-After': '2'} if status == 503 else None)
+
+    @app.exception_handler(ValidationError)
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: Any) -> Response:
+        return _reply(422, _first_mistake(error))
+
+    @app.exception_handler(WebSocketRequestValidationError)
+    async def invalid_session(socket: WebSocket, error: Any) -> None:
+        await socket.accept()
+        await refuse(socket, InputError(_first_mistake(error)), limits)
+
+    @app.exception_handler(HTTPException)
+    async def unknown(_: Request, error: HTTPException) -> Response:
+        return _reply(error.status_code, f'{error.detail}.', error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(*_: Any) -> Response:
+        return _reply(400, 'The client left.')
+
+    @app.exception_handler(Exception)
+    async def failed(*_: Any) -> Response:
+        return _reply(500, 'The server failed. Its log says why.')
+
+
+def _reply(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return JSONResponse({'error': message}, status, headers)
+
+
+def _first_mistake(error: Any) -> str:
+    mistake = error.errors()[0]
+    return f'{".".join(map(str, mistake["loc"])) or "body"}: {mistake["msg"]}.'

@@ -1,16 +1,31 @@
 """A client's record of timed glosses as an ELAN or subtitle file."""
 
 import tempfile
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from mmslr.media.annotations import ElanFile, write_subtitles
 from mmslr.safety import InputError
-from mmslr.serving.glosses import checked_gloss
-from mmslr.structures.timed_gloss import TimedGloss
-from mmslr.visualization.elan import ElanFile
-from mmslr.visualization.subtitles import write_subtitles
+from mmslr.structures.glosses import TimedGloss
+from mmslr.structures.text import normal_text
+
+# Glosses that a client writes.
+
+
+def checked_gloss(text: str) -> str:
+    """Any text that an ELAN file can hold, spelled as a manifest's would be."""
+    if not (gloss := normal_text(text)):
+        raise InputError('The sign has no name. Give it one.')
+    for letter in gloss:
+        if unicodedata.category(letter) in ('Cc', 'Cs') or letter in '\ufffe\uffff':
+            raise InputError(f'A gloss cannot hold the character U+{ord(letter):04X}. Retype it.')
+    return gloss
+
+
+# A client's record of timed glosses as an ELAN or subtitle file.
 
 Format = Literal['eaf', 'srt', 'vtt']
 MEDIA_TYPES = {'eaf': 'application/xml', 'srt': 'application/x-subrip', 'vtt': 'text/vtt'}

@@ -1,17 +1,180 @@
 """The WebSocket ``/live``: frames in, glosses out."""
 
+import io
+import json
+import struct
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import anyio
+import numpy as np
 from anyio.to_thread import run_sync
+from PIL import Image
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from mmslr.recognition.live import Update
 from mmslr.safety import InputError
-from mmslr.serving.captioning import Captioner, Message
-from mmslr.serving.inbox import Inbox
-from mmslr.serving.limits import Limits, Places, status_of
+from mmslr.serving.limits import Limits, Places, Refusal, refuse_above, status_of
+from mmslr.serving.served import Served
+from mmslr.structures import Layout
+from mmslr.structures.layouts import SHOULDERS, WHOLEBODY_JOINTS, find_skeleton
+
+# What a live client sends.
+
+_TIME = struct.Struct('<d')
+# Seconds since 1970 fit. Milliseconds, the usual mistake, do not.
+_LATEST = 1e10
+_FORM = 'A frame is its seconds as a little-endian float64, and then a JPEG, PNG or WebP picture.'
+
+
+class Frame(NamedTuple):
+    time: float
+    encoded: bytes
+
+    def decode(self, most_side: int) -> np.ndarray:
+        """H×W×3 RGB. Its size is checked before its pixels are made."""
+        try:
+            with Image.open(io.BytesIO(self.encoded), formats=('JPEG', 'PNG', 'WEBP')) as image:
+                refuse_above(max(image.size), most_side, 'pixels on a side')
+                return np.array(image.convert('RGB'))
+        except Refusal:
+            raise
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            raise Refusal(415, f'The picture cannot be read. {_FORM}') from error
+
+
+class Inbox:
+    """Keeps only the newest frame, so that a slow server skips frames and never falls behind."""
+
+    def __init__(self, socket: WebSocket, limits: Limits) -> None:
+        self._socket, self._limits = socket, limits
+        self._frame: Frame | None = None
+        self._last_time, self._is_finished = -1.0, False
+        self._fault: Exception | None = None
+        self._news = anyio.Event()
+
+    async def fill(self) -> None:
+        """Runs beside whoever takes the frames, until the client is done."""
+        try:
+            while not self._is_finished:
+                await self._receive()
+                self._news.set()
+        except (InputError, WebSocketDisconnect) as fault:
+            self._fault = fault
+            self._news.set()
+
+    async def take(self) -> Frame | None:
+        """The newest frame, or None after the last."""
+        if not (self._frame or self._is_finished or self._fault):
+            self._news = anyio.Event()
+            with anyio.move_on_after(self._limits.idle_seconds) as waiting:
+                await self._news.wait()
+            if waiting.cancelled_caught:
+                raise Refusal(408, f'No frame came for {self._limits.idle_seconds:g} seconds.')
+        if self._fault:
+            raise self._fault
+        frame, self._frame = self._frame, None
+        return frame
+
+    async def _receive(self) -> None:
+        message = await self._socket.receive()
+        if message['type'] == 'websocket.disconnect':
+            raise WebSocketDisconnect(message['code'])
+        if (content := message.get('bytes')) is not None:
+            self._frame = self._unpack(content)
+        elif _is_finish(message['text']):
+            self._is_finished = True
+        else:
+            raise InputError(f'The only text message is {{"type": "finish"}}. {_FORM}')
+
+    def _unpack(self, content: bytes) -> Frame:
+        refuse_above(len(content), self._limits.frame_bytes, 'bytes in a frame')
+        if len(content) <= _TIME.size or not 0 <= (time := _TIME.unpack_from(content)[0]) < _LATEST:
+            raise InputError(f'The frame has no time from 0 to {_LATEST:,.0f}. {_FORM}')
+        if time <= self._last_time:
+            raise InputError(f'Times must increase, and {time} came after {self._last_time}.')
+        self._last_time = time
+        return Frame(time, content[_TIME.size :])
+
+
+def _is_finish(text: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text) == {'type': 'finish'}
+    return False
+
+
+# One live client's frames as the messages that answer them. All of it is CPU work.
+
+Message = dict[str, Any]
+
+_PARTS = dict(
+    zip(
+        ('body', 'left_hand', 'right_hand'),
+        find_skeleton(Layout('wholebody', WHOLEBODY_JOINTS, 'xyc')).parts,
+        strict=True,
+    )
+)
+_BONES = {name: np.take(part.joints, part.bones).tolist() for name, part in _PARTS.items()}
+_WATCHED = {
+    'signer': SHOULDERS,
+    'left_hand': list(_PARTS['left_hand'].joints),
+    'right_hand': list(_PARTS['right_hand'].joints),
+}
+# A point that is guessed to lie beyond the picture's edge has a confidence of 0.25 at most.
+_SEEN, _SHARE_SEEN = 0.3, 0.7
+
+
+class Captioner:
+    """Follows the served model: a sign that is taught meanwhile is known from the next frame."""
+
+    def __init__(self, served: Served, limits: Limits, skeleton: bool, **options: float) -> None:
+        self._served, self._limits = served, limits
+        self._options, self._skeleton = options, skeleton and served.follows_body
+        self._last = Update()
+
+    def start(self) -> list[Message]:
+        self._model = self._served.model
+        self._stream = self._served.stream(self._model, skeleton=self._skeleton, **self._options)
+        ready = {'type': 'ready', 'rate': self._stream.rate}
+        return [ready | {'bones': _BONES} if self._skeleton else ready]
+
+    def see(self, frame: Frame) -> list[Message]:
+        """The last of the messages is the frame's one ``update``."""
+        messages, earlier = [], Update()
+        if self._model is not self._served.model:
+            earlier = self._stream.finish()
+            messages = self.start()
+        if self._stream.wants(frame.time):
+            self._last = self._stream.push(frame.decode(self._limits.frame_side), frame.time)
+        else:
+            self._last = replace(self._last, settled=(), skipped=0)
+        update = {
+            'type': 'update',
+            'time': frame.time,
+            'settled': [gloss._asdict() for gloss in (*earlier.settled, *self._last.settled)],
+            'tentative': [gloss._asdict() for gloss in self._last.tentative],
+            'skipped': int(self._last.skipped),
+        }
+        return [*messages, update | _describe_body(self._last.points) if self._skeleton else update]
+
+    def finish(self) -> list[Message]:
+        settled = self._stream.finish().settled
+        return [{'type': 'finished', 'settled': [gloss._asdict() for gloss in settled]}]
+
+
+def _describe_body(points: np.ndarray | None) -> Message:
+    if points is None:
+        points = np.zeros((WHOLEBODY_JOINTS, 3))
+    # JSON has no NaN.
+    points = np.nan_to_num(points.astype(float))
+    seen = points[:, 2] > _SEEN
+    in_view = {name: bool(seen[joints].mean() > _SHARE_SEEN) for name, joints in _WATCHED.items()}
+    return {'points': points.round(2).tolist(), 'in_view': in_view}
+
+
+# The WebSocket ``/live``: frames in, glosses out.
 
 _CLOSE_CODES = {413: 1009, 503: 1013}  # "too big" and "try again later"
 _POLICY_VIOLATION = 1008

@@ -1,20 +1,29 @@
-"""The model that a server offers."""
+"""The model that a server offers, and the signs that it is taught."""
 
-import sys
+import os
+import uuid
+from collections import Counter
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from mmslr import apis
-from mmslr.inference.live import GlossStream
-from mmslr.inference.outputs import as_record
+from mmslr.apis.enrolling import enroll_signs, load_encoder
+from mmslr.checkpoints.format import read_array_checkpoint
 from mmslr.pose.model_files import mediapipe_files, model_folder
-from mmslr.safety import InputError, require_extra
+from mmslr.recognition.gallery import META_KEY, read_examples
+from mmslr.recognition.live import GlossStream
+from mmslr.recognition.outputs import as_record
+from mmslr.safety import InputError, check_outputs, replacing, require_extra
+from mmslr.safety.notices import tell
 from mmslr.serving.limits import Refusal
 from mmslr.serving.uploads import NAME
+from mmslr.structures import Clip
 
 if TYPE_CHECKING:
-    from mmslr.inference.recognizer import Recognizer
+    from mmslr.recognition.recognizer import Recognizer
+
+# The model that a server offers.
 
 
 class Served:
@@ -38,7 +47,7 @@ class Served:
             if self.model is None or 'pose' in self.model.columns:
                 raise
             self.follows_body = False
-            print(f'The page will show no skeleton. {error}', file=sys.stderr)
+            tell(f'The page will show no skeleton. {error}')
 
     def load(self, checkpoint: str | Path) -> None:
         with self.building:
@@ -79,3 +88,67 @@ def _can_spot(model: 'Recognizer') -> bool:
     except InputError:
         return False
     return True
+
+
+# Signs that are taught one example at a time, and kept in a checkpoint.
+
+
+class Teacher:
+    """Changes the checkpoint at ``path``, which need not exist yet, and has it served.
+
+    Attributes:
+        counts: How many examples each sign has.
+    """
+
+    def __init__(self, path: Path, served: Served) -> None:
+        self.path, self._served = path, served
+        self.counts: Counter[str] = Counter()
+        _check_place(path)
+        earlier = read_array_checkpoint(path) if path.exists() else None
+        if earlier and META_KEY not in earlier.meta:
+            raise InputError(f'{path} holds a trained model. Name another file with --teach.')
+        self._encoder = load_encoder(earlier, served.device)
+        self._reload()
+
+    def add(self, gloss: str, video: Path) -> None:
+        clip = Clip(uuid.uuid4().hex, gloss, video=video)
+        # This also caches the keypoints, so the lock below is held only for a moment.
+        if not any(self._encoder.examples([clip])):
+            raise InputError('No raised hand was seen. Keep the hands in view, and record again.')
+        with self._served.building:
+            enroll_signs([clip], self.path, add=self.path.exists(), device=self._served.device)
+        self._reload()
+
+    def remove(self, gloss: str) -> None:
+        # Another program may have enrolled signs since.
+        known = self._read_counts()
+        if gloss not in known:
+            raise Refusal(404, f'No sign "{gloss}" was taught. Check its spelling and capitals.')
+        if len(known) == 1:
+            with replacing(self.path):
+                self.path.unlink()
+        else:
+            with self._served.building:
+                enroll_signs(None, self.path, remove=[gloss], device=self._served.device)
+        self._reload()
+
+    def _read_counts(self) -> Counter[str]:
+        examples = read_examples(read_array_checkpoint(self.path)) if self.path.exists() else []
+        return Counter(example.gloss for example in examples)
+
+    def _reload(self) -> None:
+        if counts := self._read_counts():
+            self._served.load(self.path)
+        else:
+            self._served.model = None
+        self.counts = counts
+
+
+def _check_place(path: Path) -> None:
+    """Now, and not after somebody has recorded a sign."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.suffix != '.pth' or path.is_dir():
+        raise InputError(f'{path}: taught signs are kept in a file whose name ends in .pth.')
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f'Cannot write {path}. Name another place with --teach.')
+    check_outputs([path])

@@ -9,10 +9,10 @@ import anyio
 import av
 from starlette.requests import Request
 
-from mmslr.compat.pyav import ANY_METADATA
 from mmslr.media import open_frames
-from mmslr.media.digests import caching_in
+from mmslr.media.ffmpeg import ANY_METADATA
 from mmslr.safety import InputError
+from mmslr.safety.cache import caching_in
 from mmslr.serving.limits import Limits, Refusal, refuse_above, status_of
 
 NAME = 'upload'

@@ -1,13 +1,10 @@
-"""The plain types that every other package shares. Only ``torch_sample`` loads torch."""
+"""The plain types that every other package shares. Only ``data_sample`` loads torch."""
 
-from mmslr.structures.clip import Clip
-from mmslr.structures.data_spec import DataSpec
+from mmslr.structures.clips import FRONT, NAMED_VIEWS, Clip, View
+from mmslr.structures.glosses import BLANK, DataSpec, StepMap, Vocabulary
 from mmslr.structures.layouts import Layout
 from mmslr.structures.manifest import Manifest, read_manifest, write_manifest
-from mmslr.structures.steps import StepMap
 from mmslr.structures.timeline import Timeline
-from mmslr.structures.views import FRONT, NAMED_VIEWS, View
-from mmslr.structures.vocabulary import BLANK, Vocabulary
 
 __all__ = [
     'BLANK',

@@ -1,14 +1,21 @@
 """Keypoints of one layout as those of another. T is frames, K points and C channels."""
 
-import warnings
 from functools import cache, reduce
 
 import numpy as np
 
 from mmslr.safety import InputError
-from mmslr.structures.joints import LEFT_HAND, RIGHT_HAND, WRISTS, Joints, known_joints
-from mmslr.structures.layouts import Layout
-from mmslr.structures.skeletons import SHOULDERS, hands_to_swap
+from mmslr.safety.notices import tell_once
+from mmslr.structures.layouts import (
+    LEFT_HAND,
+    RIGHT_HAND,
+    SHOULDERS,
+    WRISTS,
+    Joints,
+    Layout,
+    hands_to_swap,
+    known_joints,
+)
 
 _PARTS = {'body': SHOULDERS, 'hands': LEFT_HAND[1:] + RIGHT_HAND[1:]}
 
@@ -137,8 +144,7 @@ def _refuse_kaggle_order(visible: np.ndarray, source: Layout) -> None:
 
 
 def _warn_of_lack(what: str, source: Layout, target: Layout) -> None:
-    warnings.warn(
+    tell_once(
         f'{source} keypoints have no {what}, which a model of {target} was trained with. It is '
-        'left at zero, so expect more errors.',
-        stacklevel=1,
+        'left at zero, so expect more errors.'
     )

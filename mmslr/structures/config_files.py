@@ -1,17 +1,47 @@
 """Finding and reading a config file, which is a program."""
 
 import difflib
+import functools
 import re
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmslr.compat.config_bases import allow_shipped_bases, shipped_configs
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
 
 if TYPE_CHECKING:
     from mmengine.config import Config
+
+# ``_base_ = 'mmslr::...'`` in a user's config.
+#
+# MMEngine knows a fixed list of packages, wants a folder in the name, and takes the package for a
+# registry scope, which mmslr is not. This can go when plugins can declare their configs.
+
+
+def shipped_configs() -> Path:
+    """The checkout's ``configs`` folder, or the copy of it that a wheel carries."""
+    package = Path(__file__).parents[1]
+    in_checkout = (package.parent / 'setup.py').is_file() and (package.parent / 'configs').is_dir()
+    return package.parent / 'configs' if in_checkout else package / '.mim' / 'configs'
+
+
+@functools.cache
+def allow_shipped_bases() -> None:
+    from mmengine.config import Config, utils
+
+    utils.MODULE2PACKAGE['mmslr'] = 'mmslr'
+    find_base = Config._get_cfg_path
+
+    def find_shipped_base(base: str, filename: str) -> tuple[str, str | None]:
+        if base.startswith('mmslr::'):
+            return str(shipped_configs() / base.removeprefix('mmslr::')), None
+        return find_base(base, filename)
+
+    Config._get_cfg_path = staticmethod(find_shipped_base)
+
+
+# Finding and reading a config file, which is a program.
 
 
 def find_config(name: str | Path) -> Path:

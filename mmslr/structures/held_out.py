@@ -4,14 +4,14 @@ The choice follows from the rows' names and labels alone: not from their order, 
 number of an utterance's views.
 """
 
-import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from mmslr.safety.checksums import text_digest
 from mmslr.safety.notices import counted, some
-from mmslr.structures.clip import Clip
+from mmslr.structures.clips import Clip
 from mmslr.structures.manifest import Manifest
 
 NOTHING_TO_SPARE = 'nothing can be held out, since each utterance is the only one with some gloss'
@@ -90,7 +90,7 @@ def _mark(clip: Clip) -> str:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors='surrogateescape')).hexdigest()
+    return text_digest(text)
 
 
 def _utterance_keys(clip: Clip) -> list[Hashable]:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_MANIFEST_ROWS, check_limit
+from mmslr.safety.errors import MAX_MANIFEST_ROWS, check_limit
 from mmslr.safety.notices import some
-from mmslr.structures.clip import Clip
-from mmslr.structures.listing import PICTURE_SUFFIXES, list_files
-from mmslr.structures.text import normal_text
+from mmslr.structures.clips import Clip
+from mmslr.structures.text import PICTURE_SUFFIXES, list_files, normal_text
 
 MANIFEST_NAME = 'manifest.csv'
 

@@ -4,7 +4,7 @@ Its landmarks are T×49×4, at 12 frames a second. A point is x to the right, y 
 one unit, and 1 if it was found. A point that was not found is all zeros, and so is z in 2D.
 """
 
-from mmslr.structures.joints import LEFT_HAND, RIGHT_HAND
+from mmslr.structures.layouts import LEFT_HAND, RIGHT_HAND
 
 RATE = 12.0
 

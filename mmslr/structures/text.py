@@ -1,12 +1,16 @@
-"""Text files, and the text in them, as people save it."""
+"""Text files and folders, as people save them."""
 
 import io
 import os
+import re
 import unicodedata
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_MANIFEST_ROWS, MAX_TEXT_BYTES, check_limit
+from mmslr.safety.errors import MAX_MANIFEST_ROWS, MAX_TEXT_BYTES, MAX_VIDEO_FRAMES, check_limit
+
+# Text files, and the text in them, as people save it.
 
 # Copying from a web page or a right-to-left sheet leaves these at the ends of a cell.
 _INVISIBLE = '\ufeff\u200b\u200e\u200f\u2060'
@@ -47,3 +51,85 @@ def normal_text(text: str) -> str:
     """One spelling for texts that look the same: composed accents and single spaces."""
     words = (word.strip(_INVISIBLE) for word in unicodedata.normalize('NFC', text).split())
     return ' '.join(filter(None, words))
+
+
+# Text files with one id or gloss a line.
+
+_SEPARATORS = re.compile(r'[,;|\t]')
+_FILE_NAME = re.compile(
+    r'(?:.*[/\\])?(.*?)(_rgb|_color|_depth)?(\.[a-z][a-z\d]{1,3})?', re.IGNORECASE
+)
+# MM-WLAuslan's ids end with the camera, so no ending can make one into another.
+_CHALLENGE_FILE = re.compile(r'(\d+_(?:kf|kl|kr|rf))[_.-]\S*')
+
+
+def read_list(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """The number and text of each line that is not blank, spelt as a manifest's cell would be."""
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if item := unicodedata.normalize('NFC', trim(line)):
+            yield number, item
+
+
+def read_ids(
+    path: Path, known: Container[str], what: str, encoding: str | None = None
+) -> list[str]:
+    """Ids in the file's order, perhaps under the heading ``id``. ``what`` describes the known.
+
+    A line is an id or the name of its file, such as ``08133_kl_rgb.mp4``. Other columns may follow.
+    """
+    ids: list[str] = []
+    for number, line in read_list(path, encoding):
+        if name := _id_in(line, known):
+            ids.append(name)
+        elif ids or _cells(line)[0].lower() != 'id':
+            raise InputError(
+                f'{path}, line {number}: "{line[:200]}" is not the id of {what}. Write one id a '
+                'line.'
+            )
+    if not ids:
+        raise InputError(f'{path}: it lists no ids. Write one a line.')
+    return ids
+
+
+def _cells(line: str) -> list[str]:
+    cells = _SEPARATORS.split(line) if _SEPARATORS.search(line) else line.split()
+    return [cell.strip(' "') for cell in cells]
+
+
+def _id_in(line: str, known: Container[str]) -> str | None:
+    if line in known:
+        return line
+    if not _SEPARATORS.search(line) and (name := _as_id(line.strip('"'), known)):
+        return name
+    first, *others = (_as_id(cell, known) for cell in _cells(line))
+    # Of several ids on a line, all but one would be lost.
+    return first if set(others) <= {None, first} else None
+
+
+def _as_id(cell: str, known: Container[str]) -> str | None:
+    file = _FILE_NAME.fullmatch(cell)
+    spellings = [cell, file[1] + (file[2] or ''), file[1]] if file else [cell]
+    if file and (challenge := _CHALLENGE_FILE.fullmatch(file[1])):
+        spellings.append(challenge[1])
+    return next((name for name in spellings if name in known), None)
+
+
+# The files of a folder, as a person sees them.
+
+PICTURE_SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.webp', '.tif', '.tiff')
+
+_NUMBER = re.compile(r'(\d+)')
+
+
+def list_files(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
+    """The visible files with these suffixes in natural order, so that 2.png precedes 10.png."""
+    try:
+        names = [n for n in os.listdir(folder) if n.lower().endswith(suffixes) and n[0] != '.']
+    except OSError as error:
+        raise InputError(f'{folder}: cannot list the folder ({error.strerror}).') from error
+    check_limit(len(names), MAX_VIDEO_FRAMES, 'frames', folder)
+    return sorted(names, key=_natural_order)
+
+
+def _natural_order(name: str) -> list[str | int]:
+    return [int(part) if i % 2 else part for i, part in enumerate(_NUMBER.split(name))]

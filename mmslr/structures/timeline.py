@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_VIDEO_FRAMES, check_limit
+from mmslr.safety.errors import MAX_VIDEO_FRAMES, check_limit
 
 # Containers round their timestamps, at worst to a millisecond.
 _ROUNDING = 1.5e-3

@@ -14,8 +14,8 @@ from mmengine.utils import import_modules_from_strings
 
 from mmslr.body.motion import RecoveredClip
 from mmslr.media import open_frames
+from mmslr.media.ffmpeg import video_writer, write_video
 from mmslr.media.footage import Footage
-from mmslr.media.writing import video_writer, write_video
 from mmslr.pose.components import Component, build_component
 from mmslr.pose.estimators import PoseEstimator
 from mmslr.pose.quality import QualityLimits

@@ -5,9 +5,10 @@ import pytest
 
 from mmslr.body import load_rig
 from mmslr.body.landmarks import HANDS, SHOULDERS, WRISTS
-from mmslr.datasets.estimated import EstimatedKeypoints
-from mmslr.datasets.transforms import LoadKeypoints, RescaleTime
+from mmslr.datasets.timing import RescaleTime
 from mmslr.media import array_keypoints
+from mmslr.recognition.steps.keypoints import LoadKeypoints
+from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
 from mmslr.structures import Clip
 from tests.synthesis.stand_ins import exact_landmarks, pointing, write_plain_video

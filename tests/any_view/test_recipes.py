@@ -3,15 +3,15 @@ import pytest
 import torch
 
 from mmslr.apis import load_config, load_recognizer, train_model
-from mmslr.apis.study.plan import plan_study
+from mmslr.apis.study import plan_study
 from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
-from mmslr.datasets.estimated import EstimatedKeypoints
 from mmslr.engine.recipes import DATALOADERS, build_dataset, find_face_if_read
 from mmslr.media import open_frames
+from mmslr.media.overlay import LEFT_HAND, RIGHT_HAND
 from mmslr.models.backbones import PartGraphEncoder
+from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
-from mmslr.visualization.bones import LEFT_HAND, RIGHT_HAND
 from tests.synthesis.stand_ins import write_plain_video
 
 SSD = {'custom_hooks': [{'type': 'SSDHook', 'weight': 5.0}]}

@@ -4,7 +4,8 @@ from scipy.spatial.transform import Rotation
 
 from mmslr.body import load_rig
 from mmslr.body.landmarks import HANDS, NOSE, SHOULDERS
-from mmslr.datasets.transforms import SimulateCamera, ToSignerFrame
+from mmslr.datasets.keypoint_transforms import SimulateCamera
+from mmslr.recognition.steps.keypoints import ToSignerFrame
 from mmslr.safety import InputError
 from mmslr.structures import Layout
 

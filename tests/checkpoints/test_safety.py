@@ -12,12 +12,16 @@ from mmengine.runner.checkpoint import CheckpointLoader
 import mmslr.plugin  # noqa: F401
 from mmslr.apis import load_config
 from mmslr.checkpoints import read_checkpoint, restore_model, without_pretrained, write_checkpoint
-from mmslr.checkpoints.harmless import file_arguments, is_harmless
-from mmslr.checkpoints.vetting import _registered_components, vet_config
+from mmslr.checkpoints.stored_config import (
+    _registered_components,
+    file_arguments,
+    is_harmless,
+    vet_config,
+)
+from mmslr.checkpoints.weights import TRUST_VARIABLE
 from mmslr.cli.main import main
-from mmslr.compat.config_bases import shipped_configs
-from mmslr.compat.loading import TRUST_VARIABLE
 from mmslr.safety import InputError
+from mmslr.structures.config_files import shipped_configs
 from tests.checkpoints.test_stored_formats import CHECKPOINT
 
 

@@ -1,7 +1,7 @@
 import json
 import subprocess
 
-from mmslr.benchmarks import Options, manifest
+from benchmarks import Options, manifest
 
 
 def test_each_job_runs_on_both_sizes_and_the_ratio_is_of_their_costs(monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from mmslr.cli.main import main
-from mmslr.safety.guarded_pool import run_guarded
+from mmslr.safety.workers import run_guarded
 from tests.corpora.trees import put
 from tests.media.numbered import write_numbered
 

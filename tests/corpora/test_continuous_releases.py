@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from mmslr.cli.main import main
-from mmslr.scoring import Counts, Transcript, count_errors
-from mmslr.scoring.files import read_transcripts
+from mmslr.evaluation.files import read_transcripts
+from mmslr.evaluation.wer import Counts, Transcript, count_errors
 from tests.corpora.trees import put, snapshot, split_sizes
 from tests.safety.test_pickles import Marker
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from mmslr.cli.main import main
-from mmslr.corpora.elan.document import Annotation, read_document
-from mmslr.corpora.elan.splitting import assign_splits
-from mmslr.corpora.elan.utterances import merge_hands
+from mmslr.corpora.elan import assign_splits, merge_hands
+from mmslr.corpora.elan_files import Annotation, read_document
 from mmslr.media import open_frames
 from tests.corpora.trees import put
 from tests.media.numbered import numbers, picture, write_numbered

@@ -11,7 +11,7 @@ with contextlib.suppress(SystemExit):
     main(['--help'])
 assert main(['prepare', 'phoenix2014', '.', '--allow-missing']) == 0
 assert main(['score', 'data/phoenix2014/manifest.csv', 'hypotheses.txt']) == 0
-import mmslr.corpora.checking, mmslr.corpora.pack, mmslr.visualization.report
+import mmslr.corpora.checking, mmslr.corpora.pack, mmslr.evaluation.reports
 print(sorted({'torch', 'mmengine', 'mmaction'} & set(sys.modules)))
 """
 

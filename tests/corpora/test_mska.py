@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from mmslr.cli.main import main
-from mmslr.corpora.releases.mska import read_gloss_ids
+from mmslr.corpora.mska import read_gloss_ids
 from mmslr.media import read_keypoints
 from mmslr.safety import InputError
-from mmslr.safety.tensor_pickles import read_tensor_pickle
+from mmslr.safety.pickles import read_tensor_pickle
 from mmslr.structures import read_manifest
 from tests.peers.mska import sample, signer
 

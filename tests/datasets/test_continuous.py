@@ -4,9 +4,9 @@ from PIL import Image
 
 import mmslr.plugin  # noqa: F401
 from mmslr.datasets import SeededSampler
-from mmslr.datasets.transforms import OpenCachedClip
 from mmslr.engine.recipes import build_dataset
 from mmslr.media import open_frames, write_video
+from mmslr.recognition.steps.loading import OpenCachedClip
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 from tests.tiny import write_rows

@@ -8,11 +8,22 @@ import numpy as np
 import pytest
 
 from mmslr.decoding import ctc_log_probabilities
-from mmslr.decoding.decoders import BeamSearchDecoder, GreedyDecoder, build_decoder, rank
-from mmslr.decoding.language_model import LanguageModel
-from mmslr.decoding.ngram import NGram, count_grams
-from mmslr.decoding.search import ranked_labellings
-from mmslr.decoding.sentences import count_ngram, encode_sentences, read_sentences, sentences_of
+from mmslr.decoding.language_model import (
+    LanguageModel,
+    NGram,
+    count_grams,
+    count_ngram,
+    encode_sentences,
+    read_sentences,
+    sentences_of,
+)
+from mmslr.decoding.search import (
+    BeamSearchDecoder,
+    GreedyDecoder,
+    build_decoder,
+    rank,
+    ranked_labellings,
+)
 from mmslr.safety import InputError
 from mmslr.structures import Clip, Vocabulary
 from tests.decoding.test_labellings import labelling_probabilities

@@ -5,12 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from mmslr.decoding.alignment import decode_stream
-from mmslr.decoding.decoders import BeamSearchDecoder, GreedyDecoder
-from mmslr.decoding.language_model import LanguageModel
-from mmslr.decoding.ngram import NGram, count_grams
-from mmslr.decoding.passages import PieceSearch
+from mmslr.decoding.alignment import PieceSearch, decode_stream
+from mmslr.decoding.language_model import LanguageModel, NGram, count_grams
 from mmslr.decoding.pooling import Opinion, pool, pool_recordings
+from mmslr.decoding.search import BeamSearchDecoder, GreedyDecoder
 from mmslr.structures import Vocabulary
 from tests.decoding.test_labellings import labelling_probabilities
 

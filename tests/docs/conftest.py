@@ -71,4 +71,4 @@ def workspace(stand_ins, tmp_path, monkeypatch):
     monkeypatch.setattr(LiteRTEstimator, 'estimate', KnownPose.estimate)
     monkeypatch.setattr(LiteRTEstimator, 'fetch_model_files', KnownPose.fetch_model_files)
     monkeypatch.setattr('mmslr.serving.served.mediapipe_files', lambda _: {})
-    monkeypatch.setattr('mmslr.datasets.estimated.own_cores', lambda: 1)
+    monkeypatch.setattr('mmslr.recognition.streams.own_cores', lambda: 1)

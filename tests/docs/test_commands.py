@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from mmslr.apis import load_config
-from mmslr.apis.study.plan import find_configs
+from mmslr.apis.study import find_configs
 from mmslr.cli.main import build_parser, main
 from tests.docs.inputs import provide
 from tests.docs.pages import ADDRESS, PAGES, blocks, commands, mmslr_arguments

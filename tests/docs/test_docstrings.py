@@ -6,7 +6,7 @@ import re
 import pytest
 from mmcv.transforms import BaseTransform
 
-from tests.released.components import COMPONENTS
+from tests.docs.components import COMPONENTS
 
 TRANSFORMS = [name for name, kind in COMPONENTS.items() if issubclass(kind, BaseTransform)]
 

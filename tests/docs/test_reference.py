@@ -3,7 +3,7 @@
 import runpy
 
 import mmslr.apis
-from tests.released.components import COMPONENTS
+from tests.docs.components import COMPONENTS
 from tests.tiny import ROOT
 
 PAGES = runpy.run_path(str(ROOT / 'tools' / 'write_reference.py'))['pages']

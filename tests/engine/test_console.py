@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from mmslr.cli.main import main
-from mmslr.evaluation import WERMetric
-from mmslr.safety.progress import Progress, duration, tracked
+from mmslr.engine.metrics import WERMetric
+from mmslr.safety.notices import Progress, duration, tracked
 from tests.engine import quick
 from tests.tiny import log_of
 
@@ -85,7 +85,7 @@ def test_a_terminal_gets_a_bar_that_leaves_no_trace(capsys, monkeypatch):
 
 
 def test_a_loop_writes_only_whole_lines_into_a_log(capsys, monkeypatch):
-    monkeypatch.setattr('mmslr.safety.progress._FIRST_LINE', 0)
+    monkeypatch.setattr('mmslr.safety.notices._FIRST_LINE', 0)
     assert list(tracked('abc', 'Finding keypoints', 4, done=1)) == ['a', 'b', 'c']
     assert capsys.readouterr().err == 'Finding keypoints: 50%, 2 of 4\n'
 

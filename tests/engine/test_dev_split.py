@@ -6,8 +6,8 @@ import pytest
 from mmslr.apis import evaluate_model, language_models, load_config
 from mmslr.cli.main import main
 from mmslr.datasets import ContinuousSignDataset
+from mmslr.evaluation.predictions import read_predictions
 from mmslr.safety import InputError
-from mmslr.scoring import read_predictions
 from tests.engine import quick
 from tests.tiny import read_json, write_rows
 

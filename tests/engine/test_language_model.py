@@ -8,12 +8,11 @@ from mmslr.apis import evaluate_model, export_onnx, load_config, load_recognizer
 from mmslr.apis.language_models import add_language_model
 from mmslr.checkpoints import build_model, read_checkpoint
 from mmslr.cli.main import main
-from mmslr.decoding.language_model import LanguageModelOptions
-from mmslr.decoding.ngram import NGram, count_grams
+from mmslr.decoding.language_model import LanguageModelOptions, NGram, count_grams
+from mmslr.engine.language_models import Posteriors, Trial, tune
 from mmslr.engine.recipes import fingerprint
-from mmslr.evaluation.language_weights import Posteriors, Trial, tune
+from mmslr.evaluation.wer import Transcript
 from mmslr.safety import InputError
-from mmslr.scoring import Transcript
 from mmslr.structures import DataSpec, Vocabulary, read_manifest
 from tests.engine import quick
 

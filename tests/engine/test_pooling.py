@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mmslr.cli.main import main
-from mmslr.scoring.predictions import read_predictions
+from mmslr.evaluation.predictions import read_predictions
 from tests.inference.colours import video, write_colour_model
 from tests.tiny import write_rows
 

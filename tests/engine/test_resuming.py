@@ -8,7 +8,7 @@ from mmaction.registry import RUNNERS
 
 from mmslr.apis import train_model
 from mmslr.checkpoints import read_checkpoint
-from mmslr.evaluation import WERMetric
+from mmslr.engine.metrics import WERMetric
 from mmslr.safety import InputError
 from tests.engine.test_teacher import config
 

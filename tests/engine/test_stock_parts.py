@@ -10,7 +10,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from mmslr.apis import evaluate_model, load_config, train_model
 from mmslr.checkpoints import read_checkpoint, restore_model
-from mmslr.evaluation import WERMetric
+from mmslr.engine.metrics import WERMetric
 from mmslr.safety import InputError
 from tests.engine import quick
 from tests.tiny import read_json

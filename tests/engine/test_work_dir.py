@@ -12,9 +12,9 @@ from mmslr.safety import InputError
 from tests.engine import quick
 
 HOLDER = """
-import fcntl, sys
-file = open(sys.argv[1], 'a')
-fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+import filelock, sys
+lock = filelock.FileLock(sys.argv[1], blocking=False)
+lock.acquire()
 print('held', flush=True)
 sys.stdin.read()
 """

@@ -6,13 +6,14 @@ import pytest
 import torch
 
 from mmslr.apis import load_config, pretrain_encoder
-from mmslr.apis import pretraining as pretraining_api
+from mmslr.apis import runs as pretraining_api
+from mmslr.apis.enrolling import load_encoder
 from mmslr.checkpoints import read_checkpoint, shipped_encoder
-from mmslr.datasets.transforms import DescribeSign, SelectLandmarks
 from mmslr.engine.pretraining import Pretraining, contrastive_loss
-from mmslr.generated.endless import handshapes
+from mmslr.generated import handshapes
 from mmslr.generated.endless.hand import hand_points
-from mmslr.inference.enrolling.encoder import Encoder
+from mmslr.recognition.steps.landmarks import SelectLandmarks
+from mmslr.recognition.steps.sign_description import DescribeSign
 from mmslr.safety import InputError
 from mmslr.structures import Layout
 from tests.enrolling.conftest import performances
@@ -34,7 +35,7 @@ def describe(hands, step=DescribeSign):
 
 @pytest.fixture(scope='module')
 def encoder():
-    return Encoder()
+    return load_encoder()
 
 
 @pytest.fixture(scope='module')
@@ -64,7 +65,7 @@ def test_an_interrupted_pretraining_ends_with_the_same_weights(tmp_path, monkeyp
         pretrain('parts')
     assert read_checkpoint(tmp_path / 'parts/latest.pth').meta['step'] == 2
     torch.testing.assert_close(pretrain('parts').state_dict, whole.state_dict, rtol=0, atol=0)
-    assert Encoder(whole).model.backbone.norm.normalized_shape == (16,)
+    assert load_encoder(whole).model.backbone.norm.normalized_shape == (16,)
     with pytest.raises(InputError, match='other settings'):
         pretrain('parts', **{'pretraining.seed': 1})
 

@@ -9,15 +9,14 @@ import torch
 from mmengine.config import Config
 
 from mmslr.apis import enroll_signs, export_onnx, load_config, load_recognizer, train_model
+from mmslr.apis.enrolling import load_encoder
 from mmslr.checkpoints import read_checkpoint, shipped_encoder, write_checkpoint
 from mmslr.cli.main import main
-from mmslr.datasets.transforms.landmarks import as_keypoints
-from mmslr.inference.enrolling.encoder import Encoder
-from mmslr.inference.enrolling.examples import Example, read_examples
-from mmslr.inference.enrolling.gallery import Gallery
+from mmslr.evaluation.wer import align_levenshtein
 from mmslr.pose.keypoints import BODY_LAYOUT
+from mmslr.recognition.gallery import Example, Gallery, read_examples
+from mmslr.recognition.steps.landmarks import as_keypoints
 from mmslr.safety import InputError
-from mmslr.scoring.alignment import align_levenshtein
 from mmslr.structures import Clip, read_manifest
 from tests.enrolling.conftest import GLOSSES, HANDS, SIGNS, hands_of, performances
 from tests.tiny import ROOT, read_json
@@ -123,7 +122,7 @@ def test_a_wrong_take_or_a_second_name_leaves_the_other_signs_alone(corpus, take
 
 @pytest.mark.parametrize('signs', [1, 200])
 def test_one_example_each_is_enough_for_few_signs_or_many(signs, tmp_path):
-    landmarks, encoder = performances(seed=7, signs=240, body=True), Encoder()
+    landmarks, encoder = performances(seed=7, signs=240, body=True), load_encoder()
     vectors = encoder.embed(list(torch.from_numpy(landmarks[0, :signs])))
     examples = [Example(f'{number:03}', '', '', vector) for number, vector in enumerate(vectors)]
     model = load_recognizer(encoder.with_signs(Gallery(examples)))

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from mmslr.apis import GlossStream, export_onnx, load_recognizer
 from mmslr.cli.main import main
 from mmslr.decoding.calibration import UNKNOWN, Calibration, fit_calibration
-from mmslr.inference import spotting
+from mmslr.recognition import spotting
 from tests.enrolling.conftest import FPS, FRAMES, GLOSSES, HANDS
 from tests.enrolling.test_enroll import STORED
 

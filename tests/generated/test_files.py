@@ -9,7 +9,7 @@ from PIL import Image
 
 from mmslr.cli.main import main
 from mmslr.generated import CorpusSpec, Studio, utterance
-from mmslr.generated.folder import claim_folder
+from mmslr.generated.corpus import claim_folder
 from mmslr.media import open_frames
 from mmslr.safety import InputError
 from mmslr.structures import View, read_manifest

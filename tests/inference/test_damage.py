@@ -8,7 +8,7 @@ from onnx import helper
 
 from mmslr.apis import load_recognizer
 from mmslr.checkpoints import read_checkpoint
-from mmslr.inference.onnx_files import read_model
+from mmslr.recognition.onnx_files import read_model
 from mmslr.safety import InputError
 from tests.checkpoints.test_stored_formats import STORED
 from tests.inference.colours import film

@@ -8,9 +8,9 @@ import onnxruntime
 import pytest
 import torch
 
+from benchmarks import Options
+from benchmarks._recognizing import write_student
 from mmslr.apis import export_onnx, inference_recognizer, init_recognizer
-from mmslr.benchmarks import Options
-from mmslr.benchmarks._recognizing import write_student
 from mmslr.cli.main import main
 from mmslr.models.temporal import BiLSTM
 from mmslr.safety import InputError

@@ -19,11 +19,10 @@ import torch
 
 from mmslr.apis import GlossStream, LiveFrames, init_recognizer
 from mmslr.cli.main import main
-from mmslr.decoding.alignment import Spike
-from mmslr.decoding.settling import Settler
-from mmslr.inference.live.features import GrowingLayer
+from mmslr.decoding.alignment import Settler, Spike
 from mmslr.media import open_frames
 from mmslr.media.live import source_name
+from mmslr.recognition.live_readers import GrowingLayer
 from mmslr.safety import InputError
 from tests.inference.colours import FPS, SENTENCE, TIMED, film, timed, video
 

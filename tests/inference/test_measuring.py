@@ -4,9 +4,9 @@ import runpy
 
 import pytest
 
-from mmslr.scoring.timing import score_timing
+from benchmarks._gloss_times import score_timing
 from mmslr.structures import Clip
-from mmslr.structures.timed_gloss import TimedGloss
+from mmslr.structures.glosses import TimedGloss
 from tests.inference.colours import video
 from tests.tiny import ROOT, write_rows
 

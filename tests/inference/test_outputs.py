@@ -10,7 +10,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 from mmslr.cli.main import main
 from mmslr.media import open_frames
-from mmslr.visualization.lettering import Lettering
+from mmslr.media.overlay import Lettering
 from tests.inference.colours import TIMED, film, recognize, video, write_colour_model
 from tests.tiny import write_rows
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from mmslr.scoring.score_files import write_scores
+from mmslr.evaluation.score_files import write_scores
 from tests.inference.colours import film
 from tests.isolated.signs import run
 from tests.isolated.test_score_fusion import scores

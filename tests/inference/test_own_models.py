@@ -41,7 +41,7 @@ def test_a_model_that_cannot_be_chunked_sees_a_long_video_whole(changes, tmp_pat
 
 def test_a_way_of_decoding_is_used_and_export_says_that_it_is_left_out(tmp_path, monkeypatch):
     said = []
-    monkeypatch.setattr('mmslr.inference.export.writing.print_log', lambda *a, **_: said.append(a))
+    monkeypatch.setattr('mmslr.engine.export.print_log', lambda *a, **_: said.append(a))
     model, _ = both_forms(tmp_path, model__type='DropsGreen')
     assert timed(model(film('..RR....GGG.')).timed_glosses) == [('RED', 0.08, 0.88)]
     assert model(film('.GG.')).pred_glosses == ()

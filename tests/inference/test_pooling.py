@@ -16,7 +16,7 @@ from mmslr.apis import (
     save_ensemble,
 )
 from mmslr.cli.main import main
-from mmslr.inference.live import GlossStream
+from mmslr.recognition.live import GlossStream
 from mmslr.safety import InputError
 from tests.inference.colours import (
     FPS,

@@ -13,7 +13,7 @@ from mmslr.apis import inference_recognizer, init_recognizer
 from mmslr.checkpoints import read_checkpoint, restore_model
 from mmslr.decoding import beam_search, greedy_search
 from mmslr.decoding.alignment import Spike, decode_stream, force_align, widen
-from mmslr.inference.streaming import overlapping_chunks, stream_features, stream_logits
+from mmslr.recognition.streaming import overlapping_chunks, stream_features, stream_logits
 from mmslr.structures import StepMap
 from tests.inference.colours import film
 from tests.inference.noise import noise
@@ -68,7 +68,7 @@ def test_chunks_of_any_size_give_a_moving_sum(reach, size, block):
 def test_a_part_that_declares_no_reach_is_warned_of_on_a_long_video(checkpoint, monkeypatch):
     network, warnings = init_recognizer(checkpoint, device='cpu').network, []
     network.layers = [layer._replace(reach=None) for layer in network.layers]
-    monkeypatch.setattr('mmslr.inference.streaming.warn', warnings.append)
+    monkeypatch.setattr('mmslr.recognition.streaming.warn', warnings.append)
     stream_features(network, [], 100)
     assert not warnings
     stream_features(network, [], 1000)

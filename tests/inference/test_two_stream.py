@@ -6,8 +6,9 @@ import pytest
 from mmslr.apis import export_onnx, load_config, load_recognizer, train_model
 from mmslr.cli.main import main
 from mmslr.engine.recipes import DATALOADERS, find_face_if_read
-from mmslr.inference.live import GlossStream, stream
 from mmslr.media import open_frames, write_video
+from mmslr.recognition import live as stream
+from mmslr.recognition.live import GlossStream
 from tests.inference.colours import film, recognize
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 from tests.tiny import read_json, write_rows

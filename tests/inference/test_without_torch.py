@@ -8,16 +8,16 @@ import pytest
 import torch
 from mmaction.registry import TRANSFORMS
 
+from benchmarks._known_motion import signing
+from benchmarks._recognizing import write_enrolled
 from mmslr.apis import export_onnx, load_config, load_recognizer
-from mmslr.benchmarks._known_motion import signing
-from mmslr.benchmarks._recognizing import write_enrolled
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
 from mmslr.cli.main import main
-from mmslr.inference import stock_steps
-from mmslr.inference.live import GlossStream
 from mmslr.media import open_frames, write_video
 from mmslr.pose.keypoints import BODY_LAYOUT, PIXEL_LAYOUT
 from mmslr.pose.model_files import model_folder
+from mmslr.recognition.live import GlossStream
+from mmslr.recognition.steps import stock
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
 from tests.inference import colours
@@ -53,17 +53,13 @@ for model, video, out in streams:
     with open(out, 'w') as file:
         json.dump([gloss._asdict() for update in updates for gloss in update.settled], file)
 sign = load_recognizer(model)(video)
-assert 'pred_score' in sign and sign.video == video
+assert sign.pred_score.shape == (3,) and sign.video == video
 assert not {'torch', 'mmengine', 'mmcv', 'mmaction'} & set(sys.modules)
 
-# The rest of mmslr still loads afterwards, and a result turns out to be MMAction2's kind.
-assert sign.pred_score.topk(1).indices == sign.pred_label
-assert {'timed_glosses', 'pred_glosses'} < set(sign.keys()) and sign.metainfo['video'] == video
-from mmslr.datasets import ContinuousSignDataset
-from mmaction.registry import DATASETS, TRANSFORMS
-
-assert DATASETS.module_dict['ContinuousSignDataset'] is ContinuousSignDataset
-assert TRANSFORMS.module_dict['OpenSignClip'].__module__.startswith('mmslr.')
+# The plugin still loads afterwards, and registers the very classes that recognition built.
+import mmslr.plugin
+from mmaction.registry import TRANSFORMS
+assert TRANSFORMS.module_dict['OpenSignClip'] is type(load_recognizer(model).openers[0])
 """
 
 
@@ -183,7 +179,7 @@ def test_a_3d_network_whose_input_has_no_fixed_shape_is_refused(tmp_path):
 
 def both(name, results, **arguments):
     """What the stand-in gives, and what MMAction2's own step does."""
-    kinds = getattr(stock_steps, name), TRANSFORMS.get(name)
+    kinds = getattr(stock, name), TRANSFORMS.get(name)
     assert kinds[1].__module__.startswith('mmaction.')
     return [kind(**arguments)(dict(results)) for kind in kinds]
 

@@ -6,7 +6,8 @@ from PIL import Image
 
 import mmslr.plugin  # noqa: F401
 from mmslr.apis import load_config
-from mmslr.datasets.transforms import RandomRetime, ReplaceGreenScreen
+from mmslr.datasets.picture_transforms import ReplaceGreenScreen
+from mmslr.datasets.timing import RandomRetime
 from mmslr.engine.recipes import build_dataset
 from mmslr.media import write_video
 from mmslr.safety import InputError

@@ -12,11 +12,11 @@ from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.registry import DefaultScope
 
-from mmslr.apis import evaluate_model, load_config, load_isolated, recognize_sign, save_ensemble
+from mmslr.apis import evaluate_model, load_config, load_recognizer, save_ensemble
 from mmslr.checkpoints import build_model, read_checkpoint, without_pretrained, write_checkpoint
-from mmslr.media.pyav_frames import PyAVFrames
+from mmslr.evaluation.score_files import read_scores
+from mmslr.media.videos import PyAVFrames
 from mmslr.safety import InputError
-from mmslr.scoring.score_files import read_scores
 from mmslr.structures import DataSpec, read_manifest, write_manifest
 from tests.isolated.signs import GLOSSES, run
 
@@ -121,9 +121,7 @@ def test_one_checkpoint_is_enough(config, signs_manifest, tested, clip, tmp_path
     for path in tmp_path.glob('*.member'):
         path.unlink()
     np.testing.assert_allclose(scored(saved, tmp_path, signs_manifest, saved), tested[1], atol=1e-6)
-    np.testing.assert_allclose(
-        recognize_sign(load_isolated(saved), clip).pred_score, tested[1][0], atol=1e-6
-    )
+    np.testing.assert_allclose(load_recognizer(saved)(clip).pred_score, tested[1][0], atol=1e-6)
     # Its config can still choose among the members.
     fewer = {f'model.members.{name}': None for name in list(WEIGHTS)[:3]}
     np.testing.assert_allclose(
@@ -144,25 +142,25 @@ def test_a_checkpoint_cannot_make_a_config_file_run(trained, tmp_path):
     content['mmslr']['config'] = json.dumps(stored)
     torch.save(content, tmp_path / 'one.pth')
     with pytest.raises(InputError, match='would open another file'):
-        load_isolated(tmp_path / 'one.pth')
+        load_recognizer(tmp_path / 'one.pth')
     assert not (tmp_path / 'ran').exists()
 
 
 def test_each_video_is_decoded_once(config, clip, monkeypatch):
-    model, decoded, decode = load_isolated(config), Counter(), PyAVFrames.decode
+    model, decoded, decode = load_recognizer(config), Counter(), PyAVFrames.decode
 
     def counted(self, indices):
         decoded[self.path.name] += 1
         return decode(self, indices)
 
     monkeypatch.setattr(PyAVFrames, 'decode', counted)
-    result = recognize_sign(model, clip.video, depth=clip.depth, pose=clip.pose, top_k=2)
+    result = model(clip.video, depth=clip.depth, pose=clip.pose, top_k=2)
     assert decoded == {clip.video.name: 1, clip.depth.name: 1}
     best, second = result.timed_glosses
     assert best[:3] == (clip.gloss, 0, 0.16) and best.confidence > second.confidence
     # Keypoints can be found in the video, and depth cannot.
     with pytest.raises(InputError, match=r'also reads depth\. '):
-        recognize_sign(model, clip.video)
+        model(clip.video)
 
 
 def test_recognize_prints_the_top_glosses(config, trained, clip, tmp_path, capsys):
@@ -180,7 +178,7 @@ def test_recognize_prints_the_top_glosses(config, trained, clip, tmp_path, capsy
 def test_a_single_checkpoint_recognizes_as_it_tests(trained, tested, clip):
     for name, file in (('depth_small', clip.depth), ('skeleton', clip.pose)):
         scores = read_scores(tested[0] / 'members' / f'{name}.npz')
-        found = recognize_sign(load_isolated(trained[name]), file).pred_score
+        found = load_recognizer(trained[name])(file).pred_score
         np.testing.assert_allclose(
             found, scores.probabilities[scores.ids.index(clip.id)], atol=1e-6
         )
@@ -210,7 +208,7 @@ def test_other_vocabularies_are_refused(trained, signs_manifest, tmp_path, one_a
 )
 def test_a_faulty_member_gets_a_message(members, message):
     with pytest.raises(InputError, match=message):
-        load_isolated(ensemble(members))
+        load_recognizer(ensemble(members))
 
 
 def test_missing_depth_stops_the_test_before_it_starts(config, clip, tmp_path):
@@ -261,14 +259,14 @@ def test_mmaction2s_video_recognizer_is_a_member_given_its_labels(trained, clip,
     logits = predict({'filename': str(clip.video), 'start_index': 0, 'modality': 'RGB'})
     members = {'tsn': entry, 'swin': {'checkpoint': str(trained['rgb_small'])}}
     save_ensemble(ensemble(members), tmp_path / 'both.pth')
-    found = recognize_sign(load_isolated(tmp_path / 'both.pth'), clip).member_scores['tsn']
+    found = load_recognizer(tmp_path / 'both.pth')(clip).member_scores['tsn']
     np.testing.assert_allclose(found, logits.softmax(0).flip(0), atol=1e-5)
 
     with pytest.raises(InputError, match='also give the member its `config`, and `labels`'):
-        load_isolated(ensemble({'tsn': {**entry, 'labels': None}}))
+        load_recognizer(ensemble({'tsn': {**entry, 'labels': None}}))
     (tmp_path / 'labels.txt').write_text('A\nB\n')
     with pytest.raises(InputError, match='has 2 glosses, and the model has 3 classes'):
-        load_isolated(ensemble({'tsn': entry}))
+        load_recognizer(ensemble({'tsn': entry}))
 
 
 def test_mmaction2s_skeleton_recognizer_is_a_member_too(clip, tmp_path):
@@ -287,7 +285,7 @@ def test_mmaction2s_skeleton_recognizer_is_a_member_too(clip, tmp_path):
     points = np.load(clip.pose)[None, :, :17, :2]
     sample = {'keypoint': points, 'keypoint_score': np.ones((1, 4, 17), np.float32)}
     expected = predict({**sample, 'total_frames': 4, 'img_shape': (32, 40)})
-    found = recognize_sign(load_isolated(ensemble({'gcn': entry})), clip).pred_score
+    found = load_recognizer(ensemble({'gcn': entry}))(clip).pred_score
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 

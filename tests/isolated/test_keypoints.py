@@ -6,19 +6,18 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis import export_onnx, inference_recognizer, init_recognizer, load_config
 from mmslr.body import load_rig
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
-from mmslr.datasets.transforms import (
+from mmslr.datasets.keypoint_transforms import (
     FlipKeypoints,
-    LoadKeypoints,
-    NormalizeKeypoints,
     RandomKeypointAffine,
     RandomKeypointRotation,
 )
 from mmslr.media import Keypoints, read_keypoints
 from mmslr.models.backbones import PartGraphEncoder
+from mmslr.recognition.steps.keypoints import LoadKeypoints, NormalizeKeypoints
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec, Layout, Timeline
 from mmslr.structures.data_sample import PackedClips, SignDataSample
-from mmslr.structures.skeletons import find_skeleton
+from mmslr.structures.layouts import find_skeleton
 
 LEFT_HAND, RIGHT_HAND = slice(91, 112), slice(112, 133)
 

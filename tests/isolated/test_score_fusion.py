@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mmslr.decoding.fusion import Fusion, as_probabilities
-from mmslr.scoring.accuracy import accuracy, true_ranks
-from mmslr.scoring.score_files import Scores, read_scores, write_scores
+from mmslr.evaluation.accuracy import accuracy, true_ranks
+from mmslr.evaluation.score_files import Scores, read_scores, write_scores
 from tests.isolated.signs import run
 
 # Clips 007 and 7 are both of B. Only the ensemble gets both right.

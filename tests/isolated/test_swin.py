@@ -5,7 +5,7 @@ from safetensors.torch import save_file
 from torchvision.models.swin_transformer import SwinTransformer
 
 import mmslr.plugin  # noqa: F401
-from mmslr.benchmarks import Options, swin
+from benchmarks import Options, swin
 from mmslr.checkpoints import build_model
 from mmslr.models.backbones import FusedSwinTransformer3D
 from mmslr.models.backbones import swin as fused_swin

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmslr.media import index_cache, open_frames, read_keypoints, write_keypoints, write_video
+from mmslr.media import open_frames, read_keypoints, video_index, write_keypoints, write_video
 from mmslr.safety import InputError
 from mmslr.structures import Timeline
 from tests.media.numbered import numbers, picture, write_numbered
@@ -45,7 +45,7 @@ def outcomes(path, read, harm, trials=12):
         part = np.frombuffer(whole[start : start + length], np.uint8)
         spoiled = bytes(length) if harm == 'zero' else random.permutation(part).tobytes()
         path.write_bytes(whole[:start] + (spoiled + whole[start + length :]) * (harm != 'cut'))
-        index_cache._index.cache_clear()
+        video_index._index.cache_clear()
         try:
             yield read(path)
         except InputError as error:
@@ -159,7 +159,7 @@ def test_a_picture(tmp_path, suffix):
 
 def test_a_stored_index_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path))
-    monkeypatch.setattr(index_cache, '_LARGE_FILE_BYTES', 0)
+    monkeypatch.setattr(video_index, '_LARGE_FILE_BYTES', 0)
     video = write_numbered(tmp_path / 'a.mp4', 30)
     open_frames(video)
     [stored] = tmp_path.rglob('*.npz')

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mmslr.datasets.transforms import LoadKeypoints, NormalizeKeypoints
 from mmslr.media import array_keypoints
+from mmslr.recognition.steps.keypoints import LoadKeypoints, NormalizeKeypoints
 from mmslr.safety import InputError
 from mmslr.structures import Clip
 from tests.media.poses import scattered

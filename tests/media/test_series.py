@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from mmslr.media.series import find_series
+from mmslr.media.folders import find_series
 from mmslr.safety import InputError
 
 FRAMES = [f'{number}.png' for number in range(1, 13)]

@@ -1,11 +1,13 @@
+import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
 
-from mmslr.media import index_cache, open_frames, write_video
+from mmslr.media import open_frames, video_index, write_video
 from mmslr.safety import InputError
 from tests.media.numbered import numbers, picture, write_numbered
 
@@ -39,7 +41,11 @@ def videos(tmp_path_factory):
     def video(name):
         codec, options, pixels, _ = FORMATS[name]
         if not (folder / name).exists():
-            write_numbered(folder / name, FRAMES, codec, options, pixels=pixels)
+            # As root, SVT-AV1 gives its caller real-time priority, which ends with this thread.
+            with ThreadPoolExecutor(1) as thread:
+                arguments = folder / name, FRAMES, codec, options
+                thread.submit(write_numbered, *arguments, pixels=pixels).result()
+            assert os.sched_getscheduler(0) == os.SCHED_OTHER
         return folder / name
 
     return video
@@ -195,11 +201,11 @@ def test_a_cut_off_file_is_refused(videos, tmp_path, name):
 
 def test_a_long_recordings_index_is_kept_on_disk(videos, tmp_path, monkeypatch):
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path))
-    monkeypatch.setattr(index_cache, '_LARGE_FILE_BYTES', 0)
+    monkeypatch.setattr(video_index, '_LARGE_FILE_BYTES', 0)
     for _ in range(2):
-        index_cache._index.cache_clear()
+        video_index._index.cache_clear()
         assert numbers(open_frames(videos('mpeg2.mpg')).read([140, 3])) == [140, 3]
-        monkeypatch.setattr(index_cache, 'index_video', None)
+        monkeypatch.setattr(video_index, 'index_video', None)
 
 
 @pytest.mark.parametrize('reader', ['pyav', 'decord'])

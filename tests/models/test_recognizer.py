@@ -7,7 +7,7 @@ import torchvision
 from mmengine.registry import DefaultScope
 from torch import nn
 
-from mmslr.checkpoints import load_pretrained
+from mmslr.checkpoints.weights import load_pretrained
 from mmslr.models.backbones import FrameResNet, PatchResNet
 from mmslr.models.recognizers import ISLRRecognizer
 from mmslr.models.temporal import TemporalConv

@@ -10,10 +10,11 @@ from mmengine.dataset import Compose
 from mmslr.apis import convert_checkpoint, export_onnx, load_config, load_recognizer, train_model
 from mmslr.checkpoints import read_checkpoint, restore_model
 from mmslr.cli.main import main
-from mmslr.datasets.transforms import LoadKeypoints, OpenSignClip, ToPictureFrame
-from mmslr.inference.live import GlossStream
 from mmslr.media import array_keypoints
 from mmslr.models.heads import AveragedCTCHead
+from mmslr.recognition.live import GlossStream
+from mmslr.recognition.steps.keypoints import LoadKeypoints, ToPictureFrame
+from mmslr.recognition.steps.loading import OpenSignClip
 from mmslr.safety import InputError
 from mmslr.structures import Clip
 from mmslr.structures.data_sample import SignDataSample

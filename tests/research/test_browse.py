@@ -6,10 +6,10 @@ from PIL import Image
 
 from mmslr.apis import browse_inputs, load_config
 from mmslr.cli.main import main
-from mmslr.datasets.transforms import NormalizeKeypoints
 from mmslr.media import write_video
+from mmslr.media.overlay import LEFT_HAND, RIGHT_HAND, rejoined
+from mmslr.recognition.steps.keypoints import NormalizeKeypoints
 from mmslr.structures import Layout
-from mmslr.visualization.bones import LEFT_HAND, RIGHT_HAND, rejoined
 from tests.isolated.signs import film, tiny_swin
 from tests.tiny import COLOURS, shrunk, shrunk_flags, write_rows
 

@@ -4,7 +4,8 @@ from functools import partial
 import pytest
 import torch
 
-from mmslr.apis.doctor import libraries, training
+from mmslr.apis import doctor as libraries
+from mmslr.apis import doctor_training as training
 from mmslr.cli.main import main
 from tests.tiny import launch
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from mmslr.apis import evaluate_model, load_config
-from mmslr.scoring.latex import latex_table
+from mmslr.evaluation.latex import latex_table
 
 NAMES = [
     r'[a]_1 50% & #2 {x}',

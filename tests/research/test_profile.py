@@ -8,10 +8,10 @@ import torch
 from mmengine.model import BaseModel
 
 from mmslr.apis import load_config, profile_model
+from mmslr.apis.profiling import count_flops
 from mmslr.checkpoints import build_model, read_checkpoint
 from mmslr.cli.main import main
 from mmslr.models.backbones.winograd import WinogradConv2d
-from mmslr.models.counting import count_flops
 from mmslr.structures import DataSpec
 from tests.isolated.signs import tiny_swin
 from tests.tiny import shrunk, shrunk_flags

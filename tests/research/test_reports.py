@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from mmslr.cli.main import main
-from mmslr.engine.training_log import read_steps
-from mmslr.scoring.isolated_results import IsolatedResults
-from mmslr.scoring.score_files import Scores
-from mmslr.visualization.curves import Training, plot_curves
+from mmslr.engine.work_dir import read_steps
+from mmslr.evaluation.accuracy import IsolatedResults
+from mmslr.evaluation.plots import Training, plot_curves
+from mmslr.evaluation.score_files import Scores
 from tests.engine import quick
 from tests.tiny import read_json
 from tests.visualization.browser import CHROMIUM, browse

@@ -12,14 +12,15 @@ import numpy as np
 import openpyxl
 import pytest
 
-from mmslr.corpora.elan.document import read_document
+from mmslr.corpora.elan_files import read_document
+from mmslr.evaluation.files import read_transcripts
+from mmslr.evaluation.predictions import read_predictions, write_predictions
+from mmslr.evaluation.score_files import Scores, read_scores, write_scores
+from mmslr.evaluation.wer import Transcript
+from mmslr.media.annotations import ElanFile
 from mmslr.safety import InputError
-from mmslr.scoring import Transcript, read_predictions, write_predictions
-from mmslr.scoring.files import read_transcripts
-from mmslr.scoring.score_files import Scores, read_scores, write_scores
 from mmslr.structures import read_manifest
-from mmslr.structures.timed_gloss import TimedGloss
-from mmslr.visualization.elan import ElanFile
+from mmslr.structures.glosses import TimedGloss
 
 DRAWS = 60
 SENTENCES = {f'clip{n}{n}{n}': ('HEUTE', f'REGEN{n}', 'SÜD')[: n % 3 + 1] for n in range(8)}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmslr.safety import limits
+from mmslr.safety import errors as limits
 from tests.media.numbered import write_numbered
 
 SCRIPT = """

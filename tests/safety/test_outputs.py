@@ -6,11 +6,11 @@ import os
 import pytest
 
 from mmslr.cli.main import main
+from mmslr.evaluation.predictions import write_predictions
+from mmslr.evaluation.wer import Transcript
+from mmslr.media.annotations import ElanFile, write_subtitles
 from mmslr.safety import InputError, check_outputs, replacing, write_text
-from mmslr.scoring import Transcript, write_predictions
-from mmslr.structures.timed_gloss import TimedGloss
-from mmslr.visualization.elan import ElanFile
-from mmslr.visualization.subtitles import write_subtitles
+from mmslr.structures.glosses import TimedGloss
 
 GLOSSES = [TimedGloss('RAIN', 0.1, 0.4, 0.9), TimedGloss('SNOW', 0.5, 0.8, 0.9)]
 

@@ -8,10 +8,9 @@ import subprocess
 import pytest
 
 from mmslr.cli.main import main
+from mmslr.evaluation.pairing import pair_files
+from mmslr.evaluation.wer import Counts, align_sclite, count_errors
 from mmslr.safety import InputError
-from mmslr.scoring import Counts, count_errors
-from mmslr.scoring.alignment import align_sclite
-from mmslr.scoring.pairing import pair_files
 
 needs_sclite = pytest.mark.skipif(not shutil.which('sctk'), reason='needs sclite')
 

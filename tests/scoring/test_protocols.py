@@ -5,14 +5,8 @@ import subprocess
 
 import pytest
 
-from mmslr.scoring import (
-    Counts,
-    Transcript,
-    count_errors,
-    get_protocol,
-    summarize,
-    write_predictions,
-)
+from mmslr.evaluation.predictions import write_predictions
+from mmslr.evaluation.wer import Counts, Transcript, count_errors, get_protocol, summarize
 
 
 def transcript(reference, hypothesis, name='a', **fields):

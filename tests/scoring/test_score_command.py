@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmslr.cli.main import main
+from mmslr.evaluation.files import read_transcripts
+from mmslr.evaluation.predictions import read_predictions, write_predictions
+from mmslr.evaluation.wer import Transcript
 from mmslr.safety import InputError
-from mmslr.scoring import Transcript, read_predictions, write_predictions
-from mmslr.scoring.files import read_transcripts
 
 KEYS = ('substitutions', 'deletions', 'insertions', 'reference_glosses')
 STM = ';; a comment\n007 1 Ana 0.0 1.79769e+308 A  B C\nb 1 Bo 0 9 <o,f0> CAFÉ NA\n'

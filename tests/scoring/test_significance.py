@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mmslr.scoring import Counts, compare_systems, wer_interval
+from mmslr.evaluation.significance import compare_systems, wer_interval
+from mmslr.evaluation.wer import Counts
 
 
 def system(errors, lengths):

@@ -1,8 +1,8 @@
 import pytest
 
 from mmslr.generated import CorpusSpec
+from mmslr.generated.corpus import Studio
 from mmslr.generated.script import utterance
-from mmslr.generated.studio import Studio
 from mmslr.structures import View
 from tests.inference.colours import video, write_colour_model
 from tests.serving.clients import serving

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
+from benchmarks import _camera
 from mmslr.apis import enroll_signs, load_recognizer
-from mmslr.benchmarks import _camera
 from mmslr.structures import Clip, read_manifest
 from tests.serving.clients import names, receive, serving, settled
 from tests.serving.conftest import FPS

@@ -8,7 +8,7 @@ import pysubs2
 import pytest
 
 from mmslr.apis import load_recognizer
-from mmslr.inference.live import GlossStream
+from mmslr.recognition.live import GlossStream
 from tests.docs.pages import blocks
 from tests.inference.colours import FPS, SENTENCE, TIMED, film, recognize, timed, video
 from tests.serving.clients import frame, names, receive, settled

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from mmengine.runner import Runner
 
-from mmslr.benchmarks import balance
-from mmslr.benchmarks._workload import TYPICAL_BATCH, draw_lengths
+from benchmarks import balance
+from benchmarks._workload import TYPICAL_BATCH, draw_lengths
 from mmslr.datasets import BalancedBatchSampler, SeededSampler
 from mmslr.engine.recipes import build_dataset
 from mmslr.media import write_video

@@ -5,9 +5,9 @@ import json
 import pytest
 import torch
 
-from mmslr.benchmarks import Options, _timing, decode, scaling, train_memory
-from mmslr.benchmarks._plain import PlainRecognizer, pad_batch, plain_loss
-from mmslr.benchmarks._timing import row, time_interleaved
+from benchmarks import Options, _timing, decode, scaling, train_memory
+from benchmarks._plain import PlainRecognizer, pad_batch, plain_loss
+from benchmarks._timing import row, time_interleaved
 from mmslr.models.losses import SSDLoss
 from tests.models.builders import labelled, recognizer
 from tools import benchmark

@@ -1,7 +1,7 @@
 """That the live benchmarks count what they say. No time is asserted."""
 
-from mmslr.benchmarks import Options, live, live_memory
-from mmslr.structures.timed_gloss import TimedGloss
+from benchmarks import Options, live, live_memory
+from mmslr.structures.glosses import TimedGloss
 from tests.inference.colours import video, write_colour_model
 
 

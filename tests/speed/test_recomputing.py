@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mmslr.models.backbones import stem
+from mmslr.models.backbones import resnet as stem
 from tests.speed.steps import loss_of, small_model, step
 
 

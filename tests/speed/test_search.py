@@ -3,7 +3,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from mmslr.benchmarks.decode import invent_posteriors
+from benchmarks.decode import invent_posteriors
 from mmslr.decoding import beam_search
 
 

@@ -10,7 +10,7 @@ from mmslr.apis import load_config
 from mmslr.apis.runs import use_corpus
 from mmslr.checkpoints import read_checkpoint, write_checkpoint
 from mmslr.engine import SSDHook
-from mmslr.engine.teacher_logits import warp_logits
+from mmslr.engine.ssd_hook import warp_logits
 from mmslr.media import write_video
 from tests.tiny import FPS, film, shrunk
 

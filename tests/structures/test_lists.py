@@ -2,7 +2,7 @@ import pytest
 
 from mmslr.corpora import read_mm_wlauslan
 from mmslr.safety import InputError
-from mmslr.structures.lists import read_ids
+from mmslr.structures.text import read_ids
 
 KNOWN = {'id', 'two  spaces', 'caf\u00e9', '007'}
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mmslr.safety import InputError
 from mmslr.structures import Clip, read_manifest, write_manifest
-from mmslr.structures.cells import COLUMNS
+from mmslr.structures.manifest import COLUMNS
 from mmslr.structures.text import normal_text
 
 ROWS = [

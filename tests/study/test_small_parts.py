@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from mmslr.datasets.transforms import OpenCachedClip, OpenSignClip, caching
 from mmslr.media import ArrayFrames, write_video
 from mmslr.models.backbones import FrameResNet, PatchResNet
+from mmslr.recognition.steps import loading as caching
+from mmslr.recognition.steps.loading import OpenCachedClip, OpenSignClip
 from mmslr.structures import Clip
 from tests.tiny import film
 

@@ -4,13 +4,14 @@ import shutil
 import pytest
 
 from mmslr.apis import load_config
-from mmslr.apis.study.plan import find_configs
+from mmslr.apis.study import find_configs
 from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
 from mmslr.engine.recipes import ssd_options
 from tests.tiny import ROOT, read_json, shrunk_flags
 
-TABLE3 = 'studies/generated_table3'
+STUDIES = ROOT / 'tools' / 'studies'
+TABLE3 = STUDIES / 'generated_table3'
 SMALL = [
     '--cfg-options',
     'train_cfg.max_epochs=1',
@@ -36,7 +37,7 @@ def write_times(folder):
 @pytest.fixture(scope='module')
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp('study')
-    configs = (TABLE3, 'studies/generated_beyond')
+    configs = (TABLE3, STUDIES / 'generated_beyond')
     assert study(folder, *configs, '--seeds', 0, '--yaw-sweep', *SMALL) == 0
     return folder
 
@@ -107,7 +108,7 @@ def test_parallel_jobs_learn_what_serial_ones_do(finished, tmp_path):
 def test_the_other_ablations_run(finished, tmp_path):
     folder = shutil.copytree(finished, tmp_path / 'ablations')
     names = ('placement/stage_1', 'lambda/lambda_80', 'anchor/anchor_l60')
-    assert study(folder, *(f'studies/generated_{n}' for n in names), '--seeds', 0, *SMALL) == 0
+    assert study(folder, *(STUDIES / f'generated_{n}' for n in names), '--seeds', 0, *SMALL) == 0
     rows = {row['name']: row for row in read_json(folder / 'results.json')['rows']}
     assert len(list((folder / 'teachers').iterdir())) == 2
     assert 'wer/L60' in rows['teacher of anchor_l60']['histories'][0][0]

@@ -1,11 +1,10 @@
 import pytest
 from scipy.stats import ttest_rel
 
-from mmslr.apis.study import Row, format_table
-from mmslr.apis.study.intervals import format_intervals
+from mmslr.evaluation.plots import plot_wer_by_epoch, plot_wer_by_yaw
+from mmslr.evaluation.study_table import Row, format_intervals, format_table
+from mmslr.evaluation.wer import Counts
 from mmslr.safety import InputError
-from mmslr.scoring import Counts
-from mmslr.visualization.study_plots import plot_wer_by_epoch, plot_wer_by_yaw
 
 KEYS = ['wer', *(f'wer/{view}' for view in ['R90', 'L60', 'R45', 'L30', 'D30', 'U30', 'Front'])]
 

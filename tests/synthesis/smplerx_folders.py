@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mmslr.body import load_rig
-from mmslr.pose.recovery.smplx_figure import SKIN_POINTS, VERTICES
+from mmslr.pose.smplerx import SKIN_POINTS, VERTICES
 from tests.synthesis.stand_ins import pointing
 
 RIG = load_rig()

@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 from mmaction.registry import MODELS
 
-from mmslr.benchmarks._known_motion import HOLD, touching
+from benchmarks._known_motion import HOLD, touching
 from mmslr.body import load_rig
 from mmslr.body.landmarks import HANDS, Landmarks
 from mmslr.media import write_video
 from mmslr.pose.estimators import PoseEstimator
-from mmslr.pose.fitting.evidence import rig_landmarks
+from mmslr.pose.fitting.terms import rig_landmarks
 
 
 @cache

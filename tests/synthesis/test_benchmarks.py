@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from mmslr.benchmarks import Options, enroll, pose, synthesis, synthesis_accuracy, synthesis_memory
+from benchmarks import Options, enroll, pose, synthesis, synthesis_accuracy, synthesis_memory
 from mmslr.safety import InputError
 
 TOY = Options(repeats=1, quick=True)

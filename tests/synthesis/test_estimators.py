@@ -9,14 +9,13 @@ import torch
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
-from mmslr.benchmarks._known_motion import signing
+from benchmarks._known_motion import signing
 from mmslr.body.landmarks import FACE, HANDS, NOSE
 from mmslr.cli.main import main
-from mmslr.compat.mmpose import import_mmpose_apis, mmpose_scope
 from mmslr.media import ArrayFrames, open_frames, write_video
 from mmslr.media.footage import Footage
-from mmslr.pose.estimators import LiteRTEstimator, MMPoseEstimator
-from mmslr.pose.estimators.mmpose import DWPOSE_CONFIG
+from mmslr.pose.estimators import LiteRTEstimator
+from mmslr.pose.mmpose import DWPOSE_CONFIG, MMPoseEstimator, import_mmpose_apis, mmpose_scope
 from mmslr.safety import InputError
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 

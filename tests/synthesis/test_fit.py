@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from mmslr.benchmarks._known_motion import HOLD, Film, contact_gap, hand_errors, signing, touching
+from benchmarks._known_motion import HOLD, Film, contact_gap, hand_errors, signing, touching
 from mmslr.body import load_rig
+from mmslr.body.camera import pelvis_view, view_rotation
 from mmslr.body.landmarks import HANDS, HIPS, WRISTS, Landmarks
-from mmslr.body.viewpoint import pelvis_view, view_rotation
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators import LiteRTEstimator
 from mmslr.pose.fitting import fit, fit_rig
-from mmslr.pose.fitting.rows import CAMERA, Rows
 from mmslr.pose.fitting.solver import Solver, _solve_chain
+from mmslr.pose.fitting.terms import CAMERA, Rows
 from mmslr.structures import View
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 

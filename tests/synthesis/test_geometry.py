@@ -3,16 +3,23 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from mmslr.body import load_rig
+from mmslr.body.camera import Camera
 from mmslr.body.landmarks import HANDS, NOSE, SHOULDERS
 from mmslr.body.motion import RecoveredClip, rig_motion
 from mmslr.media import ArrayFrames
 from mmslr.media.footage import Footage
-from mmslr.rendering import Camera, Renderer, encode_depth, rotate_about, view_rotation
-from mmslr.rendering.colours import signer_colours
-from mmslr.rendering.framing import Framing
 from mmslr.safety import InputError
 from mmslr.structures import NAMED_VIEWS, View
-from mmslr.synthesis.views import MatchedRenderer, MeshRenderer, PelvisRotation
+from mmslr.synthesis.look import signer_colours
+from mmslr.synthesis.renderer import Renderer, encode_depth
+from mmslr.synthesis.views import (
+    Framing,
+    MatchedRenderer,
+    MeshRenderer,
+    PelvisRotation,
+    rotate_about,
+    view_rotation,
+)
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 RIG = load_rig()

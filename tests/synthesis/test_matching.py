@@ -12,14 +12,14 @@ from mmslr.body import load_rig
 from mmslr.body.camera import Camera
 from mmslr.body.kept import KeptMotion
 from mmslr.body.motion import RecoveredClip, rig_motion
-from mmslr.datasets.transforms import RenderFreshView
+from mmslr.datasets.picture_transforms import RenderFreshView
 from mmslr.media import ArrayFrames
 from mmslr.media.footage import Footage
-from mmslr.rendering import Renderer, view_rotation
-from mmslr.rendering.look import observe_look
 from mmslr.safety import InputError
 from mmslr.structures import Clip, View
-from mmslr.synthesis.views import MatchedRenderer
+from mmslr.synthesis.look import observe_look
+from mmslr.synthesis.renderer import Renderer
+from mmslr.synthesis.views import MatchedRenderer, view_rotation
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 RIG = load_rig()

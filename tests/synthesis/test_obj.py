@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from mmslr.pose.recovery.obj import read_faces, read_vertices
+from mmslr.pose.smplerx import read_faces, read_vertices
 from mmslr.safety import InputError
-from mmslr.safety.limits import MAX_MESH_BYTES
+from mmslr.safety.errors import MAX_MESH_BYTES
 
 KEYWORDS = ['v', 'f', 'vn', '#', '/', 'x', '\xff', '\0']
 FIGURES = ['1', '2', '3', '0', '-1', '1/2/3', '2//1', '0.5', '1e99', 'nan', 'inf', '9' * 5000]

@@ -5,9 +5,9 @@ import pytest
 
 from mmslr.apis.configs import load_config
 from mmslr.safety import InputError
-from mmslr.safety.shards import Shard
+from mmslr.safety.workers import Shard
 from mmslr.structures import Clip
-from mmslr.synthesis.batch.plan import SPLITS, draw_sample, listed_clips, plan_views
+from mmslr.synthesis.plan import SPLITS, draw_sample, listed_clips, plan_views
 
 
 def corpus(*sizes):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmslr.benchmarks import Options, synthesis_cameras
+from benchmarks import Options, synthesis_cameras
 from mmslr.body.landmarks import FACE, HANDS, NOSE
 from mmslr.cli.main import main
 from mmslr.media import open_frames

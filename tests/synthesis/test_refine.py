@@ -8,7 +8,7 @@ from PIL import Image
 
 from mmslr.body.landmarks import FACE, HANDS
 from mmslr.media import open_frames
-from mmslr.synthesis.refining.pose_pictures import draw_pose
+from mmslr.synthesis.refining import draw_pose
 from tests.synthesis.stand_ins import exact_landmarks, pointing, write_plain_video
 
 FULL = (2160, 2160)

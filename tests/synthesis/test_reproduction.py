@@ -4,7 +4,7 @@ from collections import Counter
 
 from PIL import Image
 
-from mmslr.benchmarks._known_motion import signing
+from benchmarks._known_motion import signing
 from mmslr.cli.main import main
 from mmslr.structures import NAMED_VIEWS, read_manifest
 from tests.tiny import ROOT, launch, read_json, shrunk_flags

@@ -8,9 +8,7 @@ import pytest
 from mmslr.body.landmarks import FINGERTIPS, NOSE, WRISTS, Landmarks
 from mmslr.media import open_frames, write_video
 from mmslr.media.footage import ClipError
-from mmslr.pose.recovery.smplerx import _pelvis_weights
-from mmslr.pose.recovery.smplerx_output import read_motion
-from mmslr.pose.recovery.smplx_figure import SKIN_POINTS, VERTICES, SMPLXFigure
+from mmslr.pose.smplerx import SKIN_POINTS, VERTICES, SMPLXFigure, _pelvis_weights, read_motion
 from tests.synthesis.smplerx_folders import RIG, body, topology, write_person
 from tests.synthesis.stand_ins import KnownPose, exact_landmarks, pointing
 

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from mmslr.safety import InputError
-from mmslr.safety.worker_pool import run_jobs
+from mmslr.safety.workers import run_jobs
 
 
 def test_a_dead_worker_ends_the_run_with_a_message():

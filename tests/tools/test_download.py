@@ -5,7 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import torch
 
 from mmslr.checkpoints import read_checkpoint
-from mmslr.checkpoints.pretrained import pretrained_names
+from mmslr.checkpoints.weights import pretrained_names
 from mmslr.cli.main import main
 from mmslr.models.backbones import FrameResNet
 from mmslr.pose.estimators import LiteRTEstimator

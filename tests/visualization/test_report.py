@@ -3,7 +3,8 @@ import csv
 import pytest
 
 from mmslr.cli.main import main
-from mmslr.scoring import Transcript, write_predictions
+from mmslr.evaluation.predictions import write_predictions
+from mmslr.evaluation.wer import Transcript
 from tests.visualization.browser import CHROMIUM, browse
 
 SCRIPT = '</script><script>window.ran=1</script>'

@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from mmslr.body.kinematics import chain
-from mmslr.body.rig import SHAPE_NAMES
-from mmslr.body.skeleton import JOINT_NAMES, PARENTS, SIDES
+from mmslr.body.rig import JOINT_NAMES, PARENTS, SHAPE_NAMES, SIDES, chain
 from rig_export.makehuman import ARM, Figure, unit
 
 

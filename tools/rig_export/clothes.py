@@ -7,8 +7,7 @@ from scipy import sparse
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 
-from mmslr.body.rig import REGIONS
-from mmslr.rendering import vertex_normals
+from mmslr.body.rig import REGIONS, vertex_normals
 from rig_export.makehuman import Figure, unit
 
 

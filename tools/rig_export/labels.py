@@ -4,8 +4,7 @@ import numpy as np
 from matplotlib.path import Path as Outline
 from scipy.spatial import KDTree
 
-from mmslr.body.rig import REGIONS
-from mmslr.body.skeleton import FINGERS, SIDES
+from mmslr.body.rig import FINGERS, REGIONS, SIDES
 from mmslr.structures import View
 from rig_export.arms import bone
 from rig_export.makehuman import Figure

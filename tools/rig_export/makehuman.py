@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.body import Points
-from mmslr.body.rig import SHAPE_NAMES
-from mmslr.body.skeleton import FINGERS, JOINT_NAMES, PARENTS, SIDES
-from mmslr.rendering import Camera, Renderer, rotate_about
+from mmslr.body.camera import Camera
+from mmslr.body.rig import FINGERS, JOINT_NAMES, PARENTS, SHAPE_NAMES, SIDES
 from mmslr.structures import View
+from mmslr.synthesis.renderer import Renderer
+from mmslr.synthesis.views import rotate_about
 
 # MakeHuman's joint markers and bones for each of our joints. Other bones follow their parents.
 TRUNK = {

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mmslr.generated.endless import handshapes, inventory
-from mmslr.generated.endless.chance import Random, between, drift, happens, noise, where
+from mmslr.generated import handshapes
+from mmslr.generated.endless import inventory
 from mmslr.generated.endless.hand import (
     ANGLES,
     FINGERS,
@@ -14,6 +14,7 @@ from mmslr.generated.endless.hand import (
     turn,
     unit,
 )
+from mmslr.generated.endless.signs import Random, between, drift, happens, noise, where
 from mmslr.structures.sign_landmarks import BODY, ELBOWS, HANDS, NOSE, WRISTS
 
 _LEFT_HANDED_SHARE = 0.12

@@ -4,11 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmslr.generated.endless import handshapes
-from mmslr.generated.endless.chance import Random, between, drift, happens, noise, pick, where
+from mmslr.generated import handshapes
 from mmslr.generated.endless.hand import ANGLES, FINGERS, PALM, SHAPE, WRIST, unit
 from mmslr.generated.endless.performing import ANGLE_NOISE, KEY_POSES, blend, perform
-from mmslr.generated.endless.signs import ONE, Signs
+from mmslr.generated.endless.signs import (
+    ONE,
+    Random,
+    Signs,
+    between,
+    drift,
+    happens,
+    noise,
+    pick,
+    where,
+)
 from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, INSIDE
 
 # The wrist, the fingers and the palm: hanging, in the lap, folded before the belly, and raised.

@@ -1,9 +1,21 @@
-"""What the continuous recognizer asks of a backbone."""
+"""What a recognizer asks of a backbone, and any 2D backbone of MMAction2 or torchvision as one."""
 
+from collections import OrderedDict
+from collections.abc import Mapping
+from itertools import takewhile
+from typing import Any
+
+import torch
+import torchvision
+from mmaction.registry import MODELS
 from mmengine.model import BaseModule
-from torch import Tensor
+from torch import Tensor, nn
 
-from mmslr.checkpoints import load_pretrained, load_state
+from mmslr.checkpoints import load_state
+from mmslr.checkpoints.weights import load_pretrained
+from mmslr.safety import InputError
+
+# What the continuous recognizer asks of a backbone.
 
 
 class FrameBackbone(BaseModule):
@@ -57,3 +69,71 @@ def load_backbone_weights(name: str) -> dict[str, Tensor]:
 def pool_maps(x: Tensor) -> Tensor:
     """From a last stage's output to N×D: the mean of each map, if it has maps."""
     return x.mean(dim=(2, 3)) if x.ndim > 2 else x
+
+
+# Any 2D backbone of MMAction2 or torchvision as a frame backbone.
+
+_TORCHVISION_CLASSIFIERS = ('fc', 'classifier', 'head', 'heads')
+
+
+class ImageBackbone(FrameBackbone):
+    """Wraps a network for pictures. A ResNet keeps its four stages; any other is one stage."""
+
+    def __init__(self, network: nn.Module, pretrained: str | None = None) -> None:
+        super().__init__()
+        self.network = network
+        self.pretrained = pretrained
+        # MMAction2's MobileNetV2 also calls its parts layer1 and so on, but has more after layer4.
+        layers = [hasattr(network, f'layer{stage}') for stage in range(1, 6)]
+        self._is_resnet = layers == [True, True, True, True, False]
+        self.stage_channels = self._measure_channels()
+
+    @torch.no_grad()
+    def _measure_channels(self) -> tuple[int, ...]:
+        self.eval()
+        x, channels = torch.zeros(1, 3, 224, 224), []
+        for stage in range(1, 5 if self._is_resnet else 2):
+            x = self.forward_stage(stage, x, torch.tensor([1]))
+            channels.append(x.shape[1])
+        self.train()
+        return tuple(channels)
+
+    def forward_stage(self, stage: int, x: Tensor, lengths: Tensor) -> Tensor:
+        if not self._is_resnet:
+            maps = self.network(x)
+            return maps[-1] if isinstance(maps, tuple | list) else maps
+        if stage == 1:
+            stem = takewhile(lambda child: child[0] != 'layer1', self.network.named_children())
+            x = nn.Sequential(OrderedDict(stem))(x)
+        return getattr(self.network, f'layer{stage}')(x)
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        if self.pretrained:
+            state = load_pretrained(self.pretrained)
+            state = {
+                k: v for k, v in state.items() if k.split('.')[0] not in _TORCHVISION_CLASSIFIERS
+            }
+            counters = {
+                k: v for k, v in self.network.state_dict().items() if 'batches_tracked' in k
+            }
+            load_state(self.network, {**counters, **state}, self.pretrained)
+
+
+def build_frame_backbone(config: Mapping[str, Any]) -> FrameBackbone:
+    """Build a registered backbone, or one named ``torchvision.NAME`` as in MMAction2."""
+    options = dict(config)
+    if not str(options['type']).startswith('torchvision.'):
+        network = MODELS.build(options)
+        return network if isinstance(network, FrameBackbone) else ImageBackbone(network)
+    name, pretrained = (
+        options.pop('type').removeprefix('torchvision.'),
+        options.pop('pretrained', None),
+    )
+    if name not in torchvision.models.list_models(torchvision.models):
+        raise InputError(f'torchvision has no image model "{name}". Check model.backbone.type.')
+    network = torchvision.models.get_model(name, **options)
+    for classifier in _TORCHVISION_CLASSIFIERS:
+        if hasattr(network, classifier):
+            setattr(network, classifier, nn.Identity())
+    return ImageBackbone(network, f'torchvision://{name}' if pretrained is True else pretrained)

@@ -6,11 +6,145 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from mmslr.models.backbones import landmark_features
 from mmslr.models.backbones.base import KeypointBackbone
 from mmslr.models.packing import length_mask
 from mmslr.safety import InputError
+from mmslr.structures import sign_landmarks as layout
 from mmslr.structures.sign_landmarks import BETWEEN, JOINTS
+
+# From landmarks to the features of each hand, in operators that export to ONNX.
+#
+# Tensors are B×T×2×…, for the left and the right hand. Each is described as a right hand, so a
+# mirrored signer only swaps the two.
+
+FEATURES = 112
+# The frames over which the trunk and a hand's size are averaged.
+_MEMORY = 8
+# How many earlier and later frames can change a frame's features.
+PAST, AHEAD = 2 * _MEMORY, 1
+
+_PARENTS = [0 if joint % 4 == 1 else joint - 1 for joint in range(1, 21)]
+_BONE_GAINS = [1.5 if parent == 0 else 4.0 for parent in _PARENTS]
+# Between the thumb and each fingertip, and between neighbouring fingertips.
+_GAPS_FROM, _GAPS_TO = [4, 4, 4, 4, 8, 12, 16, 4], [8, 12, 16, 20, 12, 16, 20, 5]
+_THUMB_TIP, _INDEX_TIP = 4, 8
+# The sine of a yaw that is as likely a twist of the trunk, or an error of depth, as the camera's.
+_DOUBTFUL_YAW = 0.3
+_TINY = 1e-6
+
+
+def describe_hands(landmarks: Tensor) -> Tensor:
+    """From B×T×49×4 landmarks to B×T×2×``FEATURES``."""
+    points, found = landmarks[..., :3], landmarks[..., 3:]
+    has_depth = [
+        (points[:, :, part, 2:].abs().sum(dim=2, keepdim=True) > 0).to(points)
+        for part in (layout.BODY, layout.HANDS)
+    ]
+    has_body = found[:, :, layout.SHOULDERS].amin(dim=2, keepdim=True)
+    points, width, yaw = _face_the_camera(points, has_body)
+
+    # A resting hand says nothing of the sign, and estimators find it only now and then.
+    rest_line = layout.REST_LINE * width + 1e9 * (1 - has_body)
+    hands = _as_right(points[:, :, layout.HANDS].reshape(*points.shape[:2], 2, 21, 3))
+    centres = hands[:, :, :, layout.PALM].mean(dim=3)
+    seen = found[:, :, layout.HANDS][:, :, ::21] * (centres[..., 1:2] < rest_line)
+    shape, size = _describe_shape(hands, seen)
+
+    nose = _as_right(points[:, :, [layout.NOSE] * 2])
+    has_nose = has_body * found[:, :, :1]
+    on_body = [_squash(3 * centres / width) * has_body]
+    for tip in (_THUMB_TIP, _INDEX_TIP):
+        on_body.append(_squash(4 * (hands[:, :, :, tip] - nose) / width) * has_nose)
+
+    from_other = []
+    for own in (centres, hands[:, :, :, _INDEX_TIP]):
+        other = own.flip(2) * own.new_tensor([-1, 1, 1])
+        from_other.append(_squash((own - other) / size) * seen.flip(2))
+
+    motion = _describe_motion(centres, seen, size)
+    lately = _squash((centres - _recent_mean(centres, seen)) / size)
+    hand = torch.cat([shape, *on_body, *from_other, motion, lately, torch.ones_like(seen)], dim=3)
+
+    # An arm still shows where a hand is when the hand itself is lost.
+    elbows, wrists = (_as_right(points[:, :, part]) for part in (layout.ELBOWS, layout.WRISTS))
+    has_arm = has_body * found[:, :, layout.WRISTS] * (wrists[..., 1:2] < rest_line)
+    has_elbow = has_arm * found[:, :, layout.ELBOWS]
+    arm = [
+        _squash(3 * wrists / width) * has_arm,
+        _squash(3 * (elbows - wrists) / width) * has_elbow,
+        _describe_motion(wrists, has_arm, width / 4)[..., :3],
+    ]
+    camera = [flag.expand_as(seen) for flag in (has_body, *has_depth)]
+    camera.append(torch.cat([-yaw, yaw], dim=2))
+    return torch.cat([hand * seen, *arm, has_arm, has_elbow, *camera], dim=3)
+
+
+def _face_the_camera(points: Tensor, has_body: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The points from between the shoulders, as seen from the front; their width; sin(yaw)."""
+    left, right = points[:, :, layout.SHOULDERS].split(1, dim=2)
+    middle = _recent_mean((left + right) / 2, has_body)
+    across = _recent_mean(left - right, has_body)
+    nose = points[:, :, :1]
+    neck = _recent_mean(middle[..., 1:2] - nose[..., 1:2], has_body * (nose[..., 1:2] != 0))
+    width = torch.maximum(_length(across), layout.WIDTH_PER_NECK * neck)
+
+    turned = across[..., 2:] ** 2
+    cos = across[..., :1] + _TINY
+    sin = across[..., 2:] * turned / (turned + (_DOUBTFUL_YAW * width) ** 2)
+    cos, sin = (part / (cos**2 + sin**2).sqrt() for part in (cos, sin))
+    x, y, z = (points - middle).split(1, dim=3)
+    return torch.cat([cos * x + sin * z, y, cos * z - sin * x], dim=3), width, sin
+
+
+def _describe_shape(hands: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
+    """The handshape and its orientation; and the signer's palm length, B×T×1×1."""
+    bones = hands[:, :, :, 1:] - hands[:, :, :, _PARENTS]
+    index, little = (hands[:, :, :, knuckle] - hands[:, :, :, 0] for knuckle in (5, 17))
+    # All bones count, since any one can point at the camera.
+    own_size = (_length(bones).sum(dim=3) + 3 * _length(index - little)) / 11
+    count = seen.sum(dim=2, keepdim=True)
+    size = _recent_mean((own_size * seen).sum(dim=2, keepdim=True) / count.clamp(min=1), count)
+    size = size.clamp(min=_TINY)
+    own_size = torch.maximum(own_size, 0.1 * size)
+
+    bones = bones / own_size[..., None] * bones.new_tensor(_BONE_GAINS)[:, None]
+    normal = 3 * torch.cross(index / own_size, little / own_size, dim=3)
+    gaps = _length(hands[:, :, :, _GAPS_FROM] - hands[:, :, :, _GAPS_TO])[..., 0]
+    nearness = 3 * (own_size / size).log().clamp(-1, 1)
+    return torch.cat([bones.flatten(3), normal, 2 * gaps / own_size - 1, nearness], dim=3), size
+
+
+def _describe_motion(places: Tensor, found: Tensor, unit: Tensor) -> Tensor:
+    """The step from the frame before, and that to the frame after."""
+    steps = (places[:, 1:] - places[:, :-1]) * found[:, 1:] * found[:, :-1]
+    both = [F.pad(steps, (0, 0, 0, 0, *ends)) for ends in ((1, 0), (0, 1))]
+    return _squash(4 * torch.cat(both, dim=3) / unit)
+
+
+def _recent_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Of B×T×N×C values, over each frame and those just before it. Zero if none has a weight."""
+    both = torch.cat([values * weights, weights], dim=3).permute(0, 2, 1, 3)
+    padded = F.pad(both, (0, 0, _MEMORY - 1, 0))
+    means = F.avg_pool2d(padded, (_MEMORY, 1), stride=1).permute(0, 2, 1, 3)
+    return means[..., :-1] / means[..., -1:].clamp(min=_TINY)
+
+
+def _as_right(pair: Tensor) -> Tensor:
+    """Mirror the left of B×T×2×…×3 points."""
+    mirrors = pair.new_tensor([[-1, 1, 1], [1, 1, 1]])
+    return pair * (mirrors[:, None] if pair.ndim == 5 else mirrors)
+
+
+def _length(vectors: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp(min=_TINY)
+
+
+def _squash(values: Tensor) -> Tensor:
+    """Small distances keep their detail, and a wild one stays in bounds."""
+    return (1.7 * values / (1 + values.abs()).sqrt()).clamp(-8, 8)
+
+
+# The network that is pretrained on generated sentences.
 
 # A block sees so many earlier and later frames. Each later one delays a live gloss.
 _PAST, _AHEAD = 5, 1
@@ -47,10 +181,10 @@ class LandmarkEncoder(KeypointBackbone):
         if channels % _GATES:
             raise InputError(f'LandmarkEncoder takes channels in steps of 8, not {channels}.')
         self.stage_channels = (out_channels,)
-        self.reach = landmark_features.PAST + blocks * _PAST
-        self.ahead = landmark_features.AHEAD + blocks * _AHEAD
+        self.reach = PAST + blocks * _PAST
+        self.ahead = AHEAD + blocks * _AHEAD
         self.hand = nn.Sequential(
-            nn.Linear(landmark_features.FEATURES, 2 * channels),
+            nn.Linear(FEATURES, 2 * channels),
             nn.ReLU(),
             nn.Linear(2 * channels, channels),
         )
@@ -87,7 +221,7 @@ class LandmarkEncoder(KeypointBackbone):
         """
         # Pixels lose their detail in half precision.
         with torch.autocast(landmarks.device.type, enabled=False):
-            features = landmark_features.describe_hands(landmarks.float())
+            features = describe_hands(landmarks.float())
         x = self.hand(features.transpose(1, 2))
         for block in self.blocks:
             x = block(x, real)

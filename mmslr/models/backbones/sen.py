@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torchvision.models.resnet import BasicBlock
 
 from mmslr.models.backbones.resnet import FrameResNet
-from mmslr.models.gates import spatial_gate, temporal_gate
+from mmslr.models.layers import spatial_gate, temporal_gate
 
 
 class SelfEmphasis(nn.Module):

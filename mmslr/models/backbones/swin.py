@@ -1,22 +1,155 @@
 """Video Swin with fused attention."""
 
+import math
+import re
 import warnings
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import product
 from typing import Any
 
 import torch
-from mmaction.models.backbones.swin import SwinTransformer3D, SwinTransformerBlock3D
+from mmaction.models.backbones.swin import (
+    SwinTransformer3D,
+    SwinTransformerBlock3D,
+    get_window_size,
+)
 from mmaction.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from mmslr.checkpoints import fetch_pretrained, load_state
-from mmslr.compat.loading import load_weights_file
-from mmslr.models.backbones.swin_weights import inflate_swin
-from mmslr.models.backbones.swin_windows import WindowPlan, plan_windows
+from mmslr.checkpoints import load_state
+from mmslr.checkpoints.weights import fetch_pretrained, load_weights_file
+from mmslr.safety import InputError
+
+# Which tokens attend to each other in a block of Video Swin.
+
+Triple = tuple[int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class WindowPlan:
+    """Padding, shifting and partitioning, as one reordering of the D·H·W tokens.
+
+    The mask of a shifted window only keeps its regions apart. So each region is a smaller window
+    of its own, which needs no mask and less arithmetic. Windows of one shape form a group.
+
+    Attributes:
+        order: The tokens by group and window. Padding has the index D·H·W.
+        inverse: Where each real token is in ``order``.
+        sizes: Each group's share of ``order``.
+        places: For each group, where a window's tokens lie in the whole window.
+    """
+
+    order: Tensor
+    inverse: Tensor
+    sizes: tuple[int, ...]
+    places: tuple[Tensor, ...]
+
+
+@lru_cache(maxsize=64)
+@torch.inference_mode(False)  # a plan that was made in a test may later serve training
+def plan_windows(grid: Triple, window: Triple, shift: Triple, device: torch.device) -> WindowPlan:
+    window, shift = get_window_size(grid, window, shift)
+    count = grid[0] * grid[1] * grid[2]
+    axes = [(-(-size // side), side) for size, side in zip(grid, window, strict=True)]
+    tokens = torch.full([windows * side for windows, side in axes], count)
+    tokens[: grid[0], : grid[1], : grid[2]] = torch.arange(count).view(grid)
+    tokens = tokens.roll([-step for step in shift], (0, 1, 2))
+    # Three axes that choose a window, and then three within it.
+    tokens = tokens.view(*axes[0], *axes[1], *axes[2]).permute(0, 2, 4, 1, 3, 5)
+    whole = torch.arange(window[0] * window[1] * window[2]).view(window)
+
+    groups, places = [], []
+    for regions in product(*map(_axis_regions, window, shift)):
+        which, within = zip(*regions, strict=True)
+        groups.append(tokens[(*which, *within)].flatten())
+        places.append(whole[within].flatten().to(device))
+    order = torch.cat(groups)
+    sizes = tuple(map(len, groups))
+    return WindowPlan(order.to(device), order.argsort()[:count].to(device), sizes, tuple(places))
+
+
+def _axis_regions(side: int, shift: int) -> list[tuple[slice, slice]]:
+    """Along one axis: some windows, and a span within them. A shift cuts the last one in two."""
+    everything, last = slice(None), slice(-1, None)
+    if not shift:
+        return [(everything, everything)]
+    return [(slice(-1), everything), (last, slice(-shift)), (last, slice(-shift, None))]
+
+
+# The weights of a Swin for pictures, as those of a Video Swin.
+
+# From the names of transformers to those of the original release, in this order.
+_RENAMES = (
+    (r'^swin\.(encoder\.)?', ''),
+    (r'^embeddings\.patch_embeddings\.projection', 'patch_embed.proj'),
+    (r'^embeddings\.norm', 'patch_embed.norm'),
+    (r'^layernorm\.', 'norm.'),
+    (r'layernorm_before', 'norm1'),
+    (r'layernorm_after', 'norm2'),
+    (r'attention\.self', 'attn'),
+    (r'attention\.output\.dense', 'attn.proj'),
+    (r'intermediate\.dense', 'mlp.fc1'),
+    (r'output\.dense', 'mlp.fc2'),
+)
+
+
+def inflate_swin(
+    flat: Mapping[str, Tensor], own: Mapping[str, Tensor], window: Sequence[int], where: str
+) -> dict[str, Tensor]:
+    """The state ``own`` with the values of ``flat``, so that a still video gives its features."""
+    flat = _original_names(flat)
+    state = dict(own)
+    for key, fresh in own.items():
+        # Only the last stage has a norm of its own in a Swin for pictures.
+        if key.endswith('position_index') or re.match(r'norm[012]\.', key):
+            continue
+        value = flat.get(re.sub(r'^norm3\.', 'norm.', key))
+        if value is not None and key == 'patch_embed.proj.weight' and value.ndim == 4:
+            value = _inflate_patches(value, channels=fresh.shape[1], frames=fresh.shape[2])
+        elif value is not None and key.endswith('bias_table'):
+            value = _inflate_bias(value, window)
+        if value is None or value.shape != fresh.shape:
+            raise InputError(
+                f'{where} has no 2D weights that fit {key}. Name a Swin of the same size, or set '
+                'pretrained2d=False if these are the weights of a video model.'
+            )
+        state[key] = value
+    return state
+
+
+def _original_names(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    renamed = {}
+    for key, value in state.items():
+        for pattern, replacement in _RENAMES:
+            key = re.sub(pattern, replacement, key)
+        renamed[key] = value
+    for key in [key for key in renamed if '.query.' in key]:
+        parts = [renamed.pop(key.replace('query', name)) for name in ('query', 'key', 'value')]
+        renamed[key.replace('query', 'qkv')] = torch.cat(parts)
+    return renamed
+
+
+def _inflate_patches(filters: Tensor, channels: int, frames: int) -> Tensor:
+    """A channel beyond RGB, such as depth, starts with no effect."""
+    filters = F.pad(filters, (0, 0, 0, 0, 0, channels - filters.shape[1]))
+    return filters[:, :, None].repeat(1, 1, frames, 1, 1) / frames
+
+
+def _inflate_bias(table: Tensor, window: Sequence[int]) -> Tensor:
+    side = math.isqrt(len(table))
+    offsets = [2 * size - 1 for size in window]
+    square = table[: side * side].T.reshape(1, -1, side, side)
+    if offsets[1:] != [side, side]:
+        square = F.interpolate(square, offsets[1:], mode='bicubic')
+    return square[0].flatten(1).T.repeat(offsets[0], 1)
+
+
+# Video Swin with fused attention.
 
 # Widened fourfold by the MLP, so many numbers still fit a CPU's cache.
 _PIECE_NUMBERS = 600_000

@@ -1,15 +1,4 @@
-from mmslr.models.heads.averaged import AveragedCTCHead
-from mmslr.models.heads.cosine import CosineHead
-from mmslr.models.heads.ctc import CTCHead, CTCOutputs
-from mmslr.models.heads.decoders import BeamSearchDecoder, GreedyDecoder
-from mmslr.models.heads.prototypes import PrototypeHead
+from mmslr.models.heads.cosine import CosineHead, PrototypeHead
+from mmslr.models.heads.ctc import AveragedCTCHead, CTCHead, CTCOutputs
 
-__all__ = [
-    'AveragedCTCHead',
-    'BeamSearchDecoder',
-    'CTCHead',
-    'CTCOutputs',
-    'CosineHead',
-    'GreedyDecoder',
-    'PrototypeHead',
-]
+__all__ = ['AveragedCTCHead', 'CTCHead', 'CTCOutputs', 'CosineHead', 'PrototypeHead']

@@ -1,11 +1,14 @@
-"""A classifier that compares directions."""
+"""Classifiers that compare directions: a trained one, and that of enrolled signs."""
 
 from typing import Any
 
+import torch
 from mmaction.models import BaseHead
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+# A classifier that compares directions.
 
 
 @MODELS.register_module()
@@ -38,3 +41,45 @@ class CosineHead(BaseHead):
         """From B×D features to B×C logits."""
         directions = F.normalize(self.dropout(x), dim=1)
         return self.scale * F.linear(directions, F.normalize(self.classes.weight, dim=1))
+
+
+# The classifier of enrolled signs.
+
+
+@MODELS.register_module()
+class PrototypeHead(BaseHead):
+    """Scores a sign by the cosines with the mean of its examples, and with the nearest of them.
+
+    Nothing in it is trained: ``mmslr enroll`` writes its config and its weights.
+
+    Args:
+        num_classes: Leave it as ``None`` in a config, and it comes from the checkpoint.
+        in_channels: The feature's width, which the recognizer supplies.
+        examples: How many it holds.
+        most: How many of those one sign can have.
+        scale: The logit of a cosine of 1.
+    """
+
+    whitening: Tensor  # D×D
+    means: Tensor  # C×D
+    examples: Tensor  # N×D
+    rows: Tensor  # C×most: each sign's rows of ``examples``, repeated to fill the width
+    penalties: Tensor  # C
+
+    def __init__(
+        self, num_classes: int, in_channels: int, examples: int, most: int, scale: float
+    ) -> None:
+        super().__init__(num_classes, in_channels, average_clips='prob')
+        self.scale = scale
+        self.register_buffer('whitening', torch.eye(in_channels))
+        self.register_buffer('means', torch.zeros(num_classes, in_channels))
+        self.register_buffer('examples', torch.zeros(examples, in_channels))
+        self.register_buffer('rows', torch.zeros(num_classes, most, dtype=torch.long))
+        self.register_buffer('penalties', torch.zeros(num_classes))
+
+    def forward(self, x: Tensor, **_: Any) -> Tensor:
+        """From B×D features to B×C logits."""
+        directions = F.normalize(x @ self.whitening, dim=1)
+        with_mean = directions @ self.means.T
+        with_nearest = (directions @ self.examples.T)[:, self.rows].amax(dim=2)
+        return self.scale * ((with_mean + with_nearest) / 2 - self.penalties)

@@ -1,8 +1,7 @@
 from mmslr.models.recognizers.cslr import CSLRRecognizer
-from mmslr.models.recognizers.ensemble import CSLREnsembleRecognizer, VSTEnsembleRecognizer
-from mmslr.models.recognizers.islr import ISLRRecognizer
+from mmslr.models.recognizers.ensembles import CSLREnsembleRecognizer, VSTEnsembleRecognizer
+from mmslr.models.recognizers.isolated import ISLRRecognizer, VSTRecognizer
 from mmslr.models.recognizers.two_stream import TwoStreamRecognizer
-from mmslr.models.recognizers.vst import VSTRecognizer
 
 __all__ = [
     'CSLREnsembleRecognizer',

@@ -9,7 +9,7 @@ from mmaction.registry import MODELS
 from mmengine.model import BaseModel
 from torch import Tensor
 
-from mmslr.checkpoints.components import builds
+from mmslr.checkpoints.building import builds
 from mmslr.models.backbones import build_frame_backbone
 from mmslr.models.backbones.base import pool_maps
 from mmslr.models.heads import CTCOutputs
@@ -17,8 +17,8 @@ from mmslr.models.necks import StagedNecks
 from mmslr.models.packing import edge_padded_indices, length_mask
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, Vocabulary
-from mmslr.structures.data_sample import PackedClips, SignDataSample, take_frames
-from mmslr.structures.frame_layer import FrameLayer
+from mmslr.structures.data_sample import PackedClips, SignDataSample
+from mmslr.structures.frames import FrameLayer, take_frames
 
 Config = Mapping[str, Any]
 

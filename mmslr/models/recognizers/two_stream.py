@@ -12,12 +12,12 @@ from torch import Tensor
 from mmslr.models.backbones import build_frame_backbone
 from mmslr.models.backbones.base import pool_maps
 from mmslr.models.heads import CTCOutputs
-from mmslr.models.losses.ssd import softened_divergence
+from mmslr.models.losses import softened_divergence
 from mmslr.models.packing import length_mask
 from mmslr.models.recognizers.cslr import Config, CSLRRecognizer, build_sequence_parts
 from mmslr.safety import InputError
 from mmslr.structures.data_sample import PackedClips, SignDataSample
-from mmslr.structures.frame_layer import FrameLayer
+from mmslr.structures.frames import FrameLayer
 
 
 @MODELS.register_module()

@@ -11,12 +11,10 @@ from threadpoolctl import ThreadpoolController
 from mmslr.body import Rig
 from mmslr.body.camera import Camera
 from mmslr.body.landmarks import SHOULDERS, Landmarks
-from mmslr.body.state import RigState
+from mmslr.body.motion import RigState
 from mmslr.pose.fitting.contact import contact_rows, forearm_rows, front_surfaces
-from mmslr.pose.fitting.evidence import Evidence, rig_landmarks, steady_depth
-from mmslr.pose.fitting.priors import usual_focal
-from mmslr.pose.fitting.rows import Rows
 from mmslr.pose.fitting.solver import Solver
+from mmslr.pose.fitting.terms import Evidence, Rows, rig_landmarks, steady_depth, usual_focal
 
 WINDOW = 320  # frames solved together, which bounds the memory
 _OVERLAP = 32

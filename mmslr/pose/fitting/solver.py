@@ -6,17 +6,166 @@ eliminated by a Schur complement.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
+import numba
 import numpy as np
 from scipy.linalg import block_diag, lapack
 from scipy.optimize import lsq_linear
+from scipy.spatial.transform import Rotation
 
 from mmslr.body import Points, Rig
-from mmslr.body.state import RigState
-from mmslr.pose.fitting.jacobian import normal_equations
-from mmslr.pose.fitting.priors import Priors, usual_focal
-from mmslr.pose.fitting.rows import Rows
-from mmslr.pose.fitting.stance import Stance
+from mmslr.body.camera import pelvis_view, view_rotation
+from mmslr.body.motion import RigState
+from mmslr.pose.fitting.terms import (
+    Priors,
+    Rows,
+    usual_focal,
+)
+from mmslr.structures import View
+
+# Gauss-Newton's normal equations for a skinned skeleton, frame by frame.
+#
+# A frame's unknowns are its translation, then its free angles, then the clip's shape and zoom.
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def normal_equations(
+    transforms: np.ndarray,
+    turning: np.ndarray,
+    first_angle: np.ndarray,
+    parents: np.ndarray,
+    joints: tuple[np.ndarray, np.ndarray],
+    points: tuple[np.ndarray, np.ndarray, np.ndarray],
+    rows: tuple[np.ndarray, ...],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The T×U×U matrices JᵀWJ and the T×U vectors JᵀWr.
+
+    ``transforms`` is T×J×3×4. ``turning`` (T×A×3) is the axis about which each free angle turns,
+    and joint j owns the angles from ``first_angle[j]`` to ``first_angle[j + 1]``. ``joints`` and
+    ``points`` hold rest positions and shape directions, and ``points`` also skinning weights.
+    """
+    first, second, direction, residual, weight, zoom = rows
+    unknowns = 3 + turning.shape[1] + len(joints[1]) + 1
+    hessians = np.zeros((len(transforms), unknowns, unknowns))
+    gradients = np.zeros((len(transforms), unknowns))
+    # The extra point, which never moves, is the camera.
+    moves = np.zeros((len(points[0]) + 1, 3, unknowns))
+    jacobian = np.empty((first.shape[1], unknowns))
+    for frame in range(len(transforms)):
+        _point_jacobian(
+            moves, transforms[frame], turning[frame], first_angle, parents, joints, points
+        )
+        count = 0
+        for row in range(first.shape[1]):
+            if weight[frame, row] <= 0:
+                continue
+            root = np.sqrt(weight[frame, row])
+            one, two = first[frame, row], second[frame, row]
+            x, y, z = direction[frame, row, 0], direction[frame, row, 1], direction[frame, row, 2]
+            for column in range(unknowns):
+                jacobian[count, column] = root * (
+                    x * (moves[one, 0, column] - moves[two, 0, column])
+                    + y * (moves[one, 1, column] - moves[two, 1, column])
+                    + z * (moves[one, 2, column] - moves[two, 2, column])
+                )
+            jacobian[count, -1] = root * zoom[frame, row]
+            for column in range(unknowns):
+                gradients[frame, column] += root * residual[frame, row] * jacobian[count, column]
+            count += 1
+        if count:
+            np.dot(jacobian[:count].T, jacobian[:count], hessians[frame])
+    return hessians, gradients
+
+
+@numba.njit(cache=True, fastmath=True)
+def _point_jacobian(
+    moves: np.ndarray,
+    transforms: np.ndarray,
+    turning: np.ndarray,
+    first_angle: np.ndarray,
+    parents: np.ndarray,
+    joints: tuple[np.ndarray, np.ndarray],
+    points: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """Fill ``moves`` (N×3×U) with how each point moves with each unknown."""
+    (pivots, pivot_shapes), (rest, shapes, weights) = joints, points
+    first_shape = 3 + len(turning)
+    centres = np.empty((len(parents), 3))
+    # A change of shape shifts a bone through its own pivot and through all those above it.
+    shifts = np.zeros((len(parents), 3, len(shapes)))
+    for joint, parent in enumerate(parents):
+        for axis in range(3):
+            centres[joint, axis] = transforms[joint, axis, 3]
+            for other in range(3):
+                centres[joint, axis] += transforms[joint, axis, other] * pivots[joint, other]
+                above = transforms[parent, axis, other] if parent >= 0 else 1.0 * (axis == other)
+                for shape in range(len(shapes)):
+                    change = above - transforms[joint, axis, other]
+                    shifts[joint, axis, shape] += change * pivot_shapes[shape, joint, other]
+            for shape in range(len(shapes) if parent >= 0 else 0):
+                shifts[joint, axis, shape] += shifts[parent, axis, shape]
+    moves.fill(0)
+    posed = np.empty(3)
+    for point in range(len(rest)):
+        for bone in range(len(parents)):
+            share = weights[point, bone]
+            if share == 0:
+                continue
+            for axis in range(3):
+                moves[point, axis, axis] = 1
+                posed[axis] = transforms[bone, axis, 3]
+                for other in range(3):
+                    posed[axis] += transforms[bone, axis, other] * rest[point, other]
+                for shape in range(len(shapes)):
+                    change = shifts[bone, axis, shape]
+                    for other in range(3):
+                        change += transforms[bone, axis, other] * shapes[shape, point, other]
+                    moves[point, axis, first_shape + shape] += share * change
+            joint = bone
+            while joint >= 0:
+                x = share * (posed[0] - centres[joint, 0])
+                y = share * (posed[1] - centres[joint, 1])
+                z = share * (posed[2] - centres[joint, 2])
+                for angle in range(first_angle[joint], first_angle[joint + 1]):
+                    moves[point, 0, 3 + angle] += turning[angle, 1] * z - turning[angle, 2] * y
+                    moves[point, 1, 3 + angle] += turning[angle, 2] * x - turning[angle, 0] * z
+                    moves[point, 2, 3 + angle] += turning[angle, 0] * y - turning[angle, 1] * x
+                joint = parents[joint]
+
+
+# The camera's pitch and yaw, which hold through a clip while the signer sways about them.
+
+_NUDGE = 1e-3  # radians
+
+
+class Stance(NamedTuple):
+    """``angles`` are the camera's pitch and yaw in radians.
+
+    ``pelvis`` holds the three angles that an upright signer then has, and ``slope`` (3×2) how they
+    change with the camera's.
+    """
+
+    angles: np.ndarray
+    pelvis: np.ndarray
+    slope: np.ndarray
+
+    @classmethod
+    def of(cls, pelvis: np.ndarray) -> 'Stance':
+        """The stance in the middle of a clip's T×3 angles of the pelvis."""
+        view = pelvis_view(pelvis)
+        angles = np.radians([view.pitch, view.yaw])
+        upright = _upright(angles)
+        nudged = [_upright(angles + nudge) for nudge in _NUDGE * np.eye(2)]
+        return cls(angles, upright, (nudged - upright).T / _NUDGE)
+
+
+def _upright(angles: np.ndarray) -> np.ndarray:
+    pitch, yaw = np.degrees(angles)
+    return Rotation.from_matrix(view_rotation(View(yaw, pitch))).as_rotvec()
+
+
+# One Gauss-Newton step for all the frames of a clip at once.
 
 _LONGEST_TURN = 0.6  # radians a step, beyond which the linear model is not trusted
 _LIMIT_WEIGHT = 1 / 0.02**2

@@ -1,4 +1,0 @@
-# The teacher's view is D30, on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'
-
-_base_.custom_hooks[0].anchor = 'D30'

@@ -1,4 +1,0 @@
-# The teacher's view is L60, on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'
-
-_base_.custom_hooks[0].anchor = 'L60'

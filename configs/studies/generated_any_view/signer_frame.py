@@ -1,2 +1,0 @@
-# The body is turned to face the camera: the any-view recipe as it is.
-_base_ = '../../generated/any_view.py'

@@ -1,4 +1,0 @@
-# The any-view recipe with a teacher and SSD.
-_base_ = '../../generated/any_view.py'
-
-custom_hooks = [dict(type='SSDHook', weight=5.0)]

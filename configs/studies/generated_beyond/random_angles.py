@@ -1,2 +1,0 @@
-# Beyond the paper: each side clip is from a random angle.
-_base_ = '../../generated/canonslr_any_angle.py'

@@ -1,4 +1,0 @@
-# SSD's weight λ is 40, on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'
-
-_base_.custom_hooks[0].weight = 40.0

@@ -1,4 +1,0 @@
-# TME after stage 3, on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'
-
-model = dict(neck=dict(stages=(3,)))

@@ -1,5 +1,0 @@
-# Table 3, neither TME nor SSD on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'
-
-model = dict(neck=None)
-custom_hooks = []

@@ -1,4 +1,0 @@
-# Table 3, SSD alone on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'
-
-model = dict(neck=None)

@@ -1,4 +1,0 @@
-# Table 3, TME alone on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'
-
-custom_hooks = []

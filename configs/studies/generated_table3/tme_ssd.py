@@ -1,2 +1,0 @@
-# Table 3, TME and SSD on the synthetic corpus.
-_base_ = '../../generated/canonslr_long.py'

@@ -1,2 +1,0 @@
-# Table 3, neither TME nor SSD, on the long-tailed benchmark.
-_base_ = '../../generated/long_tail.py'

@@ -1,4 +1,0 @@
-# Table 3, SSD alone, on the long-tailed benchmark.
-_base_ = '../../generated/long_tail_canonslr.py'
-
-model = dict(neck=None)

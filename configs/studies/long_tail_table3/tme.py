@@ -1,4 +1,0 @@
-# Table 3, TME alone, on the long-tailed benchmark.
-_base_ = '../../generated/long_tail_canonslr.py'
-
-custom_hooks = []

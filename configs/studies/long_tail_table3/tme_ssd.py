@@ -1,2 +1,0 @@
-# Table 3, TME and SSD, on the long-tailed benchmark.
-_base_ = '../../generated/long_tail_canonslr.py'

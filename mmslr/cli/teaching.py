@@ -1,0 +1,193 @@
+"""The commands that teach new signs, and serve a model."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mmslr.cli.options import (
+    add_device_option,
+    add_import_option,
+    add_manifest_options,
+    add_trust_option,
+    positive_count,
+)
+from mmslr.safety import InputError, require_extra
+from mmslr.safety.notices import tell
+
+if TYPE_CHECKING:
+    from mmslr.recognition.gallery import Gallery
+
+_PAIRS_TO_SHOW = 8
+
+
+def enroll_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        'source',
+        nargs='?',
+        metavar='SOURCE',
+        help='a folder with one subfolder for each sign, or a manifest, for its training rows',
+    )
+    parser.add_argument(
+        '--out', required=True, metavar='FILE', help='a .pth checkpoint, or an .onnx file to share'
+    )
+    parser.add_argument('--add', action='store_true', help='keep the signs that are in --out')
+    parser.add_argument(
+        '--remove', nargs='+', default=[], metavar='GLOSS', help='take these out of --out first'
+    )
+    parser.add_argument('--overwrite', action='store_true', help='drop what else is in --out')
+    parser.add_argument(
+        '--encoder',
+        metavar='FILE.pth',
+        help='an isolated checkpoint (default: the shipped one); with --add, it reads the earlier '
+        'examples again',
+    )
+    parser.add_argument('--layout', default='', help='what arrays hold, such as hands42:xyz')
+    add_device_option(parser)
+    add_manifest_options(parser)
+    add_import_option(parser)
+    add_trust_option(parser)
+
+
+def run_enroll(args: argparse.Namespace) -> None:
+    """Make a recognizer from a few examples of each sign, with no training.
+
+    The examples are videos, photos or keypoints. The result is an isolated checkpoint that can also
+    say "none of these", and spot its signs in a long video.
+    """
+    from mmslr.apis import enroll_signs
+    from mmslr.apis.configs import import_modules
+
+    import_modules(args.imports)
+    names = ('encoder', 'add', 'remove', 'overwrite', 'encoding', 'fps', 'layout', 'device')
+    gallery = enroll_signs(args.source, args.out, **{name: getattr(args, name) for name in names})
+    print(f'{args.out} knows {len(gallery.glosses)} signs, from {len(gallery.classes)} examples.')
+    print('\n'.join(_report(gallery)))
+
+
+def _report(gallery: 'Gallery') -> list[str]:
+    tested, confusions = gallery.leave_one_out()
+    if not tested:
+        pairs = gallery.closest_pairs(_PAIRS_TO_SHOW)
+        lines = ['With one example of each, none can be left out to test the others.']
+        return lines + [f'  {a} is like {b} (cosine {cosine:.2f})' for a, b, cosine in pairs]
+    right = tested - sum(confusion.times for confusion in confusions)
+    lines = [f'Left out in turn, {right} of {tested} are recognized ({right / tested:.0%}).']
+    return lines + [
+        f'  {gloss} is taken for {other} ({times} of {examples})'
+        for gloss, other, times, examples in confusions[:_PAIRS_TO_SHOW]
+    ]
+
+
+def calibrate_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('checkpoint', help='an mmslr checkpoint of isolated signs')
+    parser.add_argument('--data', metavar='MANIFEST', required=True, help='or a folder of signs')
+    parser.add_argument('--split', default='dev', metavar='NAME', help='default: dev')
+    parser.add_argument('--out', metavar='FILE.pth', help='default: NAME.calibrated.pth beside it')
+    add_device_option(parser)
+    add_manifest_options(parser)
+    add_import_option(parser)
+    add_trust_option(parser)
+
+
+def run_calibrate(args: argparse.Namespace) -> None:
+    """Calibrate an isolated model's confidence, so that it can say "none of these".
+
+    It needs clips that the model was not trained on. Rows with no gloss, or with one that the model
+    lacks, count as other signs or as rest. An enrolled model is calibrated already.
+    """
+    from mmslr.apis import calibrate_model
+    from mmslr.apis.configs import import_modules
+    from mmslr.structures import read_manifest
+
+    import_modules(args.imports)
+    checkpoint = Path(args.checkpoint)
+    out = args.out or checkpoint.parent / f'{checkpoint.stem}.calibrated.pth'
+    manifest = read_manifest(args.data, args.encoding, args.fps)
+    shares = calibrate_model(checkpoint, manifest, out, args.split, args.device)
+    print(
+        f'It accepts {shares["accepted"]:.0f}% of these clips, and would reject '
+        f'{shares["rejected"]:.0f}% if it did not know their signs.\nWrote {out}'
+    )
+
+
+_TAUGHT_SIGNS = 'taught_signs.pth'
+
+
+def serve_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        'checkpoint',
+        nargs='?',
+        help='an mmslr checkpoint, an exported .onnx file, or an ensemble config',
+    )
+    parser.add_argument(
+        '--teach',
+        metavar='FILE.pth',
+        help=f'with no checkpoint, where taught signs are kept (default: {_TAUGHT_SIGNS})',
+    )
+    add_device_option(parser)
+    add_import_option(parser)
+    add_trust_option(parser)
+
+    network = parser.add_argument_group('network')
+    network.add_argument('--port', type=int, default=8000, help='0 for any (default: 8000)')
+    network.add_argument('--host', default='127.0.0.1', help='(default: 127.0.0.1)')
+    network.add_argument(
+        '--sessions',
+        type=positive_count,
+        default=4,
+        metavar='N',
+        help='how many cameras at once (default: 4)',
+    )
+    network.add_argument(
+        '--allow-origin',
+        action='append',
+        default=[],
+        metavar='URL',
+        help='a site whose pages may call the server; may be repeated',
+    )
+    network.add_argument(
+        '--certificate', metavar='FILE.pem', help="serve HTTPS, which a phone's camera needs"
+    )
+    network.add_argument('--key', metavar='FILE.pem', help="the certificate's private key")
+
+
+def run_serve(args: argparse.Namespace) -> None:
+    """Serve a model to a camera page and to apps.
+
+    With no checkpoint, the page teaches new signs, and they are saved as one. The server listens on
+    this machine alone. With another --host it needs a token: MMSLR_TOKEN, or else one that it
+    prints.
+    """
+    if args.checkpoint and args.teach:
+        raise InputError('A checkpoint is served as it is. Leave it out to --teach.')
+    for module in ('fastapi', 'uvicorn', 'websockets'):
+        require_extra(module, 'serve')
+    from mmslr.serving.access import Access
+    from mmslr.serving.limits import Limits
+    from mmslr.serving.listening import address_of, check_certificate, listen, make_server
+
+    access = Access.for_host(args.host, os.environ.get('MMSLR_TOKEN', ''), args.allow_origin)
+    check_certificate(args.certificate, args.key)
+    # Before the model loads, so that a port in use is known at once.
+    with listen(args.host, args.port) as listener:
+        from mmslr.apis.configs import import_modules
+        from mmslr.serving.app import create_app
+        from mmslr.serving.served import Served
+
+        import_modules(args.imports)
+        served, teacher, limits = Served(device=args.device), None, Limits(sessions=args.sessions)
+        if args.checkpoint:
+            served.load(args.checkpoint)
+        else:
+            from mmslr.serving.served import Teacher
+
+            teacher = Teacher(Path(args.teach or _TAUGHT_SIGNS), served)
+            tell(f'Taught signs are kept in {teacher.path.absolute()}')
+        served.fetch_body_networks()
+        app = create_app(served, teacher, access, limits)
+
+        tell('Open this address. Ctrl-C stops the server.')
+        address = address_of(listener, bool(args.certificate))
+        print(f'{address}#token={access.token}' if access.token else address, flush=True)
+        make_server(app, limits, args.certificate, args.key).run([listener])

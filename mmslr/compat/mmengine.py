@@ -1,0 +1,146 @@
+"""Workarounds for MMEngine: its loggers, its loops, and its launchers on a CPU."""
+
+import functools
+import logging
+import os
+import subprocess
+import sys
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+import torch.distributed
+from mmengine.hooks import EarlyStoppingHook
+from mmengine.logging import MMLogger
+from mmengine.runner import IterBasedTrainLoop, Runner
+from mmengine.utils import ManagerMixin
+from tqdm import tqdm
+
+# MMEngine's loggers and its notion of the current run.
+#
+# This can go when a logger's stream is an option, and a runner can be made current.
+
+# As the ``extra`` of a record: a brief console leaves it to the log file.
+DETAIL = {'is_detail': True}
+
+_LOGGING_MODULES = ('logging', 'mmengine.logging.logger', __name__)
+
+
+class _StandardError:
+    """Whatever ``sys.stderr`` is at the time, since notebooks and tests replace it."""
+
+    def write(self, text: str) -> None:
+        # This takes any progress bar off the line, and draws it again below.
+        tqdm.write(text, sys.stderr, end='')
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
+def _console_handlers(logger: logging.Logger) -> list[logging.StreamHandler]:
+    return [handler for handler in logger.handlers if type(handler) is logging.StreamHandler]
+
+
+@functools.cache
+def log_to_standard_error() -> None:
+    """Keep standard output for results."""
+    create = MMLogger.__init__
+
+    @functools.wraps(create)
+    def create_on_standard_error(logger: MMLogger, *args: Any, **kwargs: Any) -> None:
+        create(logger, *args, **kwargs)
+        for handler in _console_handlers(logger):
+            handler.setStream(_StandardError())
+
+    MMLogger.__init__ = create_on_standard_error
+
+
+def set_console_level(logger: logging.Logger, level: int | str) -> None:
+    for handler in _console_handlers(logger):
+        # The other ranks show errors only.
+        if handler.level < logging.ERROR:
+            handler.setLevel(level)
+
+
+def keep_console_brief(logger: logging.Logger) -> None:
+    """Show warnings, and what mmslr and a user's own parts say, as plain lines."""
+    for handler in _console_handlers(logger):
+        handler.addFilter(_is_worth_showing)
+        handler.setFormatter(_PlainFormatter())
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f'{record.levelname.capitalize()}: ' * (record.levelno > logging.INFO)
+        return level + super().format(record)
+
+
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    if getattr(record, 'is_detail', False) or 'will be deprecated' in str(record.msg):
+        return False
+    # A record of print_log names that function as its origin, so ask the stack who called it.
+    modules = (frame.f_globals.get('__name__', '') for frame, _ in traceback.walk_stack(None))
+    caller = next((name for name in modules if name not in _LOGGING_MODULES), '')
+    is_upstream = caller.startswith(('mmengine.', 'mmaction.', 'mmcv.'))
+    return record.levelno > logging.INFO or not is_upstream
+
+
+@contextmanager
+def staying_current(*instances: ManagerMixin) -> Iterator[None]:
+    """Let another runner work, then take back its place as the current logger, hub and so on."""
+    try:
+        yield
+    finally:
+        for instance in instances:
+            type(instance)._instance_dict.move_to_end(instance.instance_name)
+
+
+# What MMEngine's loops and hooks lose on the way to the first step.
+#
+# This can go when ``IterBasedTrainLoop`` starts its workers after ``before_train``, and
+# ``EarlyStoppingHook`` saves its patience.
+
+
+def restart_workers(loop: Any) -> None:
+    """Let the data loader's workers see a change to the dataset."""
+    if isinstance(loop, IterBasedTrainLoop):
+        loop.dataloader._iterator = None
+        loop.dataloader_iterator = type(loop.dataloader_iterator)(loop.dataloader)
+
+
+def restore_patience(runner: Runner, history: Sequence[Mapping[str, Any]]) -> None:
+    """Show each ``EarlyStoppingHook`` the dev scores of the run that is resumed."""
+    for hook in runner.hooks:
+        if isinstance(hook, EarlyStoppingHook):
+            scores = [entry[hook.monitor] for entry in history if hook.monitor in entry]
+            stop, reason = False, ''
+            for score in scores:
+                stop, reason = hook._check_stop_condition(score)
+            if stop:
+                runner.train_loop.stop_training = True
+                runner.logger.warning(f'The run had stopped early: {reason}')
+
+
+# Distributed runs on CPUs, where MMEngine's launchers ask for a GPU.
+#
+# This can go when they start gloo on a machine that has none.
+
+_RANK_VARIABLES = {
+    'pytorch': ('RANK', 'WORLD_SIZE', 'LOCAL_RANK'),
+    'slurm': ('SLURM_PROCID', 'SLURM_NTASKS', 'SLURM_LOCALID'),
+    'mpi': ('OMPI_COMM_WORLD_RANK', 'OMPI_COMM_WORLD_SIZE', 'OMPI_COMM_WORLD_LOCAL_RANK'),
+}
+
+
+def start_gloo(launcher: str, timeout: float = 1800, port: int = 29500) -> None:
+    if torch.distributed.is_initialized():
+        return
+    for ours, theirs in zip(_RANK_VARIABLES['pytorch'], _RANK_VARIABLES[launcher], strict=True):
+        os.environ[ours] = os.environ[theirs]
+    if launcher == 'slurm' and 'MASTER_ADDR' not in os.environ:
+        command = ['scontrol', 'show', 'hostnames', os.environ['SLURM_NODELIST']]
+        os.environ['MASTER_ADDR'] = subprocess.check_output(command, text=True).split()[0]
+    os.environ.setdefault('MASTER_PORT', str(port))
+    torch.distributed.init_process_group('gloo', timeout=timedelta(seconds=timeout))

@@ -1,1 +1,0 @@
-"""A reader for each public corpus, as it is released."""

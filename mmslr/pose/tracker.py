@@ -1,0 +1,312 @@
+"""Following one signer's body, hands and face from frame to frame."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmslr.body import MEDIAPIPE_FACE68
+from mmslr.body.landmarks import BODY, ELBOWS, FACE, HANDS, SHOULDERS, WRISTS, Landmarks
+from mmslr.media.footage import Footage
+from mmslr.pose.main_signer import NotAlone, SignerFinder, frames_of_one_person
+from mmslr.pose.networks import UPRIGHT, Networks, Region
+
+# MediaPipe's depths, less the errors that they make on every signer.
+#
+# Each figure was chosen against known depths: films of the rig, and a triangulated person.
+
+_SHOULDER_GAIN, _HAND_GAIN = 1.2, 1.25
+# An elbow is too far forward by this share of the upper arm, and a wrist by that of the forearm.
+_ELBOW_FORWARD, _WRIST_FORWARD = 0.14, 0.05
+
+
+def without_depth_bias(landmarks: Landmarks) -> Landmarks:
+    depth = landmarks.depth.copy()
+    points = np.dstack([landmarks.pixels, depth])
+
+    def length(ends: list[int], starts: list[int]) -> np.ndarray:
+        return np.linalg.norm(points[:, ends] - points[:, starts], axis=-1)
+
+    shoulder_shift = depth[:, SHOULDERS] - depth[:, SHOULDERS].mean(1, keepdims=True)
+    shoulder_shift *= _SHOULDER_GAIN - 1
+    elbow_shift = shoulder_shift + _ELBOW_FORWARD * length(ELBOWS, SHOULDERS)
+    depth[:, SHOULDERS] += shoulder_shift
+    depth[:, ELBOWS] += elbow_shift
+    depth[:, WRISTS] += elbow_shift + _WRIST_FORWARD * length(WRISTS, ELBOWS)
+    for hand in HANDS:
+        depth[:, hand] *= _HAND_GAIN
+    return replace(landmarks, depth=depth)
+
+
+# Following one signer's body, hands and face from frame to frame.
+
+# MediaPipe's 33 body points in COCO-WholeBody's order. Its one toe a foot is used twice.
+_BODY_POINTS = [0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, 31, 29, 32, 32, 30]
+_PALM = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
+_BODY_RATE = 12  # times a second at least. Hands are read in every frame.
+_STILL_FACE_RATE = 3
+_FORGOTTEN_AFTER = 3.0  # seconds with no picture, after which the signer may be anywhere
+# In shoulder widths below the shoulders. A hand that is lost further down is not worth a search.
+_REST_LINE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class _Hand:
+    points: np.ndarray
+    confidence: float
+    side: int  # 0 is the signer's left
+
+    @property
+    def region(self) -> Region:
+        flat = self.points[:, :2]
+        up = np.average(flat[[5, 9, 13]], axis=0, weights=[1, 2, 1]) - flat[0]
+        return Region.enclosing(flat[_PALM], up, 2).raised(0.05)
+
+
+def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
+    detect = networks.people
+    try:
+        # Most clips show one person. They need no survey, which would decode them twice.
+        tracker = _Tracker(networks, SignerFinder(detect, None, []))
+        return _track(tracker, footage, frames_of_one_person(detect, footage), face)
+    except NotAlone:
+        tracker = _Tracker(networks, SignerFinder.survey(detect, footage))
+        return _track(tracker, footage, footage.frames(), face)
+
+
+def _track(
+    tracker: '_Tracker', footage: Footage, pictures: Iterable[np.ndarray], face: bool
+) -> Landmarks:
+    landmarks = Landmarks.empty(len(footage))
+    stride = max(int(footage.fps // _BODY_RATE), 1)
+    face_stride = 1 if face else max(int(footage.fps // _STILL_FACE_RATE), 1)
+    body_read, face_read = np.zeros((2, len(footage)), bool)
+    face_read[::face_stride] = face_read[-1] = True
+
+    for frame, picture in enumerate(pictures):
+        due = frame % stride == 0 or frame == len(footage) - 1
+        body_read[frame] = tracker.advance(picture, due, face_read[frame])
+        tracker.record(landmarks, frame, footage.size, face_read[frame])
+    _interpolate(landmarks, BODY, body_read)
+    _interpolate(landmarks, FACE, face_read)
+    return _finished(landmarks)
+
+
+class LiveTracker:
+    """The landmarks of each picture as it comes. A part stays where it was last read."""
+
+    def __init__(self, networks: Networks, face: bool) -> None:
+        self._networks, self._face = networks, face
+        self._last_time = -np.inf
+        self._last_shape: tuple[int, ...] = ()
+
+    def __call__(self, picture: np.ndarray, time: float) -> Landmarks:
+        if picture.shape != self._last_shape or time - self._last_time > _FORGOTTEN_AFTER:
+            self._tracker = _Tracker(self._networks, SignerFinder(self._networks.people, None, []))
+            self._last_time, self._last_shape = -np.inf, picture.shape
+
+        def is_due(rate: float) -> bool:
+            return np.rint(time * rate) > np.rint(self._last_time * rate)
+
+        read_face = self._face or is_due(_STILL_FACE_RATE)
+        self._tracker.advance(picture, is_due(_BODY_RATE), read_face)
+        self._last_time = time
+        landmarks = Landmarks.empty(1)
+        self._tracker.record(landmarks, 0, picture.shape[1::-1], with_face=True)
+        return _finished(landmarks)
+
+
+def _finished(landmarks: Landmarks) -> Landmarks:
+    """A hand's own network knows best where its wrist is."""
+    for wrist, part in zip(WRISTS, HANDS, strict=True):
+        found = landmarks.found(part)
+        landmarks.pixels[found, wrist] = landmarks.pixels[found, part.start]
+        landmarks.confidence[found, wrist] = landmarks.confidence[found, part.start]
+    return without_depth_bias(landmarks)
+
+
+class _Tracker:
+    def __init__(self, networks: Networks, finder: SignerFinder) -> None:
+        self._networks, self._finder = networks, finder
+        self._region: Region | None = None
+        self.body: np.ndarray | None = None
+        self.visibility = np.zeros(33)
+        self.face: np.ndarray | None = None
+        self.hands: list[_Hand | None] = [None, None]
+
+    def advance(self, picture: np.ndarray, read_body: bool, read_face: bool) -> bool:
+        """Take the next frame, and say whether the body was read in it."""
+        before = self.hands
+        self.hands = [
+            hand and self._read_hand(picture, hand.region, side) for side, hand in enumerate(before)
+        ]
+        lost = [bool(old and not new) for old, new in zip(before, self.hands, strict=True)]
+        read_body = read_body or any(lost)
+        if read_body:
+            self._read_body(picture)
+        if self.body is None:
+            self.face = None
+            if self._finder.others:
+                # With no arm to tell by, a hand could be a bystander's.
+                self.hands = [None, None]
+            elif read_body:
+                self._find_hands_alone(picture)
+            self._drop_double()
+            return read_body
+        if read_body:
+            for side in range(2):
+                hand = self.hands[side]
+                if hand is None or self._from_wrist(hand, side) > 0.6:
+                    self.hands[side] = self._find_hand(picture, side)
+        self._drop_double()
+        if read_face:
+            self._read_face(picture)
+        return read_body
+
+    def record(
+        self, landmarks: Landmarks, frame: int, size: Sequence[int], with_face: bool
+    ) -> None:
+        """Write what it last read, in a picture of this width and height, into one frame."""
+
+        def write(part: slice, points: np.ndarray, confidence: np.ndarray | float) -> None:
+            # A network also guesses at points beyond the edge of the picture.
+            inside = ((points[:, :2] >= 0) & (points[:, :2] <= size)).all(1)
+            landmarks.pixels[frame, part] = points[:, :2]
+            landmarks.depth[frame, part] = points[:, 2]
+            landmarks.confidence[frame, part] = confidence * np.where(inside, 1, 0.25)
+
+        if self.body is not None:
+            write(BODY, self.body[_BODY_POINTS], self.visibility[_BODY_POINTS])
+        if with_face and self.face is not None:
+            write(FACE, self.face[list(MEDIAPIPE_FACE68)], 1.0)
+        for part, hand in zip(HANDS, self.hands, strict=True):
+            if hand:
+                write(part, hand.points, hand.confidence)
+
+    def _read_body(self, picture: np.ndarray) -> None:
+        found = self._networks.body(picture, self._region) if self._region else None
+        if not found:
+            person = self._finder.find_signer(picture)
+            found = self._networks.body(picture, person.region) if person else None
+            # The detector's region is rough, and the body's own gives better points.
+            found = self._networks.body(picture, found[2]) if found else None
+            if found and self._is_only_a_hand(picture, found[0]):
+                found = None
+        self.body, self.visibility, self._region = found or (None, np.zeros(33), None)
+
+    def _is_only_a_hand(self, picture: np.ndarray, body: np.ndarray) -> bool:
+        """In a close-up of hands, the detector can take a fist for a head."""
+        if self._face_near(picture, body[:11], eyes=(5, 2), scale=2.2) is not None:
+            return False
+        return any(
+            np.linalg.norm(region.centre - body[0, :2]) < 0.6 * region.side
+            and self._read_hand(picture, region, None)
+            for region in self._networks.palms(picture, Region.around(picture))
+        )
+
+    def _read_hand(self, picture: np.ndarray, region: Region, side: int | None) -> _Hand | None:
+        """With no ``side``, it is the one that the hand looks like."""
+        points, presence, right = self._networks.hand(picture, region)
+        if presence < 0.5:
+            return None
+        if side is None:
+            side = round(right)
+        own_side = right if side else 1 - right
+        if own_side < 0.5:
+            # A left palm and a right back have one outline, and opposite depths.
+            points[:, 2] *= -1
+        return _Hand(points, presence * (0.6 + 0.4 * own_side), side)
+
+    def _find_hand(self, picture: np.ndarray, side: int) -> _Hand | None:
+        """The hand at the end of an arm."""
+        for region in self._likely_regions(picture, side):
+            hand = self._read_hand(picture, region, side)
+            # The first crop is rough, and the hand's own gives better points.
+            hand = hand and self._read_hand(picture, hand.region, side)
+            if hand and self._from_wrist(hand, side) <= 0.6:
+                return hand
+        return None
+
+    def _likely_regions(self, picture: np.ndarray, side: int) -> Iterator[Region]:
+        assert self.body is not None
+        elbow, wrist, little, index = self.body[np.array([13, 15, 17, 19]) + side, :2]
+        knuckles, width = (2 * index + little) / 3, self._shoulder_width
+        guess = Region.toward(knuckles, 2 * knuckles - wrist, 2.7)
+        if self.visibility[[15 + side, 19 + side]].max() < 0.2:
+            return
+        wide = Region(guess.centre, max(guess.side, 1.2 * width), guess.up)
+        yield self._networks.hand_region(picture, wide.raised(0.1))
+
+        # MediaPipe's own crop often misses a hand near the face, which plain squares then find.
+        rest_line = self.body[[11, 12], 1].mean() + _REST_LINE * width
+        if wrist[1] < min(rest_line, len(picture)):
+            forearm = Region.toward(elbow, wrist, 1).up
+            for up, size in ((guess.up, 0.6), (UPRIGHT, 0.8), (forearm, 0.9)):
+                yield Region(wrist + 0.2 * width * up, size * width, up)
+
+    def _find_hands_alone(self, picture: np.ndarray) -> None:
+        """Look through a picture that shows no body, for the hands that are not followed yet."""
+        if all(self.hands):
+            return
+        for region in self._networks.palms(picture, Region.around(picture)):
+            known = [hand.region for hand in self.hands if hand]
+            gaps = [np.linalg.norm(region.centre - other.centre) / other.side for other in known]
+            if len(known) == 2 or min(gaps, default=1) < 0.25:
+                continue
+            if hand := self._read_hand(picture, region, None):
+                side = 1 - hand.side if self.hands[hand.side] else hand.side
+                self.hands[side] = self._read_hand(picture, hand.region, side)
+
+    @property
+    def _shoulder_width(self) -> float:
+        assert self.body is not None
+        return float(np.linalg.norm(self.body[11, :2] - self.body[12, :2]))
+
+    def _from_wrist(self, hand: _Hand, side: int) -> float:
+        """How far a hand is from the end of its arm, in its own size or the body's."""
+        assert self.body is not None
+        gap = float(np.linalg.norm(hand.points[0, :2] - self.body[15 + side, :2]))
+        return gap / max(0.6 * hand.region.side, 0.6 * self._shoulder_width)
+
+    def _drop_double(self) -> None:
+        """Where the hands meet, both trackers can settle on one of them."""
+        left, right = self.hands
+        if left and right:
+            gap = np.linalg.norm(left.points[:, :2] - right.points[:, :2], axis=1).mean()
+            # With no arms to hold them apart, a part of one hand can pass for a second.
+            least = 0.2 if self.body is None else 0.1
+            if gap < least * max(left.region.side, right.region.side):
+                doubt = [-left.confidence, -right.confidence]
+                if self.body is not None:
+                    doubt[0] += self._from_wrist(left, 0)
+                    doubt[1] += self._from_wrist(right, 1)
+                self.hands[int(np.argmax(doubt))] = None
+
+    def _read_face(self, picture: np.ndarray) -> None:
+        assert self.body is not None
+        if self.face is not None:
+            self.face = self._face_near(picture, self.face, eyes=(33, 263), scale=1.5)
+        if self.face is None:
+            rough = self._face_near(picture, self.body[:11], eyes=(5, 2), scale=2.2)
+            if rough is not None:
+                self.face = self._face_near(picture, rough, eyes=(33, 263), scale=1.5)
+
+    def _face_near(
+        self, picture: np.ndarray, points: np.ndarray, eyes: tuple[int, int], scale: float
+    ) -> np.ndarray | None:
+        x, y = points[eyes[1], :2] - points[eyes[0], :2]
+        region = Region.enclosing(points[:, :2], np.array([y, -x]), scale)
+        face, presence = self._networks.face(picture, region)
+        return face if presence >= 0.5 else None
+
+
+def _interpolate(landmarks: Landmarks, part: slice, read: np.ndarray) -> None:
+    """Move a part evenly between the frames in which it was read."""
+    known, between = np.flatnonzero(read), np.flatnonzero(~read)
+    after = np.searchsorted(known, between)
+    first, last = known[after - 1], known[after]
+    found = landmarks.confidence[:, part].max(1) > 0
+    between, first, last = (frames[found[first] & found[last]] for frames in (between, first, last))
+    for values in (landmarks.pixels, landmarks.confidence, landmarks.depth):
+        share = ((between - first) / (last - first)).reshape(-1, *[1] * (values.ndim - 1))
+        values[between, part] = (1 - share) * values[first, part] + share * values[last, part]

@@ -1,0 +1,202 @@
+"""Recognizing sentences, or aligning known ones, with one model or with several."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from mmslr.decoding.alignment import PieceSearch, Spike, decode_stream, force_align, widen
+from mmslr.decoding.probabilities import log_softmax
+from mmslr.recognition.networks import Network
+from mmslr.recognition.pipeline import Pipeline
+from mmslr.recognition.pooling import Reader, predict_together
+from mmslr.recognition.recognizer import Recognizer, Recording, Request, Result, Sentence, Source
+from mmslr.recognition.steps.loading import packed_streams
+from mmslr.recognition.streaming import stream_features, stream_logits
+from mmslr.safety import InputError
+from mmslr.safety.errors import MAX_ALIGNMENT_CELLS, MAX_CLIP_FRAMES, check_limit
+from mmslr.safety.notices import Progress
+from mmslr.structures import BLANK, DataSpec, Vocabulary
+from mmslr.structures.frames import Frames, as_array, count_frames, join_frames
+from mmslr.structures.glosses import ScoredSentence, TimedGloss
+from mmslr.structures.manifest import MEDIA_COLUMNS
+from mmslr.structures.text import normal_text
+
+
+class ContinuousRecognizer(Recognizer):
+    """Timed glosses from a recording of any length. Its ``module`` has BatchNorm folded in."""
+
+    reads_sentences = True
+
+    def __init__(
+        self, spec: DataSpec, corpus_fps: float | None, pipeline: Pipeline, network: Network
+    ) -> None:
+        self.spec, self.corpus_fps = spec, corpus_fps
+        self.pipeline, self.openers, self.network = pipeline, pipeline.openers, network
+        self.vocabulary = Vocabulary(spec.glosses)
+        if len(spec.streams) > 1 and {*spec.streams} != {*packed_streams(pipeline)}:
+            raise InputError(
+                f'The model was trained on {" and ".join(spec.streams)}. Name those as the '
+                '`streams` of PackSignInputs in the test pipeline.'
+            )
+
+    def blocks(self, recording: Recording) -> Iterator[Frames]:
+        """The frames that the network takes."""
+        if self.network.whole:
+            where = 'a model that cannot be chunked'
+            check_limit(len(recording), MAX_CLIP_FRAMES, 'frames', where)
+        return recording.blocks(self.pipeline, self.network.whole)
+
+    def posteriors(self, recording: Recording, progress: bool = False) -> np.ndarray:
+        """The S×C log-probabilities of a whole recording."""
+        blocks = self.blocks(recording)
+        if progress:
+            blocks = _with_progress(blocks, recording)
+        features = stream_features(self.network, blocks, len(recording))
+        stretches = stream_logits(self.network, features)
+        return np.concatenate([log_probabilities(logits) for logits in stretches])
+
+    def time_spikes(self, spikes: Sequence[Spike], recording: Recording) -> tuple[TimedGloss, ...]:
+        frames = widen(spikes, self.network.step_map, len(recording))
+        spans = recording.seconds(frames).round(3).tolist()
+        glosses = self.vocabulary.decode(spike.label for spike in spikes)
+        return tuple(
+            TimedGloss(gloss, start, end, round(spike.confidence, 4))
+            for gloss, (start, end), spike in zip(glosses, spans, spikes, strict=True)
+        )
+
+    def _run(
+        self, source: Source, cells: dict[str, Any], request: Request
+    ) -> tuple[Result, Recording]:
+        if not request.other_cameras:
+            return super()._run(source, cells, request)
+        cameras = (source, *request.other_cameras)
+        readers = [Reader(self, self.open(camera, **cells)) for camera in cameras]
+        return predict_together(readers, request), readers[0].recording
+
+    def predict(self, recording: Recording, request: Request) -> Result:
+        network, frames, result = self.network, len(recording), Result()
+        labels = None if request.glosses is None else _encode(self, request.glosses, frames)
+        blocks: Iterable[Frames] = self.blocks(recording)
+        if request.progress:
+            blocks = _with_progress(blocks, recording)
+        if network.predict and labels is None:
+            if request.n_best:
+                raise InputError('this model predicts in a way of its own. Leave out --n-best.')
+            [whole] = blocks = list(blocks)
+            labels = self.vocabulary.encode(network.predict(whole))
+        features: Iterable[Any] = stream_features(network, blocks, frames)
+        if request.keep_features:
+            features = list(features)
+            logits: Iterable[np.ndarray] = list(stream_logits(network, features))
+            self._keep(result, recording, features, list(logits))
+        else:
+            logits = stream_logits(network, features)
+        search = PieceSearch(network.decoder, n_best=request.n_best)
+        spikes = find_spikes(search, map(log_probabilities, logits), labels)
+        result.timed_glosses = self.time_spikes(spikes, recording)
+        if request.n_best:
+            result.n_best = ScoredSentence.spell(search.n_best, self.vocabulary)
+        return result
+
+    def _keep(self, result: Result, recording: Recording, features: list, logits: list) -> None:
+        margin, stride = self.network.step_map.margin, self.network.step_map.stride
+        if self.network.layers:
+            real = join_frames(*features)[margin : margin + len(recording)]
+            result.frame_features = as_array(real)
+        result.frame_times = recording.times[:-1]
+        result.logits = np.concatenate(logits)
+        result.step_times = recording.times[:-1:stride]
+        result.vocabulary = self.spec.glosses
+
+
+class ContinuousEnsemble(Recognizer):
+    """Each of its ``members`` reads a recording at its own rate, and their sentences are pooled."""
+
+    reads_sentences = True
+
+    def __init__(self, members: Sequence[ContinuousRecognizer], weights: Sequence[float]) -> None:
+        self.members, self.weights = members, weights
+        self.spec = members[0].spec
+        # An input with no rate of its own must last equally long for every member.
+        self.corpus_fps = next((member.corpus_fps for member in members if member.corpus_fps), None)
+        for member in members:
+            member.corpus_fps = self.corpus_fps
+        openers = {o.stream.name: o for member in members for o in member.openers}
+        self.openers = sorted(openers.values(), key=lambda o: MEDIA_COLUMNS.index(o.modality))
+
+    def check_live(self) -> None:
+        raise InputError('An ensemble of continuous models reads files. Run one member live.')
+
+    def predict(self, recording: Recording, request: Request) -> Result:
+        return self._run(recording.clip, {}, request)[0]
+
+    def _run(
+        self, source: Source, cells: dict[str, Any], request: Request
+    ) -> tuple[Result, Recording]:
+        readers = []
+        for camera in (source, *request.other_cameras):
+            # Finding keypoints costs more than reading them, so members that can share them do.
+            opened: dict[str, Recording] = {}
+            for member, weight in zip(self.members, self.weights, strict=True):
+                if (way := _way_of_opening(member)) not in opened:
+                    opened[way] = member.open(camera, **cells)
+                readers.append(Reader(member, opened[way], weight))
+        return predict_together(readers, request), readers[0].recording
+
+
+def _way_of_opening(member: ContinuousRecognizer) -> str:
+    streams = [(o.stream.name, o.stream.settings, o.frame_multiple) for o in member.openers]
+    return repr((streams, member.spec.fps, member.spec.layout))
+
+
+def find_spikes(
+    search: PieceSearch, log_probs: Iterable[np.ndarray], labels: list[int] | None
+) -> list[Spike]:
+    """Decode stretches of S×C log-probabilities, or align the ``labels`` to them."""
+    if labels is None:
+        return list(decode_stream(log_probs, search))
+    # Of a long video's scores, only those of its own glosses are held.
+    classes, columns = np.unique([BLANK, *labels], return_inverse=True)
+    scores = np.concatenate([stretch[:, classes] for stretch in log_probs])
+    spikes = force_align(scores, columns[1:].tolist())
+    return [spike._replace(label=label) for spike, label in zip(spikes, labels, strict=True)]
+
+
+def _encode(model: ContinuousRecognizer, sentence: Sentence, frames: int) -> list[int]:
+    glosses = normal_text(sentence if isinstance(sentence, str) else ' '.join(sentence)).split()
+    if not glosses:
+        raise InputError('there are no glosses to align. Name them, or leave out --glosses.')
+    steps = model.network.step_map.steps(frames)
+    check_limit(steps * len(glosses), MAX_ALIGNMENT_CELLS, 'steps × glosses', 'one alignment')
+    for gloss in glosses:
+        if gloss not in model.vocabulary:
+            known = {name.casefold(): name for name in model.spec.glosses}
+            close = difflib.get_close_matches(gloss.casefold(), known, n=1)
+            remedy = f'Did you mean "{known[close[0]]}"?' if close else 'Leave it out.'
+            raise InputError(f'the model does not know the gloss "{gloss}". {remedy}')
+    if (needed := model.network.step_map.frames_needed(glosses)) > frames:
+        raise InputError(
+            f"{len(glosses)} glosses need {needed} frames at the model's rate, and this has "
+            f'{frames}. Check the glosses and the span.'
+        )
+    return model.vocabulary.encode(glosses)
+
+
+def _with_progress(blocks: Iterable[Frames], recording: Recording) -> Iterator[Frames]:
+    done = 0
+    # A sentence is done before the bar would appear.
+    with closing(Progress(recording.clip.id, len(recording), delay=2)) as progress:
+        for block in blocks:
+            yield block
+            done += count_frames(block)
+            progress.show(done)
+
+
+def log_probabilities(logits: np.ndarray) -> np.ndarray:
+    """Of S×C logits, which are refused unless finite."""
+    if not np.isfinite(logits).all():
+        raise InputError('the model gives non-finite logits. Check its weights and its input.')
+    return log_softmax(logits)

@@ -1,0 +1,133 @@
+"""An isolated model as a maker of vectors, and as the body of an enrolled checkpoint."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mmslr.checkpoints import Checkpoint, without_pretrained
+from mmslr.decoding.calibration import META_KEY as CALIBRATION
+from mmslr.decoding.calibration import Calibration, fit_calibration
+from mmslr.media import Keypoints
+from mmslr.recognition.gallery import Example, Gallery, fit_prototypes, unit
+from mmslr.recognition.pipeline import Pipeline
+from mmslr.recognition.shipped_graphs import HEAD, without_head
+from mmslr.recognition.steps.landmarks import as_keypoints
+from mmslr.safety import InputError
+from mmslr.safety.errors import NobodyFound
+from mmslr.structures import Clip
+from mmslr.structures.frames import Frames, as_array
+
+_BATCH = 64
+# For cosines, where the examples are too few to say better.
+_USUAL, _LEEWAY = Calibration(temperature=0.07, none_logit=0.62), 0.1
+_MOST_TO_CALIBRATE_ON = 1000
+
+# A classifier's config, its weights, and the cosine of "none of these".
+_Head = tuple[dict[str, Any], dict[str, np.ndarray], float]
+
+
+class Encoder:
+    """Turns clips into unit vectors, which point the same way for one sign.
+
+    Args:
+        checkpoint: That of an ``ISLRRecognizer``, with arrays as its weights.
+        network: From some clips' inputs to their B×D features.
+    """
+
+    def __init__(
+        self, checkpoint: Checkpoint, network: Callable[[Sequence[Frames]], np.ndarray]
+    ) -> None:
+        self.checkpoint, self._network = checkpoint, network
+        self._pipeline = Pipeline(checkpoint.test_pipeline, checkpoint.spec, checkpoint.path)
+        self._reads_landmarks = checkpoint.config['model']['backbone']['type'] == 'LandmarkEncoder'
+
+    def examples(self, clips: Sequence[Clip]) -> list[Example | None]:
+        """``None`` for a clip with no raised hand. Videos' keypoints are found on all cores."""
+        for opener in self._pipeline.openers:
+            opener.stream.expect_layout(self.checkpoint.spec.layout)
+            with suppress(NobodyFound):
+                opener.stream.prepare(clips)
+        examples: list[Example | None] = []
+        for first in range(0, len(clips), _BATCH):
+            batch = clips[first : first + _BATCH]
+            examples += self._encode(batch, [self.inputs(clip) for clip in batch])
+        return examples
+
+    def read_again(self, example: Example) -> Example:
+        """An example of another encoder, from the keypoints that it kept."""
+        if example.keypoints is None:
+            raise InputError(
+                f'The example {example.source} kept no keypoints for another encoder to read. '
+                'Leave out --encoder, or enroll its video again with --overwrite.'
+            )
+        clip = Clip(example.source, example.gloss, signer=example.signer)
+        inputs = self.inputs(clip, as_keypoints(example.keypoints))
+        [again] = self._encode([clip], [inputs])
+        if again is None:
+            raise InputError(f'That encoder sees no raised hand in the example {example.source}.')
+        return again._replace(keypoints=example.keypoints)
+
+    def inputs(self, clip: Clip, keypoints: Keypoints | None = None) -> Frames | None:
+        """What the model is fed, or ``None`` if the clip shows no raised hand."""
+        try:
+            inputs = self._pipeline(clip, {'pose': keypoints})
+        except NobodyFound:
+            return None
+        except InputError as error:
+            raise InputError(f'{clip.where}: {error}') from error
+        return inputs.frames if inputs.shows_a_hand else None
+
+    def embed(self, batch: Sequence[Frames]) -> np.ndarray:
+        return unit(self._network(batch))
+
+    def _encode(self, clips: Sequence[Clip], inputs: list[Frames | None]) -> list[Example | None]:
+        examples: list[Example | None] = [None] * len(clips)
+        rows = [row for row, frames in enumerate(inputs) if frames is not None]
+        batch: list[Frames] = [inputs[row] for row in rows]
+        for row, frames, vector in zip(rows, batch, self.embed(batch) if rows else (), strict=True):
+            clip, keypoints = clips[row], as_array(frames) if self._reads_landmarks else None
+            examples[row] = Example(clip.gloss, clip.source, clip.signer, vector, keypoints)
+        return examples
+
+    def with_signs(self, gallery: Gallery) -> Checkpoint:
+        """A calibrated checkpoint that knows the gallery's signs."""
+        source = self.checkpoint
+        # Nothing is built from these here. They are vetted when the new file is opened.
+        config: dict[str, Any] = {'test_cfg': {'type': 'TestLoop'}}
+        for key in ('model', 'test_dataloader', 'test_evaluator', 'test_cfg', 'enrolling'):
+            if key in source.config:
+                config[key] = without_pretrained(source.config[key])
+        # The encoder's corpus is not that of these signs.
+        config['test_dataloader']['dataset'].update(manifest=None, split='dev')
+        if 'enrolling' in config:
+            head, arrays, threshold = _with_known_threshold(gallery, **config['enrolling'])
+        else:
+            head, arrays, threshold = _with_fitted_threshold(gallery)
+        config['model']['cls_head'] = {**head, 'num_classes': None}
+        weights = {HEAD + name: array for name, array in arrays.items()}
+        meta = {CALIBRATION: Calibration(1.0, head['scale'] * threshold).stored()}
+        spec = replace(source.spec, glosses=gallery.glosses)
+        return Checkpoint(without_head(source.state_dict) | weights, config, spec, meta)
+
+
+def _with_known_threshold(
+    gallery: Gallery, temperature: float, signs: Sequence[int], thresholds: Sequence[float]
+) -> _Head:
+    """The encoder says what a match looks like, so that no example can move the threshold."""
+    arrays = fit_prototypes(gallery.vectors, gallery.classes)
+    sizes = {'examples': len(arrays['examples']), 'most': arrays['rows'].shape[1]}
+    threshold = np.interp(np.log(len(gallery.glosses)), np.log(signs), thresholds)
+    return {'type': 'PrototypeHead', 'scale': 1 / temperature, **sizes}, arrays, float(threshold)
+
+
+def _with_fitted_threshold(gallery: Gallery) -> _Head:
+    """Fitted on each example as a stranger's, and as a sign that was not enrolled."""
+    count = len(gallery.classes)
+    rows = np.unique(np.linspace(0, count - 1, _MOST_TO_CALIBRATE_ON).astype(int))
+    cosines = gallery.held_out(rows, gallery.own_cosines(by_signer=True))
+    fitted = fit_calibration(cosines, gallery.classes[rows], _USUAL, _LEEWAY)
+    head = {'type': 'CosineHead', 'scale': 1 / fitted.temperature}
+    return head, {'classes.weight': gallery.means}, fitted.none_logit

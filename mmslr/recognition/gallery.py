@@ -1,0 +1,257 @@
+"""Enrolled signs: their examples, and the classifier that follows from them.
+
+N is examples, C signs and D a vector's width.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmslr.checkpoints import Checkpoint
+from mmslr.safety import InputError
+
+# What an enrolled checkpoint keeps of its examples, so that signs can come and go.
+
+# Version 1 has no keypoints.
+META_KEY, _VERSION = 'examples', 2
+# Batches of other sizes round differently.
+_SAME_VECTOR = 1e-4
+
+
+class Example(NamedTuple):
+    """One performance of a sign. ``source`` is shared by the views of one recording.
+
+    ``keypoints`` are the T×49×4 of ``SelectLandmarks``, if its encoder read those.
+    """
+
+    gloss: str
+    source: str
+    signer: str
+    vector: np.ndarray
+    keypoints: np.ndarray | None = None
+
+
+def distinct(examples: Iterable[Example]) -> list[Example]:
+    """In the order of their glosses, and each once: a copy would vouch for its original."""
+    by_gloss: dict[str, list[Example]] = {}
+    for example in examples:
+        kept = by_gloss.setdefault(example.gloss, [])
+        if all(np.abs(other.vector - example.vector).max() > _SAME_VECTOR for other in kept):
+            kept.append(example)
+    return [example for gloss in sorted(by_gloss) for example in by_gloss[gloss]]
+
+
+def stored_examples(examples: Sequence[Example]) -> dict[str, Any]:
+    """Their entry in a checkpoint's ``meta``: a column for each field."""
+    keypoints = [example.keypoints for example in examples if example.keypoints is not None]
+    return {
+        'version': _VERSION,
+        'gloss': [example.gloss for example in examples],
+        'source': [example.source for example in examples],
+        'signer': [example.signer for example in examples],
+        'vector': np.stack([example.vector for example in examples]),
+        # One array for all, since thousands of small ones load slowly.
+        'keypoints': np.concatenate(keypoints or [np.zeros(0)]),
+        'frames': [0 if one.keypoints is None else len(one.keypoints) for one in examples],
+    }
+
+
+def read_examples(checkpoint: Checkpoint) -> list[Example]:
+    if META_KEY not in checkpoint.meta:
+        raise InputError(
+            f'{checkpoint.path}: `mmslr enroll` did not write it, so it holds no examples. To use '
+            'it as the encoder, name it with --encoder.'
+        )
+    try:
+        stored = checkpoint.meta[META_KEY]
+        if stored['version'] <= _VERSION:
+            columns = (
+                stored['gloss'],
+                stored['source'],
+                stored['signer'],
+                np.asarray(stored['vector']),
+            )
+            return [Example(*row) for row in zip(*columns, _keypoints_of(stored), strict=True)]
+    except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise InputError(f'{checkpoint.path}: its examples are damaged. Copy it again.') from error
+    raise InputError(f'{checkpoint.path}: a later version of mmslr enrolled it. Upgrade mmslr.')
+
+
+def _keypoints_of(stored: dict[str, Any]) -> list[np.ndarray | None]:
+    if stored['version'] == 1:
+        return [None] * len(stored['gloss'])
+    if sum(stored['frames']) != len(stored['keypoints']):
+        raise ValueError('the frames do not add up')
+    parts = np.split(np.asarray(stored['keypoints']), np.cumsum(stored['frames'])[:-1])
+    return [part if len(part) else None for part in parts]
+
+
+# Each sign as the mean of its examples, and how well those tell the signs apart.
+
+_ROWS_AT_A_TIME = 512
+
+
+class Confusion(NamedTuple):
+    """``times`` of the ``examples`` of ``gloss`` were ``taken_for`` another."""
+
+    gloss: str
+    taken_for: str
+    times: int
+    examples: int
+
+
+class Gallery:
+    """The signs that some examples show.
+
+    Attributes:
+        glosses: The C signs, sorted.
+        classes: Each of the N examples' place among them.
+        vectors, means: N×D and C×D unit vectors.
+    """
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.glosses = tuple(sorted({example.gloss for example in examples}))
+        places = {gloss: index for index, gloss in enumerate(self.glosses)}
+        self.classes = np.array([places[example.gloss] for example in examples])
+        self.vectors = np.stack([example.vector for example in examples])
+        self._sums = sum_by(self.classes, self.vectors)
+        self.means = unit(self._sums)
+        self._sources = [example.source for example in examples]
+        self._signers = [example.signer or example.source for example in examples]
+
+    def own_cosines(self, by_signer: bool = False) -> np.ndarray:
+        """N: each example's with the mean of its sign's others, or -inf if there are none.
+
+        Other views of its recording are left out with it. With ``by_signer`` so is all that its
+        signer gave, unless nothing would be left.
+        """
+        cosines = self._without(self._sources)
+        if by_signer:
+            strict = self._without(self._signers)
+            return np.where(np.isfinite(strict), strict, cosines)
+        return cosines
+
+    def held_out(self, rows: np.ndarray, own_cosines: np.ndarray) -> np.ndarray:
+        """Some examples' cosines with all C signs, as if they had not been enrolled."""
+        cosines = self.vectors[rows] @ self.means.T
+        cosines[np.arange(len(rows)), self.classes[rows]] = own_cosines[rows]
+        return cosines
+
+    def leave_one_out(self) -> tuple[int, list[Confusion]]:
+        """How many examples could be tested, and the mistakes, the most frequent first."""
+        own = self.own_cosines()
+        tested = np.flatnonzero(np.isfinite(own))
+        pairs: Counter[tuple[int, int]] = Counter()
+        for rows in blocks(tested):
+            pairs.update(
+                zip(self.classes[rows], self.held_out(rows, own).argmax(axis=1), strict=True)
+            )
+        counts, names = np.bincount(self.classes), self.glosses
+        return len(tested), [
+            Confusion(names[true], names[found], times, int(counts[true]))
+            for (true, found), times in pairs.most_common()
+            if true != found
+        ]
+
+    def closest_pairs(self, count: int) -> list[tuple[str, str, float]]:
+        """The signs that are most alike, with their cosines. One example of each is enough."""
+        pairs = set()
+        for rows in blocks(np.arange(len(self.means))) if len(self.means) > 1 else ():
+            cosines = self.means[rows] @ self.means.T
+            cosines[np.arange(len(rows)), rows] = -np.inf
+            pairs |= {
+                (min(pair), max(pair)) for pair in zip(rows, cosines.argmax(axis=1), strict=True)
+            }
+        names, means = self.glosses, self.means
+        found = [(names[a], names[b], float(means[a] @ means[b])) for a, b in sorted(pairs)]
+        return sorted(found, key=lambda pair: -pair[2])[:count]
+
+    def _without(self, names: Sequence[str]) -> np.ndarray:
+        numbers: dict[tuple[int, str], int] = {}
+        keys = zip(self.classes.tolist(), names, strict=True)
+        groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        others = self._sums[self.classes] - sum_by(groups, self.vectors)[groups]
+        has_others = np.bincount(self.classes)[self.classes] > np.bincount(groups)[groups]
+        return np.where(has_others, (self.vectors * unit(others)).sum(axis=1), -np.inf)
+
+
+def blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(_ROWS_AT_A_TIME, len(rows), _ROWS_AT_A_TIME))
+
+
+def sum_by(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    sums = np.zeros((groups.max() + 1, vectors.shape[1]), vectors.dtype)
+    np.add.at(sums, groups, vectors)
+    return sums
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
+# The weights of a ``PrototypeHead``, from the unit vectors of some examples.
+
+# Of one sign, for the nearest example. All of them count in its mean.
+_MOST_EXAMPLES = 32
+# Whitening is mild: it starts from nothing with a few examples, and levels off with hundreds.
+_RIDGE_SHARE, _RIDGE = 5.0, 200.0
+# A sign with a take that is less like its other takes than this may have a wrong one.
+_DOUBTFUL_COSINE = 0.2
+# A sign is charged half of the mean excess of its nearest neighbours' cosines over that of chance.
+_NEIGHBOURS, _CHANCE_COSINE = 10, 0.2
+
+
+def fit_prototypes(vectors: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarray]:
+    """For N×D ``vectors``, and each one's class."""
+    whitening = fit_whitening(vectors, classes)
+    vectors = unit(vectors @ whitening)
+    means = unit(sum_by(classes, vectors))
+    by_sign = np.split(np.argsort(classes, kind='stable'), np.bincount(classes).cumsum()[:-1])
+    by_sign = [own[_most_varied(vectors[own])] for own in by_sign]
+    most = max(map(len, by_sign))
+    kept, rows = np.unique([np.resize(own, most) for own in by_sign], return_inverse=True)
+    return {
+        'whitening': whitening,
+        'means': means,
+        'examples': vectors[kept],
+        'rows': rows.reshape(-1, most),
+        'penalties': crowding(means),
+    }
+
+
+def fit_whitening(vectors: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """A D×D map that shrinks the directions in which the examples of one sign differ."""
+    sums = sum_by(classes, vectors)[classes]
+    with_others = (vectors * unit(sums - vectors)).sum(axis=1)
+    # A wrong take would shrink the very direction that tells two signs apart.
+    is_sound = ~np.isin(classes, classes[with_others < _DOUBTFUL_COSINE])
+    residuals = (vectors - unit(sums))[is_sound]
+    scatter = residuals.T @ residuals
+    ridge = (_RIDGE_SHARE * np.trace(scatter) + _RIDGE) / len(scatter)
+    spreads, directions = np.linalg.eigh(scatter)
+    return ((directions / np.sqrt(1 + spreads / ridge)) @ directions.T).astype(np.float32)
+
+
+def crowding(means: np.ndarray) -> np.ndarray:
+    """For each sign, how near it is to many others, and so to any stranger's sign.
+
+    With this taken off its cosine, one threshold serves a dozen signs and a dictionary.
+    """
+    penalties = []
+    for rows in blocks(np.arange(len(means))):
+        excess = np.maximum(means[rows] @ means.T - _CHANCE_COSINE, 0)
+        excess[np.arange(len(rows)), rows] = 0
+        penalties.append(np.sort(excess, axis=1)[:, -_NEIGHBOURS:].sum(axis=1) / _NEIGHBOURS / 2)
+    return np.concatenate(penalties)
+
+
+def _most_varied(vectors: np.ndarray) -> np.ndarray:
+    """Some rows, each the least like those before it, so that every variant keeps one."""
+    if len(vectors) <= _MOST_EXAMPLES:
+        return np.arange(len(vectors))
+    chosen = [0]
+    while len(chosen) < _MOST_EXAMPLES:
+        chosen.append(int((vectors @ vectors[chosen].T).max(axis=1).argmin()))
+    return np.array(chosen)

@@ -1,0 +1,215 @@
+"""Every occurrence of an isolated model's signs, in a long recording or a live stream."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mmslr.decoding.spotting import LONGEST, NO_MATCHES, Matches, Span, SpanDecoder, SpanFilter
+from mmslr.recognition.pipeline import Inputs
+from mmslr.recognition.recognizer import Recording
+from mmslr.recognition.steps.landmarks import has_raised_hand
+from mmslr.safety import InputError
+from mmslr.safety.errors import NobodyFound
+from mmslr.structures import Clip
+from mmslr.structures.frames import as_array
+from mmslr.structures.glosses import TimedGloss
+from mmslr.structures.sign_landmarks import JOINTS, RATE
+
+# A video's keypoints are found this many seconds at a time, which bounds the memory.
+STRETCH = 60.0
+_LONGEST_DROP, _ROUNDING = 2.0, 2e-3  # seconds
+
+# From a first frame and a stop to what the model's pipeline makes of them, or None for nobody.
+InputsOf = Callable[[int, int], Inputs | None]
+# A frame's tags, as log-probabilities, and the spans that end with it.
+Evidence = Iterator[tuple[np.ndarray, Matches]]
+
+
+def spot_signs(
+    model: Any,
+    clip: Clip,
+    open_span: Callable[[float | None, float], Recording],
+    sensitivity: float,
+) -> tuple[list[TimedGloss], Recording]:
+    """The signs in order, and the last stretch of the recording. ``model`` is calibrated."""
+    last = math.inf if clip.end is None else clip.end
+    wanted = min((clip.start or 0) + STRETCH, last)
+    recording = open_span(clip.start, wanted)
+    spotter, found = Spotter(model, recording.start, sensitivity), []
+    while True:
+        end = float(recording.times[-1])
+        # A stretch that falls short by more than some dropped frames is the recording's last.
+        over = wanted >= last or end < wanted - _LONGEST_DROP
+        found += spotter.read(recording.clip, recording.opened, end, over)[0]
+        if over:
+            return [sign.rounded() for sign in found], recording
+        wanted = min(wanted + STRETCH, last)
+        recording = open_span(spotter.needed_from, wanted)
+
+
+class Spotter:
+    """Gives a recording to a ``SpanDecoder`` as it comes. It holds no frames.
+
+    Args:
+        model: A calibrated ``IsolatedRecognizer``.
+        start: When the recording starts, in seconds.
+        sensitivity: The highest chance of "none of these" at which a span gets its gloss.
+        live: A model that reads whole clips judges only the newest, so as not to fall behind.
+    """
+
+    def __init__(self, model: Any, start: float, sensitivity: float, live: bool = False) -> None:
+        self._model, self._start = model, start
+        self._matcher = _ByFrames(model) if model.network.frames else _ByWindows(model, live)
+        self._decoder, self._next = SpanDecoder(), 0
+        self._filter = SpanFilter(sensitivity, self._matcher.support, self._matcher.repeat_gap)
+
+    @property
+    def needed_from(self) -> float:
+        """Frames before this time may be dropped."""
+        return self._seconds(max(self._next - self._matcher.context, 0))
+
+    def read(
+        self, clip: Clip, opened: Mapping[str, Any], now: float, over: bool, origin: float = 0.0
+    ) -> tuple[list[TimedGloss], list[TimedGloss]]:
+        """The signs that are newly settled by ``now``, and the guess at those after them.
+
+        The ``opened`` streams reach from ``needed_from`` to ``now``. Their own clock starts at
+        ``origin``.
+        """
+
+        def inputs(first: int, stop: int) -> Inputs | None:
+            start, end = max(self._seconds(first) - origin, 0), self._seconds(stop) - origin
+            try:
+                span = replace(clip, start=start, end=end)
+                return self._model.pipeline(span, opened)
+            except NobodyFound:
+                return None
+
+        rate = self._matcher.rate
+        if over:
+            frames = max(math.ceil((now - self._start - _ROUNDING) * rate), 1)
+        else:
+            frames = math.floor((now - self._start + _ROUNDING) * rate)
+        final = []
+        for tags, matches in self._matcher.read(inputs, self._next, frames, over):
+            final += self._decoder.add(tags, matches)
+            self._next += 1
+        guess = self._decoder.guess()
+        if over:
+            final, guess = final + guess, []
+        settled = self._filter.add(final)
+        tentative = copy.deepcopy(self._filter).add(guess)
+        return self._glosses(settled, now), self._glosses(tentative, now)
+
+    def _glosses(self, spans: list[Span], now: float) -> list[TimedGloss]:
+        glosses = []
+        for span in spans:
+            times = self._seconds(span.first), min(self._seconds(span.stop), now)
+            glosses.append(
+                TimedGloss(self._model.spec.glosses[span.label], *times, span.confidence)
+            )
+        return glosses
+
+    def _seconds(self, frame: int) -> float:
+        return self._start + frame / self._matcher.rate
+
+
+class _ByFrames:
+    """For a network that gives each frame a vector and its tags. Every span is tried."""
+
+    # A span's vector also takes in the next frame, which still sees the sign's end.
+    _AFTER = 1
+    _SHORTEST = 3
+    # A hand can be lost within a sign for so many frames. After that, these are a frame's tags.
+    _LOST, _AT_REST = 3, np.log([0.8, 0.02, 0.18])
+    # A hold that outlasts the longest span is still one sign.
+    repeat_gap = 0
+    support = 1.5
+    # The best of many spans matches better by chance than one whole clip does.
+    _DOUBT = 0.9
+
+    def __init__(self, model: Any) -> None:
+        self._model, self._network = model, model.network.frames
+        self.rate = self._network.rate
+        self.context = self._network.reach + LONGEST
+
+    def read(self, inputs: InputsOf, done: int, frames: int, over: bool) -> Evidence:
+        ready = frames if over else frames - self._network.ahead - self._AFTER
+        if ready <= done:
+            return
+        first = max(done - self.context, 0)
+        landmarks = self._landmarks(inputs(first, frames), frames - first)
+        vectors, tags = self._network.read(landmarks)
+        sums = np.pad(vectors.cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
+        raised = np.pad(has_raised_hand(landmarks).cumsum(), (1, 0))
+        for stop in range(done - first + 1, ready - first + 1):
+            lengths = np.arange(self._SHORTEST, min(stop, LONGEST) + 1)
+            lengths = lengths[raised[stop] > raised[stop - lengths]]
+            matches = NO_MATCHES
+            if len(lengths):
+                starts, end = stop - lengths, min(stop + self._AFTER, len(vectors))
+                means = (sums[end] - sums[starts]) / (end - starts)[:, None]
+                logits = self._network.classify(means.astype(np.float32))
+                matches = _match(self._model, lengths, logits, self._DOUBT)
+            is_at_rest = raised[stop] == raised[max(stop - 1 - self._LOST, 0)]
+            yield self._AT_REST if is_at_rest else tags[stop - 1], matches
+
+    @staticmethod
+    def _landmarks(inputs: Inputs | None, frames: int) -> np.ndarray:
+        if inputs is None:
+            return np.zeros((frames, len(JOINTS), 4), np.float32)
+        if len(inputs.frames) < frames:
+            raise InputError('To spot signs, the test pipeline must keep every frame.')
+        return as_array(inputs.frames)[:frames]
+
+
+class _ByWindows:
+    """For a model that reads only whole clips. It has no tags, and a few spans are tried."""
+
+    # From a sign within a sentence to one that is shown slowly, with the hands' rise and fall.
+    # Shorter windows find signs in the transitions of any signing.
+    _LENGTHS = (9, 12, 18, 24)
+    _HOP = 2
+    # Only a match makes a span worth its start.
+    _TAGS = np.log([0.42, 0.16, 0.42])
+    # A calibration expects half of all clips to be known signs. Far fewer windows are.
+    _DOUBT = 1.5
+    # The halves of a sign with a repeated movement each look like the whole.
+    repeat_gap = 12
+    # With no tags, unknown signs leave no spans, so neighbours would only ever vote in favour.
+    support = 0.0
+    rate, context = RATE, max(_LENGTHS)
+
+    def __init__(self, model: Any, live: bool) -> None:
+        self._model, self._live = model, live
+
+    def read(self, inputs: InputsOf, done: int, frames: int, over: bool) -> Evidence:
+        for stop in range(done + 1, frames + 1):
+            is_last = stop == frames
+            is_due = is_last if self._live else stop % self._HOP == 0 or (is_last and over)
+            lengths = [length for length in self._LENGTHS if length <= stop]
+            if is_last and over and not lengths:
+                lengths = [stop]
+            yield self._TAGS, self._judge(inputs, stop, lengths) if is_due else NO_MATCHES
+
+    def _judge(self, inputs: InputsOf, stop: int, lengths: list[int]) -> Matches:
+        windows = {}
+        for length in lengths:
+            window = inputs(stop - length, stop)
+            if window and window.shows_a_hand:
+                windows[length] = window.frames
+        if not windows:
+            return NO_MATCHES
+        logits = self._model.network.logits(list(windows.values()))
+        return _match(self._model, np.array(list(windows)), logits, self._DOUBT)
+
+
+def _match(model: Any, lengths: np.ndarray, logits: np.ndarray, doubt: float) -> Matches:
+    logits = logits.astype(np.float64)
+    scores, _ = model.calibration.probabilities(logits)
+    log_odds = -model.calibration.log_odds_of_none(logits) - doubt
+    return Matches(lengths, scores.argmax(axis=1), log_odds, scores.max(axis=1))

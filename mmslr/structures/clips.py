@@ -1,0 +1,125 @@
+"""One row of a manifest, and the camera positions that it can name."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mmslr.safety import InputError
+
+# Camera positions and their names.
+
+FRONT = 'Front'
+# The avatar from the front: a control, and so no side view.
+FRONT_RENDERED = 'FrontRendered'
+FRONTAL_VIEWS = (FRONT, FRONT_RENDERED)
+# The result of several cameras together, which is neither frontal nor from the side.
+POOLED = 'Pooled'
+NAMED_VIEWS = (FRONT, 'R90', 'L60', 'R45', 'L30', 'D30', 'U30')
+RANDOM_VIEW_LIMITS = (90, 30)  # of yaw and of pitch, to either side
+
+_NAME = re.compile(r'(?:([RL])(\d+(?:\.\d+)?))?(?:([UD])(\d+(?:\.\d+)?))?')
+
+
+@dataclass(frozen=True)
+class View:
+    """Where the camera stands, in degrees: toward the signer's own right, and above."""
+
+    yaw: float = 0.0
+    pitch: float = 0.0
+
+    @classmethod
+    def parse(cls, name: str) -> 'View':
+        """Read a name such as ``Front``, ``R45``, ``U30`` or ``L20D10``."""
+        if name == FRONT:
+            return cls()
+        match = _NAME.fullmatch(name)
+        if not name or not match or float(match[2] or 0) > 180 or float(match[4] or 0) > 90:
+            raise InputError(
+                f'"{name}" is not a view. Write Front, or R or L with a yaw up to 180 and U or D '
+                'with a pitch up to 90, such as R45, U30 or L20D10.'
+            )
+        yaw, pitch = float(match[2] or 0), float(match[4] or 0)
+        return cls(-yaw if match[1] == 'L' else yaw, -pitch if match[3] == 'D' else pitch)
+
+    @property
+    def name(self) -> str:
+        yaw = f'{"R" if self.yaw > 0 else "L"}{abs(self.yaw):g}' if self.yaw else ''
+        pitch = f'{"U" if self.pitch > 0 else "D"}{abs(self.pitch):g}' if self.pitch else ''
+        return yaw + pitch or FRONT
+
+
+# One row of a manifest.
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """A recording, or a span of one, with its label. The fields are the manifest's columns."""
+
+    id: str
+    gloss: str = ''
+    split: str = 'train'
+    view: str = FRONT
+    source: str = ''
+    video: Path | None = None
+    depth: Path | None = None
+    pose: Path | None = None
+    layout: str = ''
+    fps: float | None = None
+    signer: str = ''
+    start: float | None = None
+    end: float | None = None
+    box: tuple[int, int, int, int] | None = None
+    extra: Mapping[str, str] = field(default_factory=dict)
+    row: int | None = field(default=None, compare=False)
+    # A pixel's width over its height, where the video's pixels are not square.
+    pixel_aspect: float | None = None
+    # The fitted motion that `mmslr synthesize` kept.
+    motion_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not self.source:
+            object.__setattr__(self, 'source', self.id)
+
+    @property
+    def glosses(self) -> tuple[str, ...]:
+        """The label as a sentence. For an isolated sign, ``gloss`` is the label."""
+        return tuple(self.gloss.split())
+
+    @property
+    def in_corpus(self) -> bool:
+        """Whether a manifest or a folder of signs named it, and not just its path."""
+        return bool(self.row or self.gloss)
+
+    @property
+    def where(self) -> str:
+        """How a message names this clip."""
+        return f'clip "{self.id}"' + (f' (row {self.row})' if self.row else '')
+
+
+# The rows of a manifest that show one utterance from several cameras.
+
+
+def group_cameras(clips: Sequence[Clip], views: Sequence[str] | None = None) -> list[list[int]]:
+    """For each ``source``, its places among ``clips``: in the order of ``views``, or their own."""
+    found = list(dict.fromkeys(clip.view for clip in clips))
+    if absent := [view for view in views or () if view not in found]:
+        raise InputError(f'No clip has the view "{absent[0]}". Check the view column.')
+    groups: dict[str, list[int]] = {}
+    for index, clip in enumerate(clips):
+        group = groups.setdefault(clip.source, [])
+        group.append(index)
+        if (first := clips[group[0]]).glosses != clip.glosses:
+            raise InputError(
+                f'{first.where} and {clip.where} have one source, and other glosses. Give each '
+                'utterance a source of its own.'
+            )
+    if len(groups) == len(clips):
+        raise InputError(
+            'No utterance has several cameras to pool. Give its rows the same source and each its '
+            'own view, or leave out --cameras.'
+        )
+    if views:
+        for group in groups.values():
+            group.sort(key=lambda index: views.index(clips[index].view))
+    return list(groups.values())

@@ -1,1 +1,0 @@
-"""Many clips: which to take, what is already done, and the manifest that results."""

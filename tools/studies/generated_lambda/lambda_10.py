@@ -1,0 +1,4 @@
+# SSD's weight λ is 10, on the synthetic corpus.
+_base_ = 'mmslr::generated/canonslr_long.py'
+
+_base_.custom_hooks[0].weight = 10.0

@@ -1,0 +1,4 @@
+# TME after stage 1, on the synthetic corpus.
+_base_ = 'mmslr::generated/canonslr_long.py'
+
+model = dict(neck=dict(stages=(1,)))

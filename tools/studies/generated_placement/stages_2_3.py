@@ -1,0 +1,4 @@
+# TME after stages 2 and 3, on the synthetic corpus.
+_base_ = 'mmslr::generated/canonslr_long.py'
+
+model = dict(neck=dict(stages=(2, 3)))
