@@ -1,11 +1,10 @@
 """``enroll_signs``: a recognizer from a few examples of each sign, with no training."""
 
-import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mmslr.apis.recognition import export_onnx, load_recognizer
+from mmslr.apis.recognition import load_recognizer, write_onnx
 from mmslr.checkpoints import Checkpoint, shipped_encoder, write_checkpoint
 from mmslr.checkpoints.format import read_array_checkpoint
 from mmslr.compat.mmaction import load_plugin
@@ -78,9 +77,7 @@ def enroll_signs(
     gallery = Gallery(examples)
     checkpoint = model.with_signs(gallery)
     if as_onnx:
-        with tempfile.TemporaryDirectory(prefix='mmslr-') as folder:
-            write_checkpoint(Path(folder, 'signs.pth'), checkpoint)
-            export_onnx(Path(folder, 'signs.pth'), out)
+        write_onnx(out, checkpoint)
     else:
         checkpoint.meta[EXAMPLES] = stored_examples(examples)
         with replacing(out):

@@ -1,7 +1,9 @@
 """Loading a model of any kind, and exporting one."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +16,7 @@ from mmslr.recognition.onnx_models import onnx_recognizer
 from mmslr.recognition.recognizer import Recognizer
 from mmslr.recognition.shipped_graphs import classifier_graph
 from mmslr.safety import InputError, check_outputs
-from mmslr.structures import Manifest, read_manifest
+from mmslr.structures import Clip, Manifest, read_manifest
 from mmslr.structures.config_files import read_config
 from mmslr.structures.manifest import files_of
 
@@ -40,14 +42,14 @@ def load_recognizer(
         if path.suffix in _CONFIG_SUFFIXES or not (path.suffix or path.exists()):
             load_plugin()
             source = read_config(os.fspath(source))
-        elif str(device or 'cpu') == 'cpu' and (graph := _shipped_graph_of(path)):
-            recognizer = onnx_recognizer(graph, path, 'cpu')
-            recognizer.load_module = lambda: restore_model(read_checkpoint(path))
-            return recognizer
         else:
-            source = read_checkpoint(path)
+            source = _read(path)
     if isinstance(source, Checkpoint):
         _refuse_encoder(source)
+        if str(device or 'cpu') == 'cpu' and (graph := classifier_graph(source)):
+            recognizer = onnx_recognizer(graph, source.path, 'cpu')
+            recognizer.load_module = partial(restore_model, source)
+            return recognizer
     load_plugin()
     from mmslr.engine.torch_backend import torch_recognizer
 
@@ -99,25 +101,31 @@ def export_onnx(
     manifest = read_manifest(data) if isinstance(data, str | Path) else data
     calibration = [manifest.path, *files_of(manifest.clips)] if manifest else []
     check_outputs([out], [checkpoint, *calibration])
-    if not int8 and (graph := _shipped_graph_of(Path(checkpoint))):
-        return write_model(out, graph)
-
-    stored, clips = read_checkpoint(checkpoint), None
+    stored, clips = _read(Path(checkpoint)), None
     _refuse_encoder(stored)
     if manifest:
         training = [clip for clip in manifest.clips if clip.split == 'train']
         clips = training or manifest.clips or manifest.split('train')
-    from mmslr.engine.export import export_checkpoint
-
-    write_model(out, export_checkpoint(stored, clips))
+    write_onnx(out, stored, clips)
 
 
-def _shipped_graph_of(path: Path) -> Any:
-    """``None`` if none fits. A checkpoint that needs torch may be large, so its shapes decide."""
-    if (shapes := peek_at_checkpoint(path)) is None:
-        return None
-    _refuse_encoder(shapes)
-    return classifier_graph(shapes) and classifier_graph(read_array_checkpoint(path))
+def write_onnx(
+    out: str | Path, checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None = None
+) -> None:
+    """From a shipped graph if one fits, and otherwise by tracing the torch model."""
+    if int8_clips or (graph := classifier_graph(checkpoint)) is None:
+        load_plugin()
+        from mmslr.engine.export import export_checkpoint
+
+        graph = export_checkpoint(checkpoint, int8_clips)
+    write_model(out, graph)
+
+
+def _read(path: Path) -> Checkpoint:
+    """Without torch, unless the model will need it anyway. Its weights' shapes tell which."""
+    shapes = peek_at_checkpoint(path)
+    is_light = shapes and (not shapes.spec.glosses or classifier_graph(shapes))
+    return read_array_checkpoint(path) if is_light else read_checkpoint(path)
 
 
 def _refuse_encoder(stored: Checkpoint) -> None:

@@ -48,7 +48,7 @@ class _ArrayUnpickler(DataUnpickler):
     def __init__(self, archive: zipfile.ZipFile, shapes_only: bool) -> None:
         self._archive, self._shapes_only = archive, shapes_only
         self._folder = archive.namelist()[0].partition('/')[0]
-        self._storages: dict[str, bytes] = {}
+        self._storages: dict[str, bytearray] = {}
         content = io.BytesIO(archive.read(f'{self._folder}/data.pkl'))
         super().__init__(content, STORAGES | {_REBUILD: self._array})
 
@@ -69,7 +69,7 @@ class _ArrayUnpickler(DataUnpickler):
         if self._shapes_only:
             return np.broadcast_to(np.zeros((), dtype), shape)
         if key not in self._storages:
-            self._storages[key] = self._archive.read(f'{self._folder}/data/{key}')
+            self._storages[key] = bytearray(self._archive.read(f'{self._folder}/data/{key}'))
         numbers = np.frombuffer(self._storages[key], dtype)
         array = tensor_view(numbers, offset, shape, *rest)
         if array.size > numbers.size:

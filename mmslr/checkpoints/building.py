@@ -12,7 +12,7 @@ from mmslr.structures import DataSpec
 
 if TYPE_CHECKING:
     from mmengine.registry import Registry
-    from torch import Tensor, nn
+    from torch import nn
 
 
 def build_model(config: Mapping[str, Any], spec: DataSpec) -> 'nn.Module':
@@ -37,8 +37,10 @@ def build_model(config: Mapping[str, Any], spec: DataSpec) -> 'nn.Module':
         return MODELS.build(config)
 
 
-def load_state(model: 'nn.Module', state: Mapping[str, 'Tensor'], where: object) -> None:
+def load_state(model: 'nn.Module', state: Mapping[str, Any], where: object) -> None:
     """Load every weight or none: a model with a part left random would score in silence."""
+    import torch
+
     wanted = model.state_dict()
     faults = {
         'lacks': [key for key in wanted if key not in state],
@@ -55,7 +57,7 @@ def load_state(model: 'nn.Module', state: Mapping[str, 'Tensor'], where: object)
             f'{where} does not fit the model: it {"; it ".join(found)}. Use the config that it was '
             'trained with, or give the checkpoint itself as the config.'
         )
-    model.load_state_dict(state)
+    model.load_state_dict({key: torch.as_tensor(value) for key, value in state.items()})
 
 
 def restore_model(checkpoint: Checkpoint) -> 'nn.Module':

@@ -62,9 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A data loader's worker wraps the message in its own traceback.
         return _fail(str(error).rpartition('errors.InputError: ')[2].strip())
     except ModuleNotFoundError as error:
-        if error.name not in _HEAVY:
+        if (package := str(error.name).partition('.')[0]) not in _HEAVY:
             raise
-        return _fail(full_install_needed(error.name))
+        return _fail(full_install_needed(package))
     except UnicodeEncodeError as error:
         text = error.object[max(error.start - 40, 0) : error.end + 40]
         return _fail(

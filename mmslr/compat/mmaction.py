@@ -23,7 +23,7 @@ def load_plugin() -> None:
     try:
         importlib.import_module('mmslr.plugin')
     except ModuleNotFoundError as error:
-        if error.name not in ('torch', 'mmaction'):
+        if str(error.name).partition('.')[0] not in ('torch', 'mmaction'):
             raise
         raise full_install_needed('torch and MMAction2') from error
     finally:

@@ -59,8 +59,7 @@ def torch_embedder(checkpoint: Checkpoint, device: Device) -> Callable[[Sequence
             'such as small/isolated_pretrained.py trains.'
         )
     del model.cls_head
-    weights = {name: torch.tensor(value) for name, value in checkpoint.state_dict.items()}
-    load_state(model, without_head(weights), checkpoint.path)
+    load_state(model, without_head(checkpoint.state_dict), checkpoint.path)
     model.eval().to(find_device(device))
 
     @torch.inference_mode()

@@ -25,7 +25,7 @@ from mmslr.structures.tables import write_table
 
 def write_page(path: Path, template: str, trainings: Sequence[Training], **content: Any) -> None:
     """``template`` is ``page.html`` for the curves alone, or one that extends it with a test."""
-    loader = jinja2.PackageLoader('mmslr.visualization')
+    loader = jinja2.PackageLoader('mmslr.evaluation')
     environment = jinja2.Environment(
         loader=loader,
         autoescape=True,

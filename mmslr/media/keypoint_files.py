@@ -165,12 +165,12 @@ def _read_facts(path: Path, array: np.memmap, is_whole: bool | None) -> dict:
         note = file.read() if file.peek(1).startswith(b'{') else b''
     try:
         facts = json.loads(note[:-SEAL_BYTES] if is_whole else note)
-        version, _ = int(facts[_VERSION_KEY]), (facts['layout'], facts['fps'], facts['times'])
+        version = int(facts[_VERSION_KEY])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise _damaged(path) from error
     if version > _VERSION:
         raise InputError(f'{path}: a later version of mmslr wrote these keypoints. Upgrade mmslr.')
-    if version > 1 and not is_whole:
+    if (version > 1 and not is_whole) or not {'layout', 'fps', 'times'} <= facts.keys():
         raise _damaged(path)
     return facts
 

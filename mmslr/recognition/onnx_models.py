@@ -36,7 +36,7 @@ VECTORS, TAGS, MEANS = 'vectors', 'tags', 'means'
 _VERSION_KEY = 'mmslr_format_version'
 
 
-def onnx_recognizer(model: Any, path: Path, device: object = None) -> Recognizer:
+def onnx_recognizer(model: Any, path: Path | None, device: object = None) -> Recognizer:
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     if metadata.get(_VERSION_KEY) not in [str(n) for n in range(1, FRAMES_VERSION + 1)]:
         raise InputError(f'{path}: not a file of this mmslr. Write one with `mmslr export`.')
@@ -92,7 +92,7 @@ def _read_facts(metadata: Mapping[str, str]) -> dict[str, Any]:
     return facts
 
 
-def _assemble(model: Any, facts: dict[str, Any], path: Path, device_type: str) -> Recognizer:
+def _assemble(model: Any, facts: dict[str, Any], path: Path | None, device_type: str) -> Recognizer:
     glosses, streams = tuple(facts['vocabulary']), tuple(facts['streams'])
     spec = DataSpec(glosses, facts['fps'], facts['layout'], streams)
     # The pipeline and the decoder are vetted as those of a checkpoint are.

@@ -22,7 +22,7 @@ def require_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def full_install_needed(module: str | None) -> InputError:
+def full_install_needed(module: str) -> InputError:
     return InputError(
         f'This needs {module}, which the light install leaves out. For the whole of mmslr, run '
         'this in its checkout, in a new environment: pip install ".[all]"'

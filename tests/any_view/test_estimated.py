@@ -34,7 +34,7 @@ def test_the_cache_goes_by_content_span_and_settings(tmp_path, estimates):
 def test_a_damaged_entry_is_made_again(tmp_path, estimates):
     clip = Clip('a', video=write_plain_video(tmp_path / 'a.mp4'))
     first = np.array(EstimatedKeypoints(KNOWN).open(clip).points)
-    (entry,) = (tmp_path / 'cache').rglob('keypoints/*.npy')
+    (entry,) = (tmp_path / 'cache').rglob('keypoints/*')
     entry.write_bytes(entry.read_bytes()[:300])
     np.testing.assert_array_equal(EstimatedKeypoints(KNOWN).open(clip).points, first)
     assert estimates() == 2

@@ -42,7 +42,7 @@ def test_from_a_manifest_of_videos_to_a_new_video(name, videos, tmp_path, estima
     from_file = recognize(video, **options)
     from_frames = recognize(open_frames(video).read(np.arange(8)), fps=12, **options)
     scores = 'logits' if name != 'isolated' else 'pred_score'
-    np.testing.assert_allclose(from_file.get(scores), from_frames.get(scores), atol=1e-4)
+    np.testing.assert_allclose(getattr(from_file, scores), getattr(from_frames, scores), atol=1e-4)
 
     assert main(['test', str(best), '--data', str(videos), '--work-dir', str(tmp_path / 't')]) == 0
     assert main(['recognize', str(best), str(video), '--out', str(tmp_path / 'seen.mp4')]) == 0

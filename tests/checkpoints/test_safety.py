@@ -13,12 +13,12 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis import load_config
 from mmslr.checkpoints import read_checkpoint, restore_model, without_pretrained, write_checkpoint
 from mmslr.checkpoints.stored_config import (
+    TRUST_VARIABLE,
     _registered_components,
     file_arguments,
     is_harmless,
     vet_config,
 )
-from mmslr.checkpoints.weights import TRUST_VARIABLE
 from mmslr.cli.main import main
 from mmslr.safety import InputError
 from mmslr.structures.config_files import shipped_configs

@@ -4,7 +4,7 @@ import sys
 
 def test_our_decoders_are_built_and_run_without_torch_or_openmmlab():
     script = (
-        'import sys, numpy; from mmslr.decoding.decoders import build_decoder;'
+        'import sys, numpy; from mmslr.decoding.search import build_decoder;'
         'log_probs = numpy.log([[0.1, 0.8, 0.1], [0.1, 0.1, 0.8]]);'
         'print(build_decoder()(log_probs), build_decoder({"type": "GreedyDecoder"})(log_probs),'
         '{"torch", "mmengine", "mmaction", "mmcv"} & set(sys.modules))'

@@ -12,6 +12,7 @@ from mmslr.checkpoints import read_checkpoint, shipped_encoder
 from mmslr.engine.pretraining import Pretraining, contrastive_loss
 from mmslr.generated import handshapes
 from mmslr.generated.endless.hand import hand_points
+from mmslr.models.backbones import LandmarkEncoder
 from mmslr.recognition.steps.landmarks import SelectLandmarks
 from mmslr.recognition.steps.sign_description import DescribeSign
 from mmslr.safety import InputError
@@ -65,7 +66,7 @@ def test_an_interrupted_pretraining_ends_with_the_same_weights(tmp_path, monkeyp
         pretrain('parts')
     assert read_checkpoint(tmp_path / 'parts/latest.pth').meta['step'] == 2
     torch.testing.assert_close(pretrain('parts').state_dict, whole.state_dict, rtol=0, atol=0)
-    assert load_encoder(whole).model.backbone.norm.normalized_shape == (16,)
+    assert load_encoder(whole).checkpoint.state_dict['backbone.norm.weight'].shape == (16,)
     with pytest.raises(InputError, match='other settings'):
         pretrain('parts', **{'pretraining.seed': 1})
 
@@ -117,8 +118,10 @@ def test_a_clip_has_the_same_vector_in_a_batch_as_alone(encoder, bodies):
 
 
 @torch.no_grad()
-def test_a_frame_depends_only_on_those_within_reach(encoder, bodies):
-    network, long, frame = encoder.model.backbone, bodies.flatten(0, 1)[None], 84
+def test_a_frame_depends_only_on_those_within_reach(bodies):
+    network = LandmarkEncoder(pretrained='mmslr://sign_encoder').eval()
+    network.init_weights()
+    long, frame = bodies.flatten(0, 1)[None], 84
     near = long[:, frame - network.reach : frame + network.ahead + 1]
     for whole, part in zip(network.read(long), network.read(near), strict=True):
         torch.testing.assert_close(part[0, network.reach], whole[0, frame], atol=1e-3, rtol=1e-3)

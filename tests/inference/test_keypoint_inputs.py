@@ -7,9 +7,10 @@ import torch
 from mmslr.apis import load_config, load_recognizer
 from mmslr.checkpoints import Checkpoint, build_model, write_checkpoint
 from mmslr.datasets import ContinuousSignDataset
+from mmslr.datasets.packing import PackSignInputs
 from mmslr.media import write_keypoints
 from mmslr.recognition.steps.keypoints import LoadKeypoints
-from mmslr.recognition.steps.loading import OpenSignClip, PackSignInputs
+from mmslr.recognition.steps.loading import OpenSignClip
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec, Timeline
 from tests.inference.colours import TIMED, recognize, timed

@@ -21,7 +21,7 @@ def test_an_override_changes_the_glosses(place, tmp_path):
         result = model(film('..RR....GGG.'), keep_features=True)
         assert timed(result.timed_glosses) == [('BLUE', 0.08, 0.88), ('GREEN', 1.04, 1.92)]
         assert model.network.whole == (place not in ('Layers', 'Steps'))
-        assert ('frame_features' in result) == (place not in ('Feat', 'Forward'))
+        assert (result.frame_features is not None) == (place not in ('Feat', 'Forward'))
 
 
 @pytest.mark.parametrize(
@@ -39,13 +39,11 @@ def test_a_model_that_cannot_be_chunked_sees_a_long_video_whole(changes, tmp_pat
             model(np.zeros((20_001, 1, 1, 3), np.uint8))
 
 
-def test_a_way_of_decoding_is_used_and_export_says_that_it_is_left_out(tmp_path, monkeypatch):
-    said = []
-    monkeypatch.setattr('mmslr.engine.export.print_log', lambda *a, **_: said.append(a))
+def test_a_way_of_decoding_is_used_and_export_says_that_it_is_left_out(tmp_path, capsys):
     model, _ = both_forms(tmp_path, model__type='DropsGreen')
     assert timed(model(film('..RR....GGG.')).timed_glosses) == [('RED', 0.08, 0.88)]
     assert model(film('.GG.')).pred_glosses == ()
-    assert 'overrides `forward` or `predict`' in said[0][0]
+    assert 'overrides `forward` or `predict`' in capsys.readouterr().err
 
 
 def test_the_decoder_is_the_heads_own(checkpoint):

@@ -15,6 +15,7 @@ from mmslr.apis import (
     load_recognizer,
     save_ensemble,
 )
+from mmslr.checkpoints import read_checkpoint
 from mmslr.cli.main import main
 from mmslr.recognition.live import GlossStream
 from mmslr.safety import InputError
@@ -67,7 +68,7 @@ def test_cameras_that_each_miss_a_gloss_are_right_together(model):
 
 
 def test_a_member_that_leaves_out_last_frames_does_so_for_itself_alone(checkpoint, tmp_path):
-    steps = load_recognizer(checkpoint, 'cpu').checkpoint.test_pipeline
+    steps = read_checkpoint(checkpoint).test_pipeline
     steps[0]['frame_multiple'] = 16
     short = write_colour_model(tmp_path / 'short.pth', test_dataloader__dataset__pipeline=steps)
     results = []

@@ -68,7 +68,7 @@ def test_chunks_of_any_size_give_a_moving_sum(reach, size, block):
 def test_a_part_that_declares_no_reach_is_warned_of_on_a_long_video(checkpoint, monkeypatch):
     network, warnings = init_recognizer(checkpoint, device='cpu').network, []
     network.layers = [layer._replace(reach=None) for layer in network.layers]
-    monkeypatch.setattr('mmslr.recognition.streaming.warn', warnings.append)
+    monkeypatch.setattr('mmslr.recognition.streaming.tell_once', warnings.append)
     stream_features(network, [], 100)
     assert not warnings
     stream_features(network, [], 1000)
@@ -78,7 +78,9 @@ def test_a_part_that_declares_no_reach_is_warned_of_on_a_long_video(checkpoint, 
 @pytest.mark.parametrize('steps', [8, 9, 12, 13, 41])
 def test_windows_give_each_step_once(model, steps):
     features = torch.rand(4 * steps + 12, 4)
-    windowed = torch.cat(list(stream_logits(model.network, features.split(5), window=8)))
+    windowed = torch.from_numpy(
+        np.concatenate(list(stream_logits(model.network, features.split(5), window=8)))
+    )
     torch.testing.assert_close(windowed, model.network.classify(features))
 
 
@@ -94,7 +96,9 @@ def test_a_seam_lies_where_an_lstm_that_remembers_has_seen_enough(checkpoint):
     whole = model.network.classify(features)
     # A window that starts at step 32 is wrong there, as one that ends there would be.
     assert (model.network.classify(features[4 * 32 :])[0] - whole[32]).abs().max() > 0.1
-    windowed = torch.cat(list(stream_logits(model.network, [features], window=64)))
+    windowed = torch.from_numpy(
+        np.concatenate(list(stream_logits(model.network, [features], window=64)))
+    )
     torch.testing.assert_close(windowed, whole, atol=0.01, rtol=0)
 
 
@@ -108,7 +112,9 @@ def test_a_spike_that_two_windows_place_apart_is_neither_lost_nor_doubled(model,
 
     for place in range(18, 30):
         network = replace(model.network, classify=partial(classify, place))
-        logits = torch.cat(list(stream_logits(network, [torch.arange(4 * 48 + 12)], window=32)))
+        logits = torch.from_numpy(
+            np.concatenate(list(stream_logits(network, [torch.arange(4 * 48 + 12)], window=32)))
+        )
         assert len(logits) == 48 and greedy_search(logits.numpy()) == [1]
 
 

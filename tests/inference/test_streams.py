@@ -159,8 +159,8 @@ def test_a_sample_carries_three_streams_and_depth_follows_the_flip(tmp_path):
     assert inputs['pose'].shape == (5, 2, 2)
 
 
-def test_no_stream_is_dropped_in_silence(tmp_path):
-    with pytest.warns(UserWarning, match='opens video and depth and pose, and the model gets only'):
-        pack(tmp_path)
+def test_no_stream_is_dropped_in_silence(tmp_path, capsys):
+    pack(tmp_path)
+    assert 'opens video and depth and pose, and the model gets only' in capsys.readouterr().err
     with pytest.raises(InputError, match='packs the stream "hands"'):
         pack(tmp_path, streams=('video', 'hands'))

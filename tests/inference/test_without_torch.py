@@ -42,7 +42,7 @@ import json, sys
 
 from mmslr.apis import load_recognizer
 from mmslr.cli.main import main
-from mmslr.inference.live import GlossStream
+from mmslr.recognition.live import GlossStream
 from mmslr.media import open_frames
 
 commands, streams = map(json.loads, sys.argv[1:])

@@ -257,9 +257,9 @@ def test_mmaction2s_video_recognizer_is_a_member_given_its_labels(trained, clip,
     ]
     entry, predict = stock_member(tmp_path, model, pipeline, GLOSSES[::-1])
     logits = predict({'filename': str(clip.video), 'start_index': 0, 'modality': 'RGB'})
-    members = {'tsn': entry, 'swin': {'checkpoint': str(trained['rgb_small'])}}
+    members = {'tsn': entry, 'swin': {'checkpoint': str(trained['rgb_small']), 'weight': 0}}
     save_ensemble(ensemble(members), tmp_path / 'both.pth')
-    found = load_recognizer(tmp_path / 'both.pth')(clip).member_scores['tsn']
+    found = load_recognizer(tmp_path / 'both.pth')(clip).pred_score
     np.testing.assert_allclose(found, logits.softmax(0).flip(0), atol=1e-5)
 
     with pytest.raises(InputError, match='also give the member its `config`, and `labels`'):

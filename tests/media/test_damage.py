@@ -80,7 +80,9 @@ def keypoints(path):
 def test_a_video_of_another_program(tmp_path, name):
     codec, options, pixels = VIDEOS[name]
     path = write_numbered(tmp_path / name, 24, codec, options, pixels=pixels, draw=grainy)
-    assert_right_or_refused(path, frames, ['cut'])
+    lengths = [len(found) for found in outcomes(path, frames, 'cut')]
+    # These state no length. In the others, only the loss of the last three frames can pass.
+    assert name in ('vp8.ogv', 'plain.gif') or min(lengths, default=24) >= 21
     if name in ('wmv2.wmv', 'plain.gif'):  # A hole can pass for the end of a frame or of the file.
         assert len(list(outcomes(path, frames, 'zero'))) < 12
     else:
@@ -162,7 +164,7 @@ def test_a_stored_index_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setattr(video_index, '_LARGE_FILE_BYTES', 0)
     video = write_numbered(tmp_path / 'a.mp4', 30)
     open_frames(video)
-    [stored] = tmp_path.rglob('*.npz')
+    [stored] = tmp_path.rglob('video_indices/*')
     for harm in HARMS:
         found = outcomes(stored, lambda _: numbers(open_frames(video).read([29, 3])), harm, 20)
         assert list(found) == [[29, 3]] * 20

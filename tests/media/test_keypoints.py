@@ -133,12 +133,18 @@ def test_written_keypoints_keep_their_times_through_a_copy(tmp_path):
         assert keypoints.timeline.times == pytest.approx(times)
 
 
-def test_stored_keypoints_of_version_1_open_and_a_later_version_is_refused(tmp_path):
-    keypoints = read_keypoints(STORED / 'keypoints_v1.npy')
+@pytest.mark.parametrize('name', ['keypoints_v1.npy', 'keypoints_v2.npy'])
+def test_stored_keypoints_open(name):
+    keypoints = read_keypoints(STORED / name)
     assert (str(keypoints.layout), keypoints.timeline.fps) == ('points2:xy', 8)
     assert keypoints.timeline.times.tolist() == [0.5, 0.6, 0.75]
-    assert keypoints.points.ravel().tolist() == list(range(12))
-    later = (STORED / 'keypoints_v1.npy').read_bytes().replace(b'points": 1', b'points": 2')
+    assert (
+        keypoints.points.ravel().tolist() == np.load(STORED / name).ravel().tolist() == [*range(12)]
+    )
+
+
+def test_keypoints_of_a_later_version_are_refused(tmp_path):
+    later = (STORED / 'keypoints_v1.npy').read_bytes().replace(b'points": 1', b'points": 3')
     (tmp_path / 'a.npy').write_bytes(later)
     with pytest.raises(InputError, match='Upgrade'):
         read_keypoints(tmp_path / 'a.npy')

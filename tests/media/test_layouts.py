@@ -125,25 +125,25 @@ def test_the_usual_1662_values_need_no_layout(tmp_path):
     np.testing.assert_allclose(found[:, 112, 2], body[:, 16, 2], atol=1e-4)
 
 
-def test_hands_alone_and_a_whole_body_adapt_both_ways():
+def test_hands_alone_and_a_whole_body_adapt_both_ways(capsys):
     points = scattered(4, 133, 3)
     points[:, 91:112, 0] += 500
     hands = adapted(array_keypoints(points, 'wholebody133:xyc'), 'hands42:xy')
     np.testing.assert_array_equal(hands, points[:, 91:, :2])
 
     hands[2] = np.roll(hands[2], 21, axis=0)
-    with pytest.warns(UserWarning, match='have no body'):
-        found = adapted(array_keypoints(hands, 'hands42:xy'))
+    found = adapted(array_keypoints(hands, 'hands42:xy'))
+    assert 'have no body' in capsys.readouterr().err
     np.testing.assert_array_equal(
         found[:, np.r_[9, 10, 91:133], :2], points[:, np.r_[91, 112, 91:133], :2]
     )
     assert found[0, :, 2].nonzero()[0].tolist() == [9, 10, *range(91, 133)]
 
 
-def test_a_lack_of_depth_is_told_and_unknown_joints_are_refused():
+def test_a_lack_of_depth_is_told_and_unknown_joints_are_refused(capsys):
     body = array_keypoints(scattered(2, 17, 3), 'coco17:xyc')
-    with pytest.warns(UserWarning, match='have no z'):
-        assert not adapted(body, 'coco17:xyzc')[..., 2].any()
+    assert not adapted(body, 'coco17:xyzc')[..., 2].any()
+    assert 'have no z' in capsys.readouterr().err
     for keypoints in (body, array_keypoints(scattered(2, 42, 3), 'points:xyc')):
         with pytest.raises(InputError, match='share no joint'):
             adapted(keypoints, 'hands42:xyc')

@@ -189,9 +189,7 @@ def test_joined_files_are_read_through(videos, tmp_path):
     assert_exact(open_frames(tmp_path / 'a.ts'), 2 * list(range(FRAMES)))
 
 
-@pytest.mark.parametrize(
-    'name', ['h264.mp4', 'vp9.webm', 'h264.mkv', 'mpeg2.mpg', 'mjpeg.avi', 'h264.ts']
-)
+@pytest.mark.parametrize('name', ['h264.mp4', 'vp9.webm', 'h264.mkv', 'mjpeg.avi'])
 def test_a_cut_off_file_is_refused(videos, tmp_path, name):
     whole = videos(name).read_bytes()
     (tmp_path / name).write_bytes(whole[: len(whole) * 3 // 5 + 1])

@@ -102,7 +102,7 @@ def test_the_peak_outlasts_the_tensor():
     # In a new process: one that has trained keeps freed memory, and would give the tensor that.
     script = """
 import torch
-from mmslr.engine.peak_memory import peak_mb, reset_peak
+from mmslr.compat.torch import peak_mb, reset_peak
 reset_peak('cpu')
 before = peak_mb('cpu')
 torch.ones(200 << 20, dtype=torch.uint8)

@@ -6,6 +6,7 @@ cut after a row is a shorter file. There the tests hold the damage to the rows t
 
 import json
 import random
+import re
 from dataclasses import astuple
 
 import numpy as np
@@ -130,7 +131,6 @@ TEXTS = {
 }
 
 
-@pytest.mark.filterwarnings('ignore:.*may be cut off')
 @pytest.mark.parametrize('harm', ['cut', 'zero', 'shuffle'])
 @pytest.mark.parametrize('name', TEXTS)
 def test_damage_to_plain_text_is_refused_or_stays_in_its_rows(tmp_path, name, harm):
@@ -146,8 +146,8 @@ def test_damage_to_plain_text_is_refused_or_stays_in_its_rows(tmp_path, name, ha
             assert [found[key] for key in spared] == [right[key] for key in spared]
 
 
-def test_a_table_that_ends_before_its_last_column_is_read_with_a_warning(tmp_path):
+def test_a_table_that_ends_before_its_last_column_is_read_with_a_warning(tmp_path, capsys):
     (tmp_path / 'a.csv').write_text('\n'.join(TEXTS['a.csv']).removesuffix(',1,2'), 'utf-8')
-    with pytest.warns(UserWarning, match='row 9: .* may be cut off'):
-        clips = read_manifest(tmp_path / 'a.csv').clips
+    clips = read_manifest(tmp_path / 'a.csv').clips
+    assert re.search('row 9: .* may be cut off', capsys.readouterr().err)
     assert {clip.id: clip.glosses for clip in clips} == SENTENCES

@@ -21,7 +21,7 @@ import openpyxl
 from mmslr.media import open_frames, read_keypoints
 from mmslr.safety import InputError
 from mmslr.safety.pickles import read_pickle
-from mmslr.scoring.files import read_transcripts
+from mmslr.evaluation.files import read_transcripts
 from mmslr.structures import Timeline, read_manifest
 
 used = int(Path('/proc/self/statm').read_text().split()[0]) * resource.getpagesize()

@@ -52,7 +52,7 @@ def test_an_empty_room_has_no_signer(litert):
 
 def test_mmpose_imports_after_the_plugin_has():
     script = (
-        'import mmslr.plugin; from mmslr.compat.mmpose import import_mmpose_apis; '
+        'import mmslr.plugin; from mmslr.pose.mmpose import import_mmpose_apis; '
         'import_mmpose_apis(); from mmdet.models import CSPNeXt; print(CSPNeXt.__name__)'
     )
     assert subprocess.check_output([sys.executable, '-c', script], text=True) == 'CSPNeXt\n'

@@ -4,7 +4,7 @@ from scipy.spatial.distance import pdist
 
 from mmslr.body import load_rig
 from mmslr.body.camera import Camera
-from mmslr.body.landmarks import HANDS, NOSE, SHOULDERS
+from mmslr.body.landmarks import NOSE, SHOULDERS
 from mmslr.body.motion import RecoveredClip, rig_motion
 from mmslr.media import ArrayFrames
 from mmslr.media.footage import Footage
@@ -13,9 +13,7 @@ from mmslr.structures import NAMED_VIEWS, View
 from mmslr.synthesis.look import signer_colours
 from mmslr.synthesis.renderer import Renderer, encode_depth
 from mmslr.synthesis.views import (
-    Framing,
     MatchedRenderer,
-    MeshRenderer,
     PelvisRotation,
     rotate_about,
     view_rotation,
@@ -105,23 +103,11 @@ def test_depth_is_brightest_when_near_and_black_where_empty():
 
 def test_the_rendered_views_show_the_side_that_they_name():
     rotations = list(PelvisRotation(['R90', 'L90']).rotations.values())
-    (shot,) = MeshRenderer(96, depth=True).render(take_of(filmed()), rotations)
+    (shot,) = MatchedRenderer(96, depth=True, variation=0).render(take_of(filmed()), rotations)
     # The raised arm is the right one, so in front of the chest it is nearer from the right.
     ahead = [shot.depths[0][20:60, 64:, 0], shot.depths[1][20:60, :32, 0]]
     from_right, from_left = (part[part > 0].mean() for part in ahead)
     assert from_right > 128 > from_left and from_right - from_left > 10
-
-
-def test_every_view_takes_in_the_head_and_the_raised_hand():
-    motion = take_of(filmed()).motion
-    rotations = list(PelvisRotation([*NAMED_VIEWS, 'L120U60']).rotations.values())
-    framing = Framing.of(motion, rotations, (200, 300))
-    (posed,) = motion.posed(np.zeros(1, int))
-    head = posed.vertices[RIG.region('face', 'hair')] - posed.pelvis
-    for rotation, pelvis in zip(rotations, framing.pelvis, strict=True):
-        points = np.vstack([head, motion.joints[0, HANDS[1]]]) @ rotation.T + pelvis
-        pixels = framing.camera.project(points)
-        assert ((pixels > 0) & (pixels < (200, 300))).all()
 
 
 def test_the_figure_wears_the_signers_colours():
@@ -155,15 +141,14 @@ def test_a_fringe_is_not_painted_on_the_brow():
     assert (colours[:, 0] > colours[:, 1]).all()
 
 
-@pytest.mark.parametrize('renderer', [MeshRenderer(), MatchedRenderer(400, (0, 0, 0))])
-def test_the_face_of_each_frame_shows_from_the_side(renderer):
+def test_the_face_of_each_frame_shows_from_the_side():
     plain, marked = filmed(), filmed()
     x, y = exact_landmarks(pointing()).pixels[0, 2].astype(int)
     marked[y - 5 : y + 5, x - 5 : x + 5] = (0, 255, 0)
     footage, frames = Footage(ArrayFrames(np.stack([plain, marked, plain]))), np.zeros(3, int)
     motion = rig_motion(RIG, pointing()[frames], np.ones(3, bool))
     take = RecoveredClip(footage, exact_landmarks(pointing())[frames], motion)
-    shots = renderer.render(take, [view_rotation(View(45))])
+    shots = MatchedRenderer(400, (0, 0, 0)).render(take, [view_rotation(View(45))])
     green = [(np.diff(shot.pictures[0][..., :2].astype(int)) > 120).sum() for shot in shots]
     assert green[0] == green[2] == 0 and green[1] > 15
 

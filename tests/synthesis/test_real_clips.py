@@ -14,7 +14,7 @@ from mmslr.structures import NAMED_VIEWS, read_manifest
 @pytest.mark.parametrize(('name', 'raised'), [('standing', 28), ('selfie', 20)])
 def test_a_real_video_gives_seven_views(name, raised, sample_data, tmp_path, quality, capsys):
     video, out = sample_data / 'clips' / f'{name}.mp4', tmp_path / 'out'
-    flags = ['--out', str(out), '--preview', '--config', 'synthesis/studio']
+    flags = ['--out', str(out), '--preview']
     assert main(['synthesize', str(video), *flags]) == 0
     assert capsys.readouterr().out == f'{out / "manifest.csv"}\n'
     clips = {clip.view: clip for clip in read_manifest(out / 'manifest.csv').clips}
