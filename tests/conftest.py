@@ -5,6 +5,8 @@ import pytest
 
 # The tests run in parallel, and their tensors are too small to gain from threads.
 os.environ.setdefault('OMP_NUM_THREADS', '1')
+# Some programs that the tests start borrow from the benchmarks.
+os.environ['PYTHONPATH'] = str(Path(__file__).parents[1] / 'tools')
 
 
 @pytest.fixture(scope='session')

@@ -1,6 +1,7 @@
 #!/usr/bin/env python
 """Write docs/api.md and docs/components.md from the docstrings."""
 
+import dataclasses
 import importlib
 import inspect
 import re
@@ -37,11 +38,13 @@ SECTIONS = {
     'mmslr.models.backbones': 'Backbones',
     'mmslr.models': 'Necks, sequence models, heads and losses',
     'mmslr.decoding': 'Necks, sequence models, heads and losses',
-    'mmslr.datasets.transforms': 'Transforms',
-    'mmslr.datasets': 'Datasets, samplers and streams',
-    'mmslr.evaluation': 'Metrics',
+    'mmslr.recognition.steps': 'Transforms',
+    'mmslr.datasets.datasets': 'Datasets, samplers and streams',
+    'mmslr.datasets.samplers': 'Datasets, samplers and streams',
+    'mmslr.recognition.streams': 'Datasets, samplers and streams',
+    'mmslr.datasets': 'Transforms',
+    'mmslr.engine.metrics': 'Metrics',
     'mmslr.engine': 'Training and testing',
-    'mmslr.visualization': 'Training and testing',
     'mmslr.pose': 'Pose estimation and view synthesis',
     'mmslr.synthesis': 'Pose estimation and view synthesis',
     'mmslr': 'Others',
@@ -100,7 +103,8 @@ def parse_docstring(thing: Any) -> tuple[list[str], list[tuple[list[str], str]]]
     paragraphs, arguments = [], []
     for block in inspect.cleandoc(thing.__doc__).split('\n\n'):
         title, _, body = block.partition('\n')
-        if title == 'Args:':
+        # A dataclass's attributes are its arguments.
+        if title == 'Args:' or (title == 'Attributes:' and dataclasses.is_dataclass(thing)):
             for entry in re.split(r'^    (?=\S)', body, flags=re.M)[1:]:
                 names, _, text = entry.partition(': ')
                 arguments.append((re.findall(r'\w+', names), markdown(text)))

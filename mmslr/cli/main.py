@@ -51,9 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    if argv is None:
-        # At exit, Python would spend a second collecting the objects that torch has made.
-        atexit.register(gc.freeze)
+    # At exit, Python would spend a second collecting the objects that torch has made.
+    atexit.register(gc.freeze)
     # On a full disk, each line that the log cannot take would print a traceback.
     logging.raiseExceptions = False
     try:

@@ -20,6 +20,7 @@ from mmslr.cli.options import (
     read_config,
     seed_number,
 )
+from mmslr.compat.mmaction import load_plugin
 from mmslr.safety import InputError
 from mmslr.safety.notices import tell
 from mmslr.structures.config_files import list_configs
@@ -50,6 +51,7 @@ def train_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run_train(args: argparse.Namespace) -> None:
     """Train a recognizer, and its teacher first if the config has one."""
+    load_plugin()
     from mmengine.dist import is_main_process
 
     from mmslr.apis.runs import train_model
@@ -126,6 +128,7 @@ def test_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run_test(args: argparse.Namespace) -> None:
     """Score a checkpoint on a split, and write metrics.json and the predictions."""
+    load_plugin()
     from mmengine.dist import is_main_process
 
     from mmslr.apis.runs import evaluate_model

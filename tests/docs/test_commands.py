@@ -25,7 +25,7 @@ RUN_ELSEWHERE = {
     r'^mmslr demo': 'study/test_demo.py::test_the_quick_demo_runs_offline_and_only_once',
     r'^mmslr doctor': 'research/test_doctor.py::test_it_trains_under_each_precision_alone',
     r'^mmslr download': 'tools/test_download.py::test_a_config_trains_after_its_server_is_gone',
-    r'^mmslr study studies/(?!.*--print)': 'study/test_study.py::test_every_row_is_scored',
+    r'^mmslr study (tools/)?studies/(?!.*--print)': 'study/test_study.py::test_every_row_is_scored',
     r'^tools/measure_recognition': 'inference/test_measuring.py::test_the_tool_tells_a_repeat',
     r'^tools/measure_enrolling': 'enrolling/test_real_signing.py::test_the_table_of_signs',
     r'^tools/benchmark.py (train|infer|decode|scaling)': 'speed/test_benchmarks.py::test_it_prints',
@@ -57,7 +57,9 @@ NOT_RUN = {'make', 'pip', 'source', 'git', 'cd', 'mim', 'tensorboard'}
 def check_only(words):
     if arguments := mmslr_arguments(words):
         options = build_parser().parse_args(arguments)
-        for config in find_configs(options.configs).values() if 'configs' in options else ():
+        names = getattr(options, 'configs', ())
+        in_checkout = [ROOT / name if name.startswith('tools/') else name for name in names]
+        for config in find_configs(in_checkout).values() if names else ():
             assert load_config(config)
     elif words[0] == 'tools/benchmark.py':
         assert set(benchmark.build_parser().parse_args(words[1:]).names) <= set(benchmark.NAMES)

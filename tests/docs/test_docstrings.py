@@ -6,9 +6,10 @@ import re
 import pytest
 from mmcv.transforms import BaseTransform
 
+from mmslr.recognition.steps import Step
 from tests.docs.components import COMPONENTS
 
-TRANSFORMS = [name for name, kind in COMPONENTS.items() if issubclass(kind, BaseTransform)]
+TRANSFORMS = [name for name, kind in COMPONENTS.items() if issubclass(kind, BaseTransform | Step)]
 
 
 @pytest.mark.parametrize('name', COMPONENTS)

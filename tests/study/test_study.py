@@ -68,7 +68,7 @@ def test_finished_runs_are_skipped_even_after_a_move(finished, tmp_path, capsys)
 def test_a_changed_config_is_trained_and_scored_again(finished, tmp_path):
     folder = shutil.copytree(finished, tmp_path / 'changed')
     before = write_times(folder)
-    assert study(folder, f'{TABLE3}/tme', '--seeds', 0, *SMALL, 'model.neck.top_k=2') == 0
+    assert study(folder, TABLE3 / 'tme.py', '--seeds', 0, *SMALL, 'model.neck.top_k=2') == 0
     run = folder / 'runs/tme/seed_0'
     after = write_times(folder)
     assert all(after[run / f] != before[run / f] for f in ('best.pth', 'scores/test/metrics.json'))
@@ -94,7 +94,7 @@ def test_printed_commands_train_teachers_first(tiny_manifest, tmp_path, capsys):
 
 def test_parallel_jobs_learn_what_serial_ones_do(finished, tmp_path):
     shutil.copytree(finished / 'corpora', tmp_path / 'corpora')
-    assert study(tmp_path, f'{TABLE3}/baseline', '--seeds', 0, 1, '--jobs', 2, *SMALL) == 0
+    assert study(tmp_path, TABLE3 / 'baseline.py', '--seeds', 0, 1, '--jobs', 2, *SMALL) == 0
 
     serial, parallel, other = (
         read_checkpoint(folder / f'runs/baseline/seed_{seed}/best.pth').state_dict
@@ -108,7 +108,7 @@ def test_parallel_jobs_learn_what_serial_ones_do(finished, tmp_path):
 def test_the_other_ablations_run(finished, tmp_path):
     folder = shutil.copytree(finished, tmp_path / 'ablations')
     names = ('placement/stage_1', 'lambda/lambda_80', 'anchor/anchor_l60')
-    assert study(folder, *(STUDIES / f'generated_{n}' for n in names), '--seeds', 0, *SMALL) == 0
+    assert study(folder, *(STUDIES / f'generated_{n}.py' for n in names), '--seeds', 0, *SMALL) == 0
     rows = {row['name']: row for row in read_json(folder / 'results.json')['rows']}
     assert len(list((folder / 'teachers').iterdir())) == 2
     assert 'wer/L60' in rows['teacher of anchor_l60']['histories'][0][0]
@@ -118,7 +118,8 @@ def test_the_other_ablations_run(finished, tmp_path):
 @pytest.mark.parametrize('corpus', ['pt14mv', 'generated', 'long_tail'])
 def test_each_shipped_variant_changes_what_its_name_says(corpus):
     def read(name):
-        configs = find_configs([ROOT / 'configs/studies' / f'{corpus}_{name}'])
+        folder = ROOT / 'configs' / 'studies' if corpus == 'pt14mv' else STUDIES
+        configs = find_configs([folder / f'{corpus}_{name}'])
         return {name: load_config(path) for name, path in configs.items()}
 
     for name, cfg in read('table3').items():

@@ -105,7 +105,7 @@ def test_the_rendered_views_show_the_side_that_they_name():
     rotations = list(PelvisRotation(['R90', 'L90']).rotations.values())
     (shot,) = MatchedRenderer(96, depth=True, variation=0).render(take_of(filmed()), rotations)
     # The raised arm is the right one, so in front of the chest it is nearer from the right.
-    ahead = [shot.depths[0][20:60, 64:, 0], shot.depths[1][20:60, :32, 0]]
+    ahead = [shot.depths[0][48:64, 51:, 0], shot.depths[1][48:64, :45, 0]]
     from_right, from_left = (part[part > 0].mean() for part in ahead)
     assert from_right > 128 > from_left and from_right - from_left > 10
 

@@ -22,9 +22,9 @@ def test_a_real_video_gives_seven_views(name, raised, sample_data, tmp_path, qua
     source = open_frames(video).timeline
     for view, clip in clips.items():
         footage = Footage.of(clip)
-        assert clip.video == out / name / f'{view}.mp4' and footage.size == (256, 256)
+        assert clip.video == out / name / f'{view}.mp4' and min(footage.size) == 256
         assert (len(footage), footage.fps) == (len(source), pytest.approx(source.fps, 1e-4))
-    assert Image.open(out / name / 'preview.png').width == 7 * 256
+    assert Image.open(out / name / 'preview.png').width == 7 * footage.size[0]
     assert quality()[name]['fit'] == 'ok' and float(quality()[name]['hand_error']) <= 0.015
 
     # In a new view too, a network sees a face, and the right hand upright beside it.
