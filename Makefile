@@ -18,9 +18,10 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
+# Python compiles a module when it is first used. Most never are, which spares 120 MB.
 lite:
 	$(PYTHON) -m venv .venv-lite
-	.venv-lite/bin/pip install ./tools/lite
+	.venv-lite/bin/pip install --no-compile ./tools/lite
 
 # mmpose and mmdet list dependencies that no longer build. The mmpose extra has their real ones.
 # pyctcdecode, which a benchmark compares with, would take numpy back to version 1.

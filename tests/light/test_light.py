@@ -42,7 +42,9 @@ def options(tmp_path_factory):
     """Those of a process that runs outside the checkout."""
     folder = tmp_path_factory.mktemp('light')
     (folder / 'sitecustomize.py').write_text(SITECUSTOMIZE)
-    return {'cwd': folder, 'env': {**os.environ, 'PYTHONPATH': str(folder)}, 'text': True}
+    # As for a user, Python keeps what it compiles.
+    variables = {'PYTHONPATH': str(folder), 'PYTHONDONTWRITEBYTECODE': ''}
+    return {'cwd': folder, 'env': os.environ | variables, 'text': True}
 
 
 @pytest.fixture(scope='module')
