@@ -1,4 +1,4 @@
-"""What a model is fed, as a picture."""
+"""Drawing a model's inputs as a sheet: rows of frames under each clip's id and glosses."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -35,13 +35,12 @@ from mmslr.recognition.steps.sign_description import DescribeSign
 from mmslr.safety import InputError, atomic_path, check_outputs, replacing
 from mmslr.structures import FRONT, DataSpec, Layout
 
-# A model's inputs as rows of frames, under each clip's id and glosses.
-
-_SIDE, _GAP, _MARGIN = 144, 2, 12
+_MAX_CLIPS, _MAX_FRAMES = 64, 64
+_SIDE, _GAP, _MARGIN = 144, 2, 12  # pixels
 _LARGE_TEXT, _SMALL_TEXT = 28, 20
 
 
-class Strip(NamedTuple):
+class _Strip(NamedTuple):
     """One stream of one clip, as a pipeline packs it. The last two fields are for keypoints."""
 
     name: str
@@ -51,91 +50,11 @@ class Strip(NamedTuple):
     is_normalized: bool
 
 
-class Shown(NamedTuple):
+class _ShownClip(NamedTuple):
     id: str
     gloss: str
     facts: Sequence[str]
-    strips: Sequence[Strip]
-
-
-def write_sheet(path: Path, clips: Sequence[Shown], frames: int) -> None:
-    """Each row has ``frames`` of a clip, evenly spread from its first to its last."""
-    lettering, rows = Lettering(), []
-
-    def line(text: str, height: int, darkness: float = 1) -> np.ndarray:
-        paper = 255 - darkness * lettering.draw(text, height)
-        return np.dstack([paper.astype(np.uint8)] * 3)
-
-    for clip in clips:
-        rows.append(line(' '.join(clip.gloss.split()) or '(no gloss)', _LARGE_TEXT))
-        for number, strip in enumerate(clip.strips):
-            shape = '×'.join(map(str, strip.frames.shape))
-            about = [clip.id, *clip.facts] if number == 0 else []
-            about += filter(None, [f'{strip.name} {shape}', strip.note])
-            rows.append(line('  ·  '.join(about), _SMALL_TEXT, darkness=0.7))
-            rows += map(_side_by_side, _tiles(strip, frames))
-        rows.append(np.full((_MARGIN, 1, 3), 255, np.uint8))
-    width = max(row.shape[1] for row in rows)
-    sheet = np.vstack([_on_paper(row, right=width - row.shape[1]) for row in rows])
-    sheet = _on_paper(sheet, top=_MARGIN, left=_MARGIN, right=_MARGIN)
-    with replacing(path), atomic_path(path) as partial:
-        Image.fromarray(sheet).save(partial)
-
-
-def _tiles(strip: Strip, count: int) -> list[list[np.ndarray]]:
-    """One row of pictures, and a second one for a fourth channel."""
-    frames = strip.frames
-    if frames.ndim == 5:
-        # FormatShape's views×C×T×H×W. The views follow each other.
-        frames = np.concatenate(frames.transpose(0, 2, 3, 4, 1))
-    elif frames.ndim == 4 and frames.shape[1] <= 4 < frames.shape[3]:
-        frames = frames.transpose(0, 2, 3, 1)
-    chosen = np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)
-    if frames.ndim == 3:
-        return [_skeletons(strip, chosen)]
-    if frames.ndim != 4 or frames.shape[3] not in (3, 4):
-        raise InputError(
-            f'The pipeline gives {strip.name} the shape {strip.frames.shape}, which is neither '
-            'pictures nor keypoints, so it cannot be drawn.'
-        )
-    pictures = frames[chosen].clip(0, 255).astype(np.uint8)
-    planes = [pictures[..., :3]]
-    if pictures.shape[3] == 4:
-        planes.append(pictures[..., [3, 3, 3]])
-    return [list(map(_at_row_height, plane)) for plane in planes]
-
-
-def _skeletons(strip: Strip, chosen: np.ndarray) -> list[np.ndarray]:
-    points, joints = strip.frames[chosen], strip.frames.shape[1]
-    layout = Layout.parse(strip.layout or 'points:xy')
-    if layout.joints != joints:
-        layout = Layout('points', joints, 'xy')
-    if strip.is_normalized:
-        return list(bones_of(*rejoined(points, layout), layout, _SIDE))
-    return list(bones_of(points, points.any(axis=2), layout, _SIDE))
-
-
-def _at_row_height(picture: np.ndarray) -> np.ndarray:
-    """A small picture keeps its hard pixels, since the model sees no more than those."""
-    height, width = picture.shape[:2]
-    method = cv2.INTER_NEAREST if height < _SIDE else cv2.INTER_AREA
-    size = max(round(width * _SIDE / height), 1), _SIDE
-    return cv2.resize(np.ascontiguousarray(picture), size, interpolation=method)
-
-
-def _side_by_side(tiles: Sequence[np.ndarray]) -> np.ndarray:
-    return np.hstack([_on_paper(tile, right=_GAP, bottom=_GAP) for tile in tiles])
-
-
-def _on_paper(
-    picture: np.ndarray, top: int = 0, bottom: int = 0, left: int = 0, right: int = 0
-) -> np.ndarray:
-    return np.pad(picture, ((top, bottom), (left, right), (0, 0)), constant_values=255)
-
-
-# What a model is fed, as a picture.
-
-MAX_CLIPS, MAX_FRAMES = 64, 64
+    strips: Sequence[_Strip]
 
 
 def browse_inputs(
@@ -153,20 +72,20 @@ def browse_inputs(
     """Draw some clips as the model gets them, after augmentation, and return their ids.
 
     Args:
-        config: A config, or a checkpoint for the way that it is tested.
+        config: A config, or a checkpoint, whose test pipeline is shown.
         out: A PNG file.
         data: The corpus, in place of the config's.
         split: By default the training split. Any other is shown as it is scored.
         clips: How many are chosen at random.
-        ids: Those to show instead.
+        ids: The clips to show instead.
         frames: How many of each clip are drawn, evenly spread.
         seed: Decides the choice and the augmentation.
-        checkpoint: The one that ``config`` was loaded from, if any.
+        checkpoint: The checkpoint that ``config`` was loaded from, if any.
     """
     if Path(out).suffix.lower() != '.png':
         raise InputError(f'{out}: the name must end in .png.')
-    if not (0 < (len(ids) or clips) <= MAX_CLIPS and 0 < frames <= MAX_FRAMES):
-        raise InputError(f'A sheet holds 1 to {MAX_CLIPS} clips, with 1 to {MAX_FRAMES} frames.')
+    if not (0 < (len(ids) or clips) <= _MAX_CLIPS and 0 < frames <= _MAX_FRAMES):
+        raise InputError(f'A sheet holds 1 to {_MAX_CLIPS} clips, with 1 to {_MAX_FRAMES} frames.')
     cfg, checkpoint = load_config(config), checkpoint or checkpoint_of(config)
     require_one_recognizer(cfg, checkpoint)
     use_corpus(cfg, data)
@@ -180,13 +99,13 @@ def browse_inputs(
         datasets = _choose_clips(dataset_configs(cfg, loader), clips, ids, seed)
         spec = glance_at_data(cfg, checkpoint)
         teacher = _teacher_view(cfg) if loader == 'train_dataloader' else None
-        shown = [clip for part in datasets for clip in _feed(part, spec, teacher, seed)]
-    write_sheet(Path(out), shown, frames)
+        shown = [clip for part in datasets for clip in _run_pipeline(part, spec, teacher, seed)]
+    _write_sheet(Path(out), shown, frames)
     return [clip.id for clip in shown]
 
 
 def _loader_for(cfg: Config, split: str | None) -> str:
-    """The dataloader that reads a split. Where none does, the test's is told to."""
+    """The dataloader that reads a split. If none does, the test dataloader is set to read it."""
     for loader in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
         for dataset in dataset_configs(cfg, loader):
             if split in (None, dataset.get('split', 'train')):
@@ -234,9 +153,9 @@ def _teacher_view(cfg: Config) -> tuple[str, list[Any]] | None:
     return options.get('anchor', FRONT), pipeline
 
 
-def _feed(
+def _run_pipeline(
     config: dict[str, Any], spec: DataSpec, teacher: tuple[str, list[Any]] | None, seed: int
-) -> Iterator[Shown]:
+) -> Iterator[_ShownClip]:
     pipeline = _drawable(config['pipeline'])
     note = (
         'before the encoder chooses its points' if len(pipeline) < len(config['pipeline']) else ''
@@ -257,19 +176,94 @@ def _feed(
             clip.signer and f'signer {clip.signer}',
             'flipped' if sample.get('flip') else '',
         ]
-        yield Shown(clip.id, clip.gloss, [fact for fact in facts if fact], strips)
+        yield _ShownClip(clip.id, clip.gloss, [fact for fact in facts if fact], strips)
 
 
 def _drawable(pipeline: Sequence[Any]) -> list[Any]:
-    """What these two steps give has no layout that a picture could show."""
+    """The pipeline without the steps whose output has no layout that a picture could show."""
     last_steps = (SelectLandmarks, DescribeSign)
     return [s for s in pipeline if not any(builds(s, kind, TRANSFORMS) for kind in last_steps)]
 
 
-def _strips(inputs: Any, pipeline: Sequence[Any], spec: DataSpec, note: str) -> list[Strip]:
+def _strips(inputs: Any, pipeline: Sequence[Any], spec: DataSpec, note: str) -> list[_Strip]:
     streams = inputs if isinstance(inputs, dict) else {(*spec.streams, 'input')[0]: inputs}
     is_normalized = any(builds(step, NormalizeKeypoints, TRANSFORMS) for step in pipeline)
     return [
-        Strip(name, note, frames.numpy(), spec.layout, is_normalized)
+        _Strip(name, note, frames.numpy(), spec.layout, is_normalized)
         for name, frames in streams.items()
     ]
+
+
+def _write_sheet(path: Path, clips: Sequence[_ShownClip], frames: int) -> None:
+    """Each row has ``frames`` of a clip, evenly spread from its first to its last."""
+    lettering, rows = Lettering(), []
+
+    def line(text: str, height: int, darkness: float = 1) -> np.ndarray:
+        grey = 255 - darkness * lettering.draw(text, height)
+        return np.dstack([grey.astype(np.uint8)] * 3)
+
+    for clip in clips:
+        rows.append(line(' '.join(clip.gloss.split()) or '(no gloss)', _LARGE_TEXT))
+        for number, strip in enumerate(clip.strips):
+            shape = '×'.join(map(str, strip.frames.shape))
+            about = [clip.id, *clip.facts] if number == 0 else []
+            about += filter(None, [f'{strip.name} {shape}', strip.note])
+            rows.append(line('  ·  '.join(about), _SMALL_TEXT, darkness=0.7))
+            rows += map(_side_by_side, _tiles(strip, frames))
+        rows.append(np.full((_MARGIN, 1, 3), 255, np.uint8))
+    width = max(row.shape[1] for row in rows)
+    sheet = np.vstack([_pad_white(row, right=width - row.shape[1]) for row in rows])
+    sheet = _pad_white(sheet, top=_MARGIN, left=_MARGIN, right=_MARGIN)
+    with replacing(path), atomic_path(path) as partial:
+        Image.fromarray(sheet).save(partial)
+
+
+def _tiles(strip: _Strip, count: int) -> list[list[np.ndarray]]:
+    """One row of pictures, and a second one for a fourth channel."""
+    frames = strip.frames
+    if frames.ndim == 5:
+        # FormatShape's views×C×T×H×W. The views follow each other.
+        frames = np.concatenate(frames.transpose(0, 2, 3, 4, 1))
+    elif frames.ndim == 4 and frames.shape[1] <= 4 < frames.shape[3]:
+        frames = frames.transpose(0, 2, 3, 1)
+    chosen = np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)
+    if frames.ndim == 3:
+        return [_skeletons(strip, chosen)]
+    if frames.ndim != 4 or frames.shape[3] not in (3, 4):
+        raise InputError(
+            f'The pipeline gives {strip.name} the shape {strip.frames.shape}, which is neither '
+            'pictures nor keypoints, so it cannot be drawn.'
+        )
+    pictures = frames[chosen].clip(0, 255).astype(np.uint8)
+    planes = [pictures[..., :3]]
+    if pictures.shape[3] == 4:
+        planes.append(pictures[..., [3, 3, 3]])
+    return [list(map(_at_row_height, plane)) for plane in planes]
+
+
+def _skeletons(strip: _Strip, chosen: np.ndarray) -> list[np.ndarray]:
+    points, joints = strip.frames[chosen], strip.frames.shape[1]
+    layout = Layout.parse(strip.layout or 'points:xy')
+    if layout.joints != joints:
+        layout = Layout('points', joints, 'xy')
+    if strip.is_normalized:
+        return list(bones_of(*rejoined(points, layout), layout, _SIDE))
+    return list(bones_of(points, points.any(axis=2), layout, _SIDE))
+
+
+def _at_row_height(picture: np.ndarray) -> np.ndarray:
+    """A small picture is enlarged without smoothing, to show the pixels that the model gets."""
+    height, width = picture.shape[:2]
+    method = cv2.INTER_NEAREST if height < _SIDE else cv2.INTER_AREA
+    size = max(round(width * _SIDE / height), 1), _SIDE
+    return cv2.resize(np.ascontiguousarray(picture), size, interpolation=method)
+
+
+def _side_by_side(tiles: Sequence[np.ndarray]) -> np.ndarray:
+    return np.hstack([_pad_white(tile, right=_GAP, bottom=_GAP) for tile in tiles])
+
+
+def _pad_white(
+    picture: np.ndarray, top: int = 0, bottom: int = 0, left: int = 0, right: int = 0
+) -> np.ndarray:
+    return np.pad(picture, ((top, bottom), (left, right), (0, 0)), constant_values=255)

@@ -13,15 +13,15 @@ from mmslr.structures.config_files import read_config, shipped_configs
 if TYPE_CHECKING:
     from mmengine.config import Config
 
-# Which clips of its own manifests a checkpoint was tested on, such as a teacher's one view. That
-# says nothing of a corpus that the user names, so it is kept out of the datasets until the test.
+# The config key for the `views` and `indices` that a checkpoint was tested on, such as a teacher's
+# one view. They do not apply to another corpus, so the datasets get them only when the test starts.
 STORED_SELECTION = 'stored_selection'
 
 
 def load_config(
     config: 'str | Path | Config', options: Mapping[str, Any] | None = None
 ) -> 'Config':
-    """A config of one's own to change: from a file, a shipped name, or a checkpoint.
+    """Read a config from a file, a shipped name or a checkpoint. The result is safe to change.
 
     ``options`` are changes, as in ``--cfg-options``. ``work_dir`` defaults to ``work_dirs/NAME``.
     """
@@ -45,7 +45,7 @@ def load_config(
 
 
 def _testing_config(path: Path) -> dict[str, Any]:
-    """What a checkpoint says of its model and data. Hooks, loggers and paths are not its to set."""
+    """A checkpoint's model and test data, with the default hooks, loggers and paths."""
     from mmengine.config import Config
 
     import mmslr.plugin  # noqa: F401

@@ -28,7 +28,8 @@ class _Corpus(NamedTuple):
     protocol: str = 'plain'
 
 
-# A peer's files do not name their corpus, but the size of the vocabulary does. MSKA's is second.
+# A peer's files do not name their corpus, so it is found by the size of the vocabulary. The second
+# size of each pair is MSKA's.
 _CORPORA = {
     **dict.fromkeys((1295, 1137), _Corpus('PHOENIX-2014', 25.0, 'phoenix2014')),
     **dict.fromkeys((1115, 1093), _Corpus('PHOENIX-2014T', 25.0, 'phoenix2014t')),
@@ -43,7 +44,7 @@ def convert_checkpoint(
     fps: float | None = None,
     protocol: str | None = None,
 ) -> dict[str, object]:
-    """Write a peer's checkpoint as mmslr's, and say what it was taken for."""
+    """Write a peer's checkpoint as mmslr's, and return the model and corpus that were detected."""
     if Path(out).suffix != '.pth':
         raise InputError(f'{out}: the name of an mmslr checkpoint must end in .pth.')
     check_outputs([out], [checkpoint, vocabulary])

@@ -45,23 +45,23 @@ def run_demo(work_dir: str | Path, quick: bool = False, synthesize: bool = False
     student = load_config(shipped_configs() / f'{name}.py')
     spec = CorpusSpec.from_dict(student.generated_corpus)
 
-    _announce('[1/4] A synthetic corpus of invented signs, filmed from seven views')
+    tell('[1/4] A synthetic corpus of invented signs, filmed from seven views')
     manifest = generate_corpus(folder / 'corpus', spec, own_cores())
     write_views_picture(picture := folder / 'seven_views.png', spec)
     if synthesize:
-        _announce('Side views for training, synthesized from the frontal videos alone')
+        tell('Side views for training, synthesized from the frontal videos alone')
         manifest = with_synthesized_views(student, manifest, folder)
     use_corpus(student, manifest)
 
-    _announce('[2/4] The teacher, on the frontal clips')
+    tell('[2/4] The teacher, on the frontal clips')
     teacher = teacher_config(student)
     checkpoints = {'Teacher': _train(teacher, folder / 'teacher')}
 
-    _announce('[3/4] The student, on every view, with TME and SSD')
+    tell('[3/4] The student, on every view, with TME and SSD')
     (ssd_options(student) or {})['teacher'] = str(checkpoints['Teacher'])
     checkpoints['Student'] = _train(student, folder / 'student')
 
-    _announce('[4/4] Both, on signers that they have never seen')
+    tell('[4/4] Both, on signers that they have never seen')
     teacher.test_dataloader = copy.deepcopy(student.test_dataloader)
     metrics = {'Teacher': score_once(teacher, 'test'), 'Student': score_once(student, 'test')}
     example = next(c for c in read_manifest(manifest).split('test') if c.view == _EXAMPLE_VIEW)
@@ -75,11 +75,7 @@ def run_demo(work_dir: str | Path, quick: bool = False, synthesize: bool = False
 def _train(cfg: Config, folder: Path) -> Path:
     cfg.work_dir, files = str(folder), WorkDir(folder)
     if files.is_finished(fingerprint(cfg)):
-        _announce(f'Reusing {files.best}')
+        tell(f'Reusing {files.best}')
         return files.best
     with explaining_failures():
         return train_once(cfg)
-
-
-def _announce(text: str) -> None:
-    tell(text)

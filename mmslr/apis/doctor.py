@@ -12,11 +12,21 @@ from packaging.requirements import Requirement
 
 import mmslr
 
-# What one check finds.
+# Libraries with compiled code can be installed and still fail to load. Each has its remedy here,
+# and comes after the libraries that it depends on.
+_COMPILED = {
+    'numpy': 'pip install --force-reinstall numpy',
+    'torch': 'Install the build for this machine, as https://pytorch.org/get-started says.',
+    'torchvision': 'It must match torch. Install the two with one command.',
+    'cv2': 'It needs opencv-python and, on Debian or Ubuntu: apt-get install libgl1 libglib2.0-0',
+    'av': 'pip install --force-reinstall av',
+    'numba': 'It must know this NumPy: pip install --upgrade numba',
+}
+_DEVELOPER_EXTRAS = ('all', 'benchmark', 'dev')
 
 
 class Finding(NamedTuple):
-    """``trace`` is the traceback of a failure that mmslr has no remedy for."""
+    """One check's result. ``trace`` is the traceback of a failure that has no known remedy."""
 
     status: Literal['ok', 'note', 'skipped', 'failed']
     subject: str
@@ -31,22 +41,28 @@ class Finding(NamedTuple):
         return cls('failed', subject, detail, trace)
 
 
-# Whether the libraries are there, in the right versions, and load.
+def check_installation(processes: int | None = None) -> Iterator[Finding]:
+    """Check the libraries, then train tiny models under each precision, and yield each finding.
 
-# Those with compiled code, which can be installed and still not load. Each follows what it needs.
-_COMPILED = {
-    'numpy': 'pip install --force-reinstall numpy',
-    'torch': 'Install the build for this machine, as https://pytorch.org/get-started says.',
-    'torchvision': 'It must match torch. Install the two with one command.',
-    'cv2': 'It needs opencv-python and, on Debian or Ubuntu: apt-get install libgl1 libglib2.0-0',
-    'av': 'pip install --force-reinstall av',
-    'numba': 'It must know this NumPy: pip install --upgrade numba',
-}
-_FOR_DEVELOPERS = ('all', 'benchmark', 'dev')
+    Args:
+        processes: How many train together, if more than one. By default there is one for each GPU.
+            They are spawned, so a script must guard its work with ``if __name__ == '__main__'``.
+    """
+    yield from check_versions()
+    can_train = True
+    for finding in _check_imports():
+        can_train &= finding.status != 'failed'
+        yield finding
+    if not can_train:
+        yield Finding('skipped', 'Training', 'It needs the libraries above.')
+        return
+    from mmslr.apis.doctor_training import check_training
+
+    yield from check_training(processes)
 
 
 def check_versions() -> Iterator[Finding]:
-    """Against the requirements that mmslr was installed with."""
+    """Compare the installed versions with mmslr's requirements."""
     python = f'Python {platform.python_version()} at {sys.executable}'
     yield Finding('ok', 'mmslr', f'{mmslr.__version__}, with {python}')
     try:
@@ -65,7 +81,9 @@ def check_versions() -> Iterator[Finding]:
         )
     else:
         yield Finding('ok', 'Requirements', f'all {len(needed)} are met')
-    extras = [e for e in package.metadata.get_all('Provides-Extra', []) if e not in _FOR_DEVELOPERS]
+    extras = [
+        e for e in package.metadata.get_all('Provides-Extra', []) if e not in _DEVELOPER_EXTRAS
+    ]
     lacking = [
         extra for extra in extras if _unmet(set(_needed_by(extra, requirements)) - {*needed})
     ]
@@ -80,7 +98,7 @@ def _needed_by(extra: str, requirements: list[Requirement]) -> list[Requirement]
 
 
 def _unmet(requirements: Iterable[Requirement]) -> dict[Requirement, str]:
-    """What is wrong with each."""
+    """The requirements that are not met, each with what is wrong."""
     unmet = {}
     for requirement in requirements:
         try:
@@ -93,8 +111,8 @@ def _unmet(requirements: Iterable[Requirement]) -> dict[Requirement, str]:
     return unmet
 
 
-def check_opencv() -> Iterator[Finding]:
-    """MMCV and MMAction2 each bring an OpenCV, into one folder. MMAction2's has the most."""
+def _check_opencv() -> Iterator[Finding]:
+    """MMCV and MMAction2 install two OpenCV packages into one folder. MMAction2's is complete."""
     installed = {package.name: package.version for package in metadata.distributions()}
     if not (version := installed.get('opencv-contrib-python')):
         return
@@ -104,7 +122,7 @@ def check_opencv() -> Iterator[Finding]:
         yield Finding('note', 'cv2', f'Another package has overwritten its files: {remedy}')
 
 
-def check_imports() -> Iterator[Finding]:
+def _check_imports() -> Iterator[Finding]:
     broken = set()
     for name, remedy in _COMPILED.items():
         if 'numpy' in broken or (name == 'torchvision' and 'torch' in broken):
@@ -117,33 +135,10 @@ def check_imports() -> Iterator[Finding]:
             yield Finding.of_error(name, error, remedy)
     if broken:
         return
-    yield from check_opencv()
+    yield from _check_opencv()
     try:
         importlib.import_module('mmslr.plugin')
         versions = (f'{name} {sys.modules[name].__version__}' for name in ('mmengine', 'mmaction'))
         yield Finding('ok', 'OpenMMLab', ', '.join(versions))
     except Exception as error:
         yield Finding.of_error('OpenMMLab', error)
-
-
-# Whether an installation works. This package loads without torch and OpenCV.
-
-
-def check_installation(processes: int | None = None) -> Iterator[Finding]:
-    """Check the libraries, then train tiny models under each precision, and yield each finding.
-
-    Args:
-        processes: How many train together, if more than one. By default there is one for each GPU.
-            They are spawned, so a script must guard its work with ``if __name__ == '__main__'``.
-    """
-    yield from check_versions()
-    can_train = True
-    for finding in check_imports():
-        can_train &= finding.status != 'failed'
-        yield finding
-    if not can_train:
-        yield Finding('skipped', 'Training', 'It needs the libraries above.')
-        return
-    from mmslr.apis.doctor_training import check_training
-
-    yield from check_training(processes)

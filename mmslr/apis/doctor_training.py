@@ -1,4 +1,7 @@
-"""Whether this machine trains: under each precision, alone and with several processes."""
+"""Whether this machine trains: under each precision, alone and with several processes.
+
+Each trial is a shipped recipe, shrunk to one step on a corpus of noise.
+"""
 
 import contextlib
 import io
@@ -30,12 +33,15 @@ from mmslr.engine.work_dir import WorkDir, read_steps
 from mmslr.media import write_video
 from mmslr.structures import Clip, write_manifest
 
-# The shipped recipes, shrunk to one step on a corpus of noise.
+_CLIPS_PER_PROCESS = 2
+# bfloat16 keeps 8 bits of a number, and its errors add up over the layers.
+_LOSS_TOLERANCE = 0.05
+# Processes that take longer than this to start, or to finish one precision, count as stuck.
+_PATIENCE_SECONDS = 180
+_DISTRIBUTED_RECIPE = 'CanonSLR'
 
-CLIPS_PER_PROCESS = 2
-
-# By name: a shipped config, and what shrinks it. With no dropout, every precision has one loss.
-RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
+# By name: a shipped config, and what shrinks it. Dropout is off, so that the losses compare.
+_RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     'CanonSLR': (
         'canonslr_pt14mv',
         {
@@ -73,66 +79,6 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def write_corpus(folder: Path, processes: int) -> Path:
-    """One batch for each process, half of it in a side view. Returns the manifest."""
-    video = folder / 'noise.mp4'
-    write_video(video, np.random.default_rng(0).integers(256, size=(12, 72, 72, 3), dtype='u1'), 25)
-    clips = [
-        Clip(f'{split}{number}{view}', gloss, split, view, f'{split}{number}', video)
-        for split in ('train', 'dev')
-        for number in range(processes)
-        for view, gloss in (('Front', 'A'), ('R45', 'B'))
-    ]
-    write_manifest(folder / 'manifest.csv', clips)
-    return folder / 'manifest.csv'
-
-
-def trial_config(recipe: str, precision: str, work_dir: Path) -> Config:
-    name, shrinking = RECIPES[recipe]
-    options = {
-        **shrinking,
-        **{f'{loader}.num_workers': 0 for loader in DATALOADERS},
-        'train_dataloader.batch_size': CLIPS_PER_PROCESS,
-        'model.backbone.pretrained': None,
-        'train_cfg.max_epochs': 1,
-        'randomness.seed': 0,
-        'log_level': 'ERROR',
-        'work_dir': os.fspath(work_dir),
-    }
-    if precision != 'float32':
-        # From its usual scale, float16 would skip the first steps while it looks for a lower one.
-        scaling = {'init_scale': 8.0}
-        options['optim_wrapper'] = {
-            'type': 'AmpOptimWrapper',
-            'dtype': precision,
-            'loss_scale': scaling,
-        }
-    return load_config(name, options)
-
-
-def train_quietly(cfg: Config, manifest: Path) -> None:
-    with contextlib.redirect_stderr(io.StringIO()), warnings.catch_warnings():
-        warnings.simplefilter('ignore')
-        train_model(cfg, manifest)
-
-
-def trained_loss(work_dir: Path) -> float:
-    """That of a finished trial's step, if the optimizer really took it."""
-    latest = WorkDir(work_dir).latest()
-    if not latest or not read_checkpoint(latest).training_state['optimizer']['state']:
-        raise ArithmeticError('the gradients were not finite, so the step was skipped')
-    return read_steps(work_dir)[0]['loss']
-
-
-# Whether this machine trains: under each precision, alone and with several processes.
-
-# bfloat16 keeps 8 bits of a number, and its errors add up over the layers.
-_LOSS_TOLERANCE = 0.05
-# Processes that take longer to start, or over one precision, are waiting for each other.
-_PATIENCE_SECONDS = 180
-_SHARED_RECIPE = 'CanonSLR'
-
-
 def check_training(processes: int | None) -> Iterator[Finding]:
     gpus = torch.cuda.device_count() if get_device() == 'cuda' else 0
     yield _describe_devices(gpus)
@@ -143,7 +89,7 @@ def check_training(processes: int | None) -> Iterator[Finding]:
         remedy = "Give the fast configs dtype='float16'." if gpus else 'Leave out --amp.'
         yield Finding('note', 'bfloat16', f'This device has no fast bfloat16. {remedy}')
     with tempfile.TemporaryDirectory(prefix='mmslr_doctor_') as scratch:
-        for recipe in RECIPES:
+        for recipe in _RECIPES:
             yield from _train_alone(recipe, precisions, Path(scratch, recipe))
         count = processes or gpus
         if 0 < gpus < count:
@@ -171,23 +117,23 @@ def _train_alone(recipe: str, precisions: Sequence[str], folder: Path) -> Iterat
         subject = f'{recipe}, {precision}'
         try:
             manifest = write_corpus(folder, processes=1)
-            train_quietly(trial_config(recipe, precision, folder / precision), manifest)
-            losses[precision] = trained_loss(folder / precision)
-        # Finding out what can go wrong here is the point.
+            _train_quietly(_trial_config(recipe, precision, folder / precision), manifest)
+            losses[precision] = _trained_loss(folder / precision)
+        # Any failure is a finding to report.
         except Exception as error:
             yield Finding.of_error(subject, error)
         else:
-            yield _judge(subject, losses[precision], losses.get('float32'))
+            yield _compare_losses(subject, losses[precision], losses.get('float32'))
 
 
-def _judge(subject: str, loss: float, exact: float | None) -> Finding:
+def _compare_losses(subject: str, loss: float, exact: float | None) -> Finding:
     if exact is None or math.isclose(loss, exact, rel_tol=_LOSS_TOLERANCE):
         return Finding('ok', subject, f'one step, with a loss of {loss:.3f}')
     return Finding('failed', subject, f'The loss is {loss:.3f}, and {exact:.3f} in float32.')
 
 
 def _train_together(count: int, precisions: Sequence[str], folder: Path) -> Iterator[Finding]:
-    """The precisions share the processes, which are slow to start."""
+    """All precisions run in the same processes, which are slow to start."""
     failure = _run_processes(count, precisions, write_corpus(folder, count))
     losses: dict[str, float] = {}
     for precision in precisions:
@@ -196,17 +142,17 @@ def _train_together(count: int, precisions: Sequence[str], folder: Path) -> Iter
             yield failure._replace(subject=subject)
             return
         try:
-            losses[precision] = trained_loss(folder / precision)
+            losses[precision] = _trained_loss(folder / precision)
         except ArithmeticError as error:
             yield Finding.of_error(subject, error)
         else:
-            yield _judge(subject, losses[precision], losses.get('float32'))
+            yield _compare_losses(subject, losses[precision], losses.get('float32'))
     if failure:
         yield failure
 
 
 def _run_processes(count: int, precisions: Sequence[str], manifest: Path) -> Finding | None:
-    """Returns their failure, if they have one."""
+    """Train in ``count`` processes, and return their failure, if any."""
     with socket.socket() as probe:
         probe.bind(('127.0.0.1', 0))
         port = probe.getsockname()[1]
@@ -232,17 +178,68 @@ def _run_processes(count: int, precisions: Sequence[str], manifest: Path) -> Fin
 
 
 def _run_rank(rank: int, count: int, port: int, precisions: Sequence[str], manifest: Path) -> None:
-    """As one process of ``tools/dist_train.sh``."""
+    """Train as one process of ``tools/dist_train.sh`` would."""
     place = {'RANK': rank, 'LOCAL_RANK': rank, 'WORLD_SIZE': count, 'MASTER_PORT': port}
     os.environ.update({name: str(value) for name, value in place.items()}, MASTER_ADDR='127.0.0.1')
-    # A spawned process inherits that method, and MMEngine would warn as it sets the config's.
+    # A process inherits its start method, and MMEngine would warn on setting the config's.
     multiprocessing.set_start_method(None, force=True)
     # MMEngine gathers results through a folder in the current one.
     os.chdir(manifest.parent)
     (manifest.parent / 'start.done').touch()
     for precision in precisions:
-        cfg = trial_config(_SHARED_RECIPE, precision, manifest.parent / precision)
+        cfg = _trial_config(_DISTRIBUTED_RECIPE, precision, manifest.parent / precision)
         cfg.launcher = 'pytorch'
-        train_quietly(cfg, manifest)
+        _train_quietly(cfg, manifest)
         (manifest.parent / f'{precision}.done').touch()
     torch.distributed.destroy_process_group()
+
+
+def write_corpus(folder: Path, processes: int) -> Path:
+    """One batch for each process, half of it in a side view. Returns the manifest."""
+    video = folder / 'noise.mp4'
+    write_video(video, np.random.default_rng(0).integers(256, size=(12, 72, 72, 3), dtype='u1'), 25)
+    clips = [
+        Clip(f'{split}{number}{view}', gloss, split, view, f'{split}{number}', video)
+        for split in ('train', 'dev')
+        for number in range(processes)
+        for view, gloss in (('Front', 'A'), ('R45', 'B'))
+    ]
+    write_manifest(folder / 'manifest.csv', clips)
+    return folder / 'manifest.csv'
+
+
+def _trial_config(recipe: str, precision: str, work_dir: Path) -> Config:
+    name, shrinking = _RECIPES[recipe]
+    options = {
+        **shrinking,
+        **{f'{loader}.num_workers': 0 for loader in DATALOADERS},
+        'train_dataloader.batch_size': _CLIPS_PER_PROCESS,
+        'model.backbone.pretrained': None,
+        'train_cfg.max_epochs': 1,
+        'randomness.seed': 0,
+        'log_level': 'ERROR',
+        'work_dir': os.fspath(work_dir),
+    }
+    if precision != 'float32':
+        # From its usual scale, float16 would skip the first steps while it looks for a lower one.
+        scaling = {'init_scale': 8.0}
+        options['optim_wrapper'] = {
+            'type': 'AmpOptimWrapper',
+            'dtype': precision,
+            'loss_scale': scaling,
+        }
+    return load_config(name, options)
+
+
+def _train_quietly(cfg: Config, manifest: Path) -> None:
+    with contextlib.redirect_stderr(io.StringIO()), warnings.catch_warnings():
+        warnings.simplefilter('ignore')
+        train_model(cfg, manifest)
+
+
+def _trained_loss(work_dir: Path) -> float:
+    """The loss of a finished trial's step. Raises if the optimizer skipped the step."""
+    latest = WorkDir(work_dir).latest()
+    if not latest or not read_checkpoint(latest).training_state['optimizer']['state']:
+        raise ArithmeticError('the gradients were not finite, so the step was skipped')
+    return read_steps(work_dir)[0]['loss']

@@ -35,11 +35,11 @@ def save_ensemble(
     path: str | Path,
     weights: Sequence[float] | None = None,
 ) -> None:
-    """Write the members' weights, configs and glosses as one checkpoint that is enough alone.
+    """Write the members' weights, configs and glosses as one self-contained checkpoint.
 
     Args:
-        config: That of an ensemble, or a list of the checkpoints of continuous models.
-        weights: One for each of such a list. By default they are equal.
+        config: An ensemble's config, or a list of the checkpoints of continuous models.
+        weights: One for each checkpoint in that list. By default they are equal.
     """
     if isinstance(config, str | Path | Config):
         if weights:

@@ -18,12 +18,12 @@ _CLIPS_TO_OPEN = 8
 
 
 def list_clips(dataset: Mapping[str, Any]) -> list[Clip]:
-    """Those of one manifest's dataset, in the order that its ``indices`` count. None is opened."""
+    """The clips of one manifest's dataset, in the order that ``indices`` counts. None is opened."""
     return build_dataset({**dataset, 'pipeline': [], 'indices': None}).clips
 
 
 def glance_at_data(cfg: Config, checkpoint: str | Path | None) -> DataSpec:
-    """What the model takes over from its training data, as stored or from a few clips."""
+    """The model's glosses, rate and layout: from its checkpoint, or from a few training clips."""
     if checkpoint:
         return read_checkpoint(checkpoint).spec
     cfg = copy.deepcopy(cfg)
@@ -41,5 +41,5 @@ def require_one_recognizer(cfg: Config, checkpoint: str | Path | None) -> None:
 
 
 def checkpoint_of(config: str | Path | Config) -> str | Path | None:
-    """The config itself, if it is a checkpoint that stands in for one."""
+    """``config``, if it is the path of a checkpoint."""
     return config if not isinstance(config, Config) and Path(config).suffix == '.pth' else None

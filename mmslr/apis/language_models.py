@@ -1,4 +1,4 @@
-"""``add_language_model``: a gloss n-gram for a continuous model that is trained already."""
+"""Adding a gloss n-gram to a trained continuous model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -53,7 +53,7 @@ def add_language_model(
         data: A manifest. Its training split is counted, and ``split`` tunes.
         text: A file with one sentence a line, to count instead.
         weight, bonus: Each that is ``None`` is tuned. With no ``data``, the bonus is then 0.
-        encoding: That of the manifest and of the text, if it is not UTF-8.
+        encoding: The encoding of the manifest and of the text, if it is not UTF-8.
         fps: The rate of frame folders and arrays that have none in the manifest.
 
     Returns:
@@ -75,8 +75,9 @@ def add_language_model(
     else:
         sentences = read_sentences(str(text), encoding)
     ngram = count_ngram(sentences, Vocabulary(stored.spec.glosses), order, text or data)
-    reading = (encoding, fps, device, held_out)
-    trial = None if data is None else try_split(stored, data, split, *reading)
+    trial = None
+    if data is not None:
+        trial = _try_split(stored, data, split, encoding, fps, device, held_out)
     model, figures = fit_language_model(ngram, options, trial)
     with replacing(out):
         write_checkpoint(out, replace(with_language_model(stored, model), training_state={}))
@@ -97,16 +98,16 @@ def _read_continuous(path: str | Path) -> Checkpoint:
     return checkpoint
 
 
-def try_split(
+def _try_split(
     checkpoint: Checkpoint,
     data: str | Path,
     split: str,
-    encoding: str | None = None,
-    fps: float | None = None,
-    device: str | None = None,
-    held_out: Sequence[str] = (),
+    encoding: str | None,
+    fps: float | None,
+    device: str | None,
+    held_out: Sequence[str],
 ) -> Trial:
-    """Run a checkpoint on every clip of a split, and keep what its decoder would be given."""
+    """Run a checkpoint on a split, and keep the log-probabilities that its decoder would get."""
     stored = manifest_configs(checkpoint.part('test_dataloader', 'dataset'))[0]
     config = {key: value for key, value in stored.items() if key not in ('views', 'indices')}
     config |= {'manifest': data, 'split': split, 'encoding': encoding, 'default_fps': fps}

@@ -35,59 +35,8 @@ from mmslr.recognition.streams import KeypointStream
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 
-# The FLOPs of a recognizer, part by part, with torch's counter.
-
-
-@torch.no_grad()
-def count_flops(recognizer: Any, batch: dict[str, Any]) -> dict[str, int]:
-    """Those of ``test_step`` in each child of the recognizer. A multiply-add is two.
-
-    Convolutions and matrix products count as they are defined, whichever kernel computes them.
-    """
-    model, flops = _with_direct_convolutions(recognizer), Counter[str]()
-    counter = FlopCounterMode(display=False)
-    working = ''
-
-    # The counter's own breakdown follows `forward`, and a backbone is called stage by stage.
-    def hand_over(part: str, *_: object) -> None:
-        nonlocal working
-        flops[working or part] += counter.get_total_flops() - flops.total()
-        working = part
-
-    for name, child in model.named_children():
-        for module in child.modules():
-            module.register_forward_pre_hook(partial(hand_over, name))
-    with _without_fused_kernels(), counter:
-        model.test_step(batch)
-    hand_over('')
-    return dict(flops)
-
-
-def _with_direct_convolutions(recognizer: nn.Module) -> Any:
-    """A copy on the CPU, in eval mode."""
-    model = copy.deepcopy(recognizer).cpu().eval()
-    for module in model.modules():
-        if isinstance(module, WinogradConv2d):
-            module.__class__ = nn.Conv2d  # type: ignore[assignment]
-    return model
-
-
-@contextmanager
-def _without_fused_kernels() -> Iterator[None]:
-    """The counter takes a CPU's fused LSTM and attention for no work at all."""
-    mha, mkldnn = torch.backends.mha, torch.backends.mkldnn
-    with sdpa_kernel(SDPBackend.MATH), ExitStack() as restore:
-        restore.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
-        restore.callback(setattr, mkldnn, 'enabled', mkldnn.enabled)
-        mha.set_fastpath_enabled(False)
-        mkldnn.enabled = False  # type: ignore[assignment]
-        yield
-
-
-# What a model costs: parameters, FLOPs and memory.
-
-USUAL_GLOSSES = 1000
-MAX_FRAMES, MAX_GLOSSES = 2000, 100_000
+_DEFAULT_GLOSSES = 1000
+_MAX_FRAMES, _MAX_GLOSSES = 2000, 100_000
 
 
 @dataclass
@@ -150,10 +99,10 @@ def profile_model(
         frames: The clip's length at the model's rate, before the test pipeline samples it.
         glosses: The size of the vocabulary. By default it is the corpus's, or 1000 without one.
         train_step: Also measure a training step on a batch of such clips, with no teacher.
-        checkpoint: The one that ``config`` was loaded from, if any.
+        checkpoint: The checkpoint that ``config`` was loaded from, if any.
     """
-    if not (0 < frames <= MAX_FRAMES and 0 < (glosses or 1) <= MAX_GLOSSES):
-        raise InputError(f'A profile takes up to {MAX_FRAMES} frames and {MAX_GLOSSES} glosses.')
+    if not (0 < frames <= _MAX_FRAMES and 0 < (glosses or 1) <= _MAX_GLOSSES):
+        raise InputError(f'A profile takes up to {_MAX_FRAMES} frames and {_MAX_GLOSSES} glosses.')
     cfg, checkpoint = load_config(config), checkpoint or checkpoint_of(config)
     require_one_recognizer(cfg, checkpoint)
     if train_step and not cfg.get('train_dataloader'):
@@ -163,8 +112,8 @@ def profile_model(
         tested = dataset_configs(cfg, 'test_dataloader') or dataset_configs(cfg, 'train_dataloader')
         pipeline = Compose(tested[0].pipeline)
         has_corpus = checkpoint or data or _has_corpus(cfg)
-        spec = glance_at_data(cfg, checkpoint) if has_corpus else _usual_spec(pipeline)
-        spec = replace(spec, glosses=_numbered(glosses)) if glosses else spec
+        spec = glance_at_data(cfg, checkpoint) if has_corpus else _default_spec(pipeline)
+        spec = replace(spec, glosses=_numbered_glosses(glosses)) if glosses else spec
         try:
             return _measure(cfg, spec, pipeline, frames, train_step)
         except torch.OutOfMemoryError as error:
@@ -179,20 +128,20 @@ def _has_corpus(cfg: Config) -> bool:
     return all(manifest and Path(manifest).exists() for manifest in manifests)
 
 
-def _usual_spec(pipeline: Compose) -> DataSpec:
-    """With the keypoints that mmslr finds in a video."""
+def _default_spec(pipeline: Compose) -> DataSpec:
+    """For a config with no corpus. The layout is that of the keypoints that mmslr estimates."""
     streams = [opener.stream for opener in openers_of(pipeline)]
     is_fitted = any(getattr(stream, 'fit', None) for stream in streams)
     has_points = any(isinstance(stream, KeypointStream) for stream in streams)
     layout = (BODY_LAYOUT if is_fitted else PIXEL_LAYOUT) if has_points else None
-    return DataSpec(_numbered(USUAL_GLOSSES), layout=layout)
+    return DataSpec(_numbered_glosses(_DEFAULT_GLOSSES), layout=layout)
 
 
-def _numbered(count: int) -> tuple[str, ...]:
+def _numbered_glosses(count: int) -> tuple[str, ...]:
     return tuple(f'G{number:06}' for number in range(count))
 
 
-def _noise(pipeline: Compose, spec: DataSpec, frames: int) -> dict[str, Any]:
+def _noise_sample(pipeline: Compose, spec: DataSpec, frames: int) -> dict[str, Any]:
     """One labelled sample, as a dataset gives it."""
     clip = Clip('noise', layout=spec.layout or '', fps=25)
     streams = [opener.stream for opener in openers_of(pipeline)]
@@ -208,7 +157,7 @@ def _measure(
     device = get_device()
     reset_peak(device)
     idle = peak_mb(device)
-    sample = _noise(pipeline, spec, frames)
+    sample = _noise_sample(pipeline, spec, frames)
     model: Any = build_model(without_pretrained(cfg.model), spec).to(device)
     parameters = {
         name: sum(weights.numel() for weights in part.parameters())
@@ -255,3 +204,49 @@ def _training_peak(cfg: Config, model: Any, samples: list[dict[str, Any]]) -> in
     for _ in range(2):
         model.train().train_step(pseudo_collate(samples), optim_wrapper)
     return peak_mb(get_device())
+
+
+@torch.no_grad()
+def count_flops(recognizer: Any, batch: dict[str, Any]) -> dict[str, int]:
+    """The FLOPs of ``test_step`` in each child of the recognizer. A multiply-add is two.
+
+    Convolutions and matrix products count as they are defined, whichever kernel computes them.
+    """
+    model, flops = _with_direct_convolutions(recognizer), Counter[str]()
+    counter = FlopCounterMode(display=False)
+    current = ''
+
+    # The counter's own breakdown follows `forward`, and a backbone is called stage by stage.
+    def switch_to(part: str, *_: object) -> None:
+        nonlocal current
+        flops[current or part] += counter.get_total_flops() - flops.total()
+        current = part
+
+    for name, child in model.named_children():
+        for module in child.modules():
+            module.register_forward_pre_hook(partial(switch_to, name))
+    with _without_fused_kernels(), counter:
+        model.test_step(batch)
+    switch_to('')
+    return dict(flops)
+
+
+def _with_direct_convolutions(recognizer: nn.Module) -> Any:
+    """A copy on the CPU, in eval mode."""
+    model = copy.deepcopy(recognizer).cpu().eval()
+    for module in model.modules():
+        if isinstance(module, WinogradConv2d):
+            module.__class__ = nn.Conv2d  # type: ignore[assignment]
+    return model
+
+
+@contextmanager
+def _without_fused_kernels() -> Iterator[None]:
+    """torch's counter counts no FLOPs for a CPU's fused LSTM and attention kernels."""
+    mha, mkldnn = torch.backends.mha, torch.backends.mkldnn
+    with sdpa_kernel(SDPBackend.MATH), ExitStack() as restore:
+        restore.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
+        restore.callback(setattr, mkldnn, 'enabled', mkldnn.enabled)
+        mha.set_fastpath_enabled(False)
+        mkldnn.enabled = False  # type: ignore[assignment]
+        yield

@@ -29,52 +29,8 @@ from mmslr.structures import DataSpec
 from mmslr.structures.held_out import lacks_dev
 from mmslr.structures.sign_landmarks import RATE
 
-# Training and testing.
-
-
-def use_corpus(
-    cfg: Config,
-    manifest: str | Path | None = None,
-    encoding: str | None = None,
-    fps: float | None = None,
-) -> None:
-    """Do to every dataset of a config what ``--data``, ``--encoding`` and ``--fps`` do."""
-    if manifest and cfg.pop(STORED_SELECTION, None):
-        _report_stored_reading(cfg, manifest, {'encoding': encoding, 'default_fps': fps})
-    for name in DATALOADERS:
-        datasets = dataset_configs(cfg, name)
-        if manifest:
-            for dataset in _open_to_a_corpus(datasets, name):
-                dataset.manifest = str(manifest)
-        for dataset in datasets:
-            if encoding:
-                dataset.encoding = encoding
-            if fps:
-                dataset.default_fps = fps
-
-
-def _report_stored_reading(cfg: Config, manifest: str | Path, stated: dict[str, Any]) -> None:
-    """A checkpoint's encoding and default rate were given for its own corpus."""
-    for dataset in dataset_configs(cfg, 'test_dataloader'):
-        for key, flag in (('encoding', '--encoding'), ('default_fps', '--fps')):
-            if dataset.get(key) and not stated[key] and dataset.get('manifest') != str(manifest):
-                tell(
-                    f"Reading {manifest} with {flag} {dataset[key]}, as the checkpoint's own "
-                    f'corpus was. Pass {flag} if this one differs.'
-                )
-
-
-def _open_to_a_corpus(datasets: list[Any], loader: str) -> list[Any]:
-    """Where a wrapper joins several corpora, ``--data`` is the one that it leaves unnamed."""
-    if len({dataset.get('manifest') for dataset in datasets}) <= 1:
-        return datasets
-    unnamed = [dataset for dataset in datasets if not dataset.get('manifest')]
-    if not unnamed:
-        raise InputError(
-            f'The {loader} joins several manifests, and --data names one. Leave out --data, or '
-            'set manifest=None in the dataset that it is meant for.'
-        )
-    return unnamed
+_SAVE_EVERY = 200  # steps of pretraining
+_ENCODER_CONFIG_KEYS = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg', 'enrolling')
 
 
 def train_model(config: str | Path | Config, data: str | Path | None = None) -> Path | None:
@@ -124,51 +80,10 @@ def evaluate_model(
         return _build_runner(cfg).test()
 
 
-def _choose_clips(cfg: Config, split: str | None) -> None:
-    datasets = dataset_configs(cfg, 'test_dataloader')
-    for dataset, stored in zip(datasets, cfg.pop(STORED_SELECTION, ()), strict=False):
-        if stored['manifest'] == dataset.get('manifest'):
-            dataset.update({**stored, **dataset})
-    for dataset in datasets if split else ():
-        dataset.split = split
-
-
-def _pool_cameras(cfg: Config, views: Sequence[str] | None) -> None:
-    cfg.test_cfg = {**cfg.test_cfg, 'type': 'CameraTestLoop'}
-    for dataset in dataset_configs(cfg, 'test_dataloader'):
-        dataset.views = views
-
-
-def find_missing_split(cfg: Config, checkpoint: str | Path | None, is_named: bool) -> None:
-    for dataset in corpus_datasets(cfg, 'test_dataloader'):
-        if lacks_dev(manifest := read_corpus(dataset)):
-            stored = None if is_ensemble(cfg.model) else read_checkpoint(str(checkpoint)).config
-            split = dataset.get('split', 'train')
-            dataset.split, marks = split_to_score(manifest, split, is_named, stored)
-            if marks:
-                dataset.held_out = marks
-
-
-def _build_runner(cfg: Config) -> Any:
-    try:
-        Path(cfg.work_dir).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f'Cannot create {cfg.work_dir}: {error.strerror}. Choose another --work-dir.'
-        ) from error
-    return RUNNERS.build(cfg)
-
-
-# ``pretrain_encoder``.
-
-_SAVE_EVERY = 200  # steps
-_KEPT = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg', 'enrolling')
-
-
 def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) -> Path:
     """Train the config's model on generated signs, and return the path of ``encoder.pth``.
 
-    An interrupted run in the same ``work_dir`` goes on. ``amp`` computes in bfloat16.
+    An interrupted run in the same ``work_dir`` is resumed. ``amp`` computes in bfloat16.
     """
     try:
         plan = Pretraining(**cfg.pretraining)
@@ -180,9 +95,8 @@ def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) 
     folder.mkdir(parents=True, exist_ok=True)
     latest, out = folder / 'latest.pth', folder / 'encoder.pth'
     check_outputs([latest, out])
-    config = {key: cfg.to_dict()[key] for key in _KEPT if key in cfg} | {
-        'pretraining': asdict(plan)
-    }
+    config = {key: cfg.to_dict()[key] for key in _ENCODER_CONFIG_KEYS if key in cfg}
+    config['pretraining'] = asdict(plan)
     spec = DataSpec((), RATE, BODY_LAYOUT, ('pose',))
 
     keep_freed_memory()
@@ -214,3 +128,84 @@ def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) 
         save(out, plan.steps)
     release_freed_memory()
     return out
+
+
+def use_corpus(
+    cfg: Config,
+    manifest: str | Path | None = None,
+    encoding: str | None = None,
+    fps: float | None = None,
+) -> None:
+    """Do to every dataset of a config what ``--data``, ``--encoding`` and ``--fps`` do."""
+    if manifest and cfg.pop(STORED_SELECTION, None):
+        _report_stored_reading(cfg, manifest, {'encoding': encoding, 'default_fps': fps})
+    for name in DATALOADERS:
+        datasets = dataset_configs(cfg, name)
+        if manifest:
+            for dataset in _datasets_for_data_flag(datasets, name):
+                dataset.manifest = str(manifest)
+        for dataset in datasets:
+            if encoding:
+                dataset.encoding = encoding
+            if fps:
+                dataset.default_fps = fps
+
+
+def _report_stored_reading(cfg: Config, manifest: str | Path, stated: dict[str, Any]) -> None:
+    """Warn that a checkpoint's encoding or default rate is being applied to another corpus."""
+    for dataset in dataset_configs(cfg, 'test_dataloader'):
+        for key, flag in (('encoding', '--encoding'), ('default_fps', '--fps')):
+            if dataset.get(key) and not stated[key] and dataset.get('manifest') != str(manifest):
+                tell(
+                    f"Reading {manifest} with {flag} {dataset[key]}, as the checkpoint's own "
+                    f'corpus was. Pass {flag} if this one differs.'
+                )
+
+
+def _datasets_for_data_flag(datasets: list[Any], loader: str) -> list[Any]:
+    """Where a wrapper joins several corpora, ``--data`` goes to the datasets that name none."""
+    if len({dataset.get('manifest') for dataset in datasets}) <= 1:
+        return datasets
+    unnamed = [dataset for dataset in datasets if not dataset.get('manifest')]
+    if not unnamed:
+        raise InputError(
+            f'The {loader} joins several manifests, and --data names one. Leave out --data, or '
+            'set manifest=None in the dataset that it is meant for.'
+        )
+    return unnamed
+
+
+def _choose_clips(cfg: Config, split: str | None) -> None:
+    datasets = dataset_configs(cfg, 'test_dataloader')
+    for dataset, stored in zip(datasets, cfg.pop(STORED_SELECTION, ()), strict=False):
+        if stored['manifest'] == dataset.get('manifest'):
+            dataset.update({**stored, **dataset})
+    for dataset in datasets if split else ():
+        dataset.split = split
+
+
+def _pool_cameras(cfg: Config, views: Sequence[str] | None) -> None:
+    cfg.test_cfg = {**cfg.test_cfg, 'type': 'CameraTestLoop'}
+    for dataset in dataset_configs(cfg, 'test_dataloader'):
+        dataset.views = views
+
+
+def find_missing_split(cfg: Config, checkpoint: str | Path | None, is_named: bool) -> None:
+    """Where a test corpus lacks the split to score, set the clips that stand in for it."""
+    for dataset in corpus_datasets(cfg, 'test_dataloader'):
+        if lacks_dev(manifest := read_corpus(dataset)):
+            stored = None if is_ensemble(cfg.model) else read_checkpoint(str(checkpoint)).config
+            split = dataset.get('split', 'train')
+            dataset.split, marks = split_to_score(manifest, split, is_named, stored)
+            if marks:
+                dataset.held_out = marks
+
+
+def _build_runner(cfg: Config) -> Any:
+    try:
+        Path(cfg.work_dir).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f'Cannot create {cfg.work_dir}: {error.strerror}. Choose another --work-dir.'
+        ) from error
+    return RUNNERS.build(cfg)

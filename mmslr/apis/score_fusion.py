@@ -45,12 +45,16 @@ def fuse_score_files(
         raise InputError('--fit finds the weights. Leave out --weights and --modality-weights.')
     results_in_out = [Path(out, name) for name in _RESULTS] if out else []
     check_outputs([answer, *results_in_out], [*files, *(fit or ()), order])
-    members = dict(zip(_names(files), map(read_scores, files), strict=True))
-    fusion = _fitted(members, fit) if fit else _given(members, weights, modality_weights or {})
+    members = dict(zip(_member_names(files), map(read_scores, files), strict=True))
+    fusion = (
+        _fusion_from_dev_files(members, fit)
+        if fit
+        else _fusion_from_weights(members, weights, modality_weights or {})
+    )
     results = fuse_scores(members, fusion)
     if answer and order:
         ids = read_ids(Path(order), set(results.scores.ids), 'a tested clip', encoding)
-        write_answer(answer, results.scores, ids)
+        _write_answer(answer, results.scores, ids)
     if out:
         results.write(Path(out), members=False)
         with replacing(Path(out, 'metrics.json')):
@@ -58,7 +62,7 @@ def fuse_score_files(
     return results, fusion
 
 
-def _names(files: Sequence[str | Path]) -> list[str]:
+def _member_names(files: Sequence[str | Path]) -> list[str]:
     """What tells the files apart: their paths without the start and the end that all share."""
     paths = [Path(file).resolve().with_suffix('').parts for file in files]
     for file, path in zip(files, paths, strict=True):
@@ -72,7 +76,7 @@ def _names(files: Sequence[str | Path]) -> list[str]:
     return names if all(names) else ['/'.join(path[start:]) or path[-1] for path in paths]
 
 
-def _given(
+def _fusion_from_weights(
     members: Mapping[str, Scores], weights: Sequence[float] | None, across: Mapping[str, float]
 ) -> Fusion:
     weights = weights or [1.0] * len(members)
@@ -85,11 +89,13 @@ def _given(
     return Fusion.of(modalities, dict(zip(members, weights, strict=True)), across)
 
 
-def _fitted(members: Mapping[str, Scores], dev_files: Sequence[str | Path]) -> Fusion:
+def _fusion_from_dev_files(
+    members: Mapping[str, Scores], dev_files: Sequence[str | Path]
+) -> Fusion:
     if len(dev_files) != len(members):
         raise InputError(f'--fit has {len(dev_files)} files for {len(members)}. Give one each.')
     # Files that are named as their members are may come in any order.
-    names = _names(dev_files)
+    names = _member_names(dev_files)
     files = dict(zip(names if set(names) == set(members) else members, dev_files, strict=True))
     dev = {name: read_scores(files[name]) for name in members}
     for name, scores in dev.items():
@@ -98,7 +104,7 @@ def _fitted(members: Mapping[str, Scores], dev_files: Sequence[str | Path]) -> F
                 f'{files[name]} has {scores.modality} scores, but {name} has '
                 f'{members[name].modality}. Give the dev files in the same order.'
             )
-    return fit_fusion(dev)
+    return _fit_fusion(dev)
 
 
 def fuse_scores(members: Mapping[str, Scores], fusion: Fusion) -> IsolatedResults:
@@ -113,7 +119,7 @@ def fuse_scores(members: Mapping[str, Scores], fusion: Fusion) -> IsolatedResult
     return IsolatedResults(replace(first, probabilities=fused, modality=FUSED), members, modalities)
 
 
-def fit_fusion(dev: Mapping[str, Scores]) -> Fusion:
+def _fit_fusion(dev: Mapping[str, Scores]) -> Fusion:
     """Fit the weights on the members' scores for the dev split, and on no other."""
     for name, scores in dev.items():
         if scores.split != 'dev':
@@ -134,7 +140,7 @@ def fit_fusion(dev: Mapping[str, Scores]) -> Fusion:
     )
 
 
-def write_answer(path: str | Path, scores: Scores, order: Sequence[str]) -> None:
+def _write_answer(path: str | Path, scores: Scores, order: Sequence[str]) -> None:
     """The challenge's submission: a zip with ``answer.txt``, one gloss for each id of ``order``."""
     predictions = dict(zip(scores.ids, scores.predictions, strict=True))
     with (

@@ -48,52 +48,8 @@ from mmslr.safety.workers import Shard, own_cores, run_jobs
 from mmslr.structures import FRONT, NAMED_VIEWS, View
 from mmslr.structures.config_files import find_config, shipped_configs
 
-# The synthetic corpora that configs ask for in ``generated_corpus``.
-
-YAW_VIEWS = tuple(View(yaw).name for yaw in range(-90, 91, 15))
-UNSEEN_VIEWS = tuple(view for view in YAW_VIEWS if view not in NAMED_VIEWS)
-
-
-def generated_spec(cfg: Config) -> CorpusSpec | None:
-    settings = cfg.get('generated_corpus')
-    return None if settings is None else CorpusSpec.from_dict(settings)
-
-
-def provide_corpus(spec: CorpusSpec, study_folder: Path) -> Path:
-    """The corpus's manifest. Configs with equal specs get the same folder."""
-    name = text_digest(repr(spec))[:16]
-    return generate_corpus(study_folder / 'corpora' / name, spec, own_cores())
-
-
-def with_synthesized_views(cfg: Config, manifest: Path, folder: Path) -> Path:
-    """The manifest, with the views that the config's ``synthesis`` asks for, if it has that key.
-
-    The key holds changes to the default synthesis config.
-    """
-    if (changes := cfg.get('synthesis')) is None:
-        return manifest
-    name = text_digest(f'{manifest.parent.name} {changes}')[:16]
-    config = load_config(DEFAULT_CONFIG, dict(changes))
-    out = folder / f'views_{name}'
-    synthesize_views(manifest, out, config, workers=own_cores(), shard=Shard())
-    return out / 'manifest.csv'
-
-
-def yaw_sweep(cfg: Config, split: str) -> CorpusSpec:
-    """The sentences and signers of one split, filmed from each of ``YAW_VIEWS``."""
-    spec = generated_spec(cfg)
-    if spec is None or split not in spec.splits:
-        raise InputError(
-            '--yaw-sweep films the scored split again, so it needs configs with a '
-            'generated_corpus, no --data, and the split train, dev or test.'
-        )
-    # The other splits take their defaults, so that studies of their settings share one sweep.
-    splits = {name: replace(s, sentences=0) for name, s in CorpusSpec().splits.items()}
-    filmed = replace(spec.splits[split], side_share=1.0, side_views=YAW_VIEWS, random_views=False)
-    return replace(spec, **{**splits, split: filmed})  # type: ignore[arg-type]
-
-
-# Which runs a study consists of, and where each one lives.
+_YAW_VIEWS = tuple(View(yaw).name for yaw in range(-90, 91, 15))
+_UNSEEN_VIEWS = tuple(view for view in _YAW_VIEWS if view not in NAMED_VIEWS)
 
 
 @dataclass(frozen=True)
@@ -146,11 +102,11 @@ def plan_study(
         use_corpus(cfg, **(data or {}))
         if (data or {}).get('manifest'):
             cfg.generated_corpus = None
-        elif spec := generated_spec(cfg):
-            filmed = provide_corpus(spec, folder)
+        elif spec := _generated_spec(cfg):
+            filmed = _provide_corpus(spec, folder)
             use_corpus(cfg, with_synthesized_views(cfg, filmed, folder / 'corpora'))
         cfg.test_dataloader.dataset.split = split
-    require_comparable({name: _what_is_scored(cfg) for name, cfg in named.items()})
+    require_comparable({name: _protocol_and_references(cfg) for name, cfg in named.items()})
 
     runs: list[Run] = []
     teachers: dict[str, Run] = {}
@@ -161,6 +117,52 @@ def plan_study(
             cfg.randomness = {**(cfg.get('randomness') or {}), 'seed': seed}
             runs.append(Run(name, seed, cfg, _share_teacher(name, cfg, teachers, folder)))
     return Study(folder, runs, list(teachers.values()), split, tuple(imports))
+
+
+def run_study(study: Study, jobs: int = 1, sweep_yaw: bool = False) -> str:
+    """Train and score whatever is missing, ``jobs`` runs at a time, and return the table.
+
+    The table, ``results.json`` and the plots go into the study's folder.
+    """
+    everything = [*study.runs, *study.teachers]
+    sweeps = [yaw_sweep(run.cfg, study.split) if sweep_yaw else None for run in everything]
+    try:
+        study.folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f'{study.folder}: {error.strerror}. Choose another --work-dir.') from error
+    for runs in _rounds(study):
+        waiting = [partial(_train, run, study.imports) for run in runs if not _is_finished(run)]
+        for done, title in enumerate(run_jobs(waiting, jobs, lead=0), 1):
+            tell(f'Trained {title} ({done} of {len(waiting)} in this round).')
+
+    manifests = {spec: _provide_corpus(spec, study.folder) for spec in set(sweeps) if spec}
+    rows = {run.name: Row(run.name) for run in everything}
+    for run, sweep in zip(everything, sweeps, strict=True):
+        row = rows[run.name]
+        row.seeds.append(run.seed)
+        row.metrics.append(score_once(run.cfg, study.split))
+        row.histories.append(WorkDir(run.folder).read_record().get('history', []))
+        if sweep:
+            row.sweeps.append(score_once(run.cfg, f'{study.split}_yaw', manifests[sweep]))
+    return _write_results(study, list(rows.values()))
+
+
+def next_commands(study: Study) -> list[str]:
+    """A ``mmslr train`` line for each unfinished run that does not wait for its teacher."""
+    pending = [run for run in study.teachers if not _is_finished(run)]
+    waited_for = {teacher.folder for teacher in pending}
+    ready = (run for run in study.runs if not run.teacher or run.teacher.folder not in waited_for)
+    commands = []
+    for run in [*pending, *(run for run in ready if not _is_finished(run))]:
+        path = run.folder / 'planned.py'
+        with replacing(path):
+            write_text(path, Config(run.cfg.to_dict(), format_python_code=False).pretty_text)
+        files = WorkDir(run.folder)
+        begun = files.latest() and files.read_record().get('fingerprint') == fingerprint(run.cfg)
+        imports = [word for module in study.imports for word in ('--import', module)]
+        resume = ['--resume'] if begun else []
+        commands.append(shlex.join(['mmslr', 'train', str(path), *imports, *resume]))
+    return commands
 
 
 def find_configs(names: Sequence[str | Path]) -> dict[str, Path]:
@@ -206,7 +208,7 @@ def _protocols(cfg: Config) -> list[str]:
     return [m.get('protocol', 'plain') for m in metrics if m.get('type') == 'WERMetric']
 
 
-def _what_is_scored(cfg: Config) -> tuple[str, object]:
+def _protocol_and_references(cfg: Config) -> tuple[str, object]:
     dataset = build_dataset(cfg.test_dataloader.dataset)
     if not any(clip.glosses for clip in dataset.clips):
         raise InputError(
@@ -217,7 +219,7 @@ def _what_is_scored(cfg: Config) -> tuple[str, object]:
 
 
 def _share_teacher(name: str, cfg: Config, teachers: dict[str, Run], folder: Path) -> Run | None:
-    """Point a student at its teacher, which is one of ``teachers`` if that learns the same."""
+    """Point a student at its teacher. Teachers with equal fingerprints are trained only once."""
     hook = ssd_options(cfg)
     if hook is None or hook.get('teacher'):
         return None
@@ -233,9 +235,6 @@ def _share_teacher(name: str, cfg: Config, teachers: dict[str, Run], folder: Pat
         teachers[identity] = Run('teacher' if first else f'teacher of {name}', seed, teacher)
     hook['teacher'] = str(teachers[identity].folder / 'best.pth')
     return teachers[identity]
-
-
-# Testing a finished run only once.
 
 
 def score_once(cfg: Config, name: str, manifest: Path | None = None) -> dict[str, Any]:
@@ -264,63 +263,14 @@ def score_once(cfg: Config, name: str, manifest: Path | None = None) -> dict[str
     return json.loads(metrics.read_bytes())
 
 
-def errors_by_source(cfg: Config, name: str) -> dict[str, Counts]:
-    """Those of the predictions that ``score_once`` left."""
+def _errors_by_source(cfg: Config, name: str) -> dict[str, Counts]:
+    """The errors in the predictions that ``score_once`` wrote."""
     transcripts, protocol = read_predictions(_scores_folder(cfg, name))
     return pool_by((each.source for each in transcripts), count_errors(transcripts, protocol))
 
 
 def _scores_folder(cfg: Config, name: str) -> Path:
     return Path(cfg.work_dir, 'scores', file_name(name))
-
-
-# Carrying out a study: here, or as commands for a cluster.
-
-
-def run_study(study: Study, jobs: int = 1, sweep_yaw: bool = False) -> str:
-    """Train and score whatever is missing, ``jobs`` runs at a time, and return the table.
-
-    The table, ``results.json`` and the plots go into the study's folder.
-    """
-    everything = [*study.runs, *study.teachers]
-    sweeps = [yaw_sweep(run.cfg, study.split) if sweep_yaw else None for run in everything]
-    try:
-        study.folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f'{study.folder}: {error.strerror}. Choose another --work-dir.') from error
-    for runs in _rounds(study):
-        waiting = [partial(_train, run, study.imports) for run in runs if not _is_finished(run)]
-        for done, title in enumerate(run_jobs(waiting, jobs, lead=0), 1):
-            tell(f'Trained {title} ({done} of {len(waiting)} in this round).')
-
-    manifests = {spec: provide_corpus(spec, study.folder) for spec in set(sweeps) if spec}
-    rows = {run.name: Row(run.name) for run in everything}
-    for run, sweep in zip(everything, sweeps, strict=True):
-        row = rows[run.name]
-        row.seeds.append(run.seed)
-        row.metrics.append(score_once(run.cfg, study.split))
-        row.histories.append(WorkDir(run.folder).read_record().get('history', []))
-        if sweep:
-            row.sweeps.append(score_once(run.cfg, f'{study.split}_yaw', manifests[sweep]))
-    return _write_results(study, list(rows.values()))
-
-
-def next_commands(study: Study) -> list[str]:
-    """A ``mmslr train`` line for each unfinished run that does not wait for its teacher."""
-    pending = [run for run in study.teachers if not _is_finished(run)]
-    waited_for = {teacher.folder for teacher in pending}
-    ready = (run for run in study.runs if not run.teacher or run.teacher.folder not in waited_for)
-    commands = []
-    for run in [*pending, *(run for run in ready if not _is_finished(run))]:
-        path = run.folder / 'planned.py'
-        with replacing(path):
-            write_text(path, Config(run.cfg.to_dict(), format_python_code=False).pretty_text)
-        files = WorkDir(run.folder)
-        begun = files.latest() and files.read_record().get('fingerprint') == fingerprint(run.cfg)
-        imports = [word for module in study.imports for word in ('--import', module)]
-        resume = ['--resume'] if begun else []
-        commands.append(shlex.join(['mmslr', 'train', str(path), *imports, *resume]))
-    return commands
 
 
 def _rounds(study: Study) -> tuple[list[Run], list[Run]]:
@@ -335,7 +285,7 @@ def _is_finished(run: Run) -> bool:
 
 def _train(run: Run, imports: Sequence[str]) -> str:
     if multiprocessing.parent_process():
-        # A spawned worker inherits that method, and MMEngine warns as it sets the config's.
+        # A worker inherits its start method, and MMEngine would warn on setting the config's.
         multiprocessing.set_start_method(None, force=True)
     import_modules([*run.cfg.get('custom_imports', {}).get('imports', ()), *imports])
     title = f'{run.name}, seed {run.seed}'
@@ -346,19 +296,19 @@ def _train(run: Run, imports: Sequence[str]) -> str:
 
 
 def _write_results(study: Study, rows: list[Row]) -> str:
-    synthetic = generated_spec(study.runs[0].cfg) is not None
+    synthetic = _generated_spec(study.runs[0].cfg) is not None
     subject = f'{study.split} split{" of a synthetic corpus" * synthetic}'
-    table = format_table(rows, subject, UNSEEN_VIEWS)
+    table = format_table(rows, subject, _UNSEEN_VIEWS)
     errors: dict[str, dict[int, Errors]] = {}
     for run in study.runs:
-        errors.setdefault(run.name, {})[run.seed] = errors_by_source(run.cfg, study.split)
+        errors.setdefault(run.name, {})[run.seed] = _errors_by_source(run.cfg, study.split)
     if len(errors) > 1:
         table += f'\n\n{format_intervals(errors)}'
     record = {'split': study.split, 'synthetic': synthetic, 'rows': [asdict(row) for row in rows]}
     with replacing(study.folder / 'table.md', study.folder / 'results.json'):
         write_text(study.folder / 'table.md', table + '\n')
         write_json(study.folder / 'results.json', record)
-    write_latex_table(study.folder, *table_columns(rows, subject, UNSEEN_VIEWS))
+    write_latex_table(study.folder, *table_columns(rows, subject, _UNSEEN_VIEWS))
 
     # A teacher's dev WER is that of its own view alone.
     students = {run.name for run in study.runs}
@@ -373,3 +323,45 @@ def _write_results(study: Study, rows: list[Row]) -> str:
         with replacing(yaw_plot):
             yaw_plot.unlink(missing_ok=True)
     return table
+
+
+# The synthetic corpora that configs ask for in `generated_corpus`.
+
+
+def _generated_spec(cfg: Config) -> CorpusSpec | None:
+    settings = cfg.get('generated_corpus')
+    return None if settings is None else CorpusSpec.from_dict(settings)
+
+
+def _provide_corpus(spec: CorpusSpec, study_folder: Path) -> Path:
+    """The corpus's manifest. Configs with equal specs get the same folder."""
+    name = text_digest(repr(spec))[:16]
+    return generate_corpus(study_folder / 'corpora' / name, spec, own_cores())
+
+
+def with_synthesized_views(cfg: Config, manifest: Path, folder: Path) -> Path:
+    """The manifest, with the views that the config's ``synthesis`` asks for, if it has that key.
+
+    The key holds changes to the default synthesis config.
+    """
+    if (changes := cfg.get('synthesis')) is None:
+        return manifest
+    name = text_digest(f'{manifest.parent.name} {changes}')[:16]
+    config = load_config(DEFAULT_CONFIG, dict(changes))
+    out = folder / f'views_{name}'
+    synthesize_views(manifest, out, config, workers=own_cores(), shard=Shard())
+    return out / 'manifest.csv'
+
+
+def yaw_sweep(cfg: Config, split: str) -> CorpusSpec:
+    """The sentences and signers of one split, filmed from each of ``_YAW_VIEWS``."""
+    spec = _generated_spec(cfg)
+    if spec is None or split not in spec.splits:
+        raise InputError(
+            '--yaw-sweep films the scored split again, so it needs configs with a '
+            'generated_corpus, no --data, and the split train, dev or test.'
+        )
+    # The other splits take their defaults, so that studies of their settings share one sweep.
+    splits = {name: replace(s, sentences=0) for name, s in CorpusSpec().splits.items()}
+    filmed = replace(spec.splits[split], side_share=1.0, side_views=_YAW_VIEWS, random_views=False)
+    return replace(spec, **{**splits, split: filmed})  # type: ignore[arg-type]

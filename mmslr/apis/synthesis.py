@@ -20,8 +20,6 @@ from mmslr.synthesis.pose_job import PoseJob, pose_components
 from mmslr.synthesis.sources import Paths, Sources, claim_folder, clip_folder
 from mmslr.synthesis.view_job import ViewJob, write_quality
 
-# New views of a video, or of a corpus.
-
 DEFAULT_CONFIG = 'synthesis/open'
 
 
@@ -45,7 +43,7 @@ def synthesize_views(
     """
     cfg, out = load_config(config), Path(os.path.abspath(out))
     pipeline, sources = Pipeline(cfg.to_dict()), Sources.read(source, out, encoding, fps)
-    chosen = _choose(sources, cfg, ids, encoding)
+    chosen = _choose_clips(sources, cfg, ids, encoding)
     plan = plan_views(sources.clips, chosen, pipeline.rotate.views_of)
     # A video that is named by itself gets a complete set of views, whatever its fit.
     alone = sources.manifest is None
@@ -86,7 +84,7 @@ def synthesize_views(
     counts = Counter(job.status(result) for job, result in done)
     summary = ', '.join(f'{count} {status}' for status, count in counts.items())
     report(f'Clips: {summary or "all have these views already"}. See {out / "quality.csv"}.')
-    # Training can spare a clip. An evaluation must not lose one that could be mended.
+    # Training can do without a clip. An evaluation must not lose one to an error that has a fix.
     lacking = [(job, result) for job, result in done if not job.has_views(result)]
     gaps = [
         (job.clip, job.fault(result))
@@ -95,46 +93,6 @@ def synthesize_views(
     ]
     refuse_gaps(gaps, manifest)
     return manifest
-
-
-def fetch_models(config: str | Path | Config = DEFAULT_CONFIG) -> list[Path]:
-    """Cache every file that a synthesis config needs, so that it then runs with no network."""
-    components = Pipeline(load_config(config).to_dict()).picture_components.values()
-    return list(
-        dict.fromkeys(path for component in components for path in component.fetch_model_files())
-    )
-
-
-def _write_sample(path: Path, chosen: Sequence[Clip], ids: str | Path | None) -> None:
-    text = ''.join(f'{clip.id}\n' for clip in chosen)
-    if path.is_file() and (path.read_bytes() == text.encode() or (ids and path.samefile(ids))):
-        return
-    with replacing(path):
-        write_text(path, text)
-
-
-def _choose(
-    sources: Sources, cfg: Config, ids: str | Path | None, encoding: str | None
-) -> Sequence[Clip]:
-    clips = frontal_clips(sources.clips)
-    if not clips:
-        raise InputError(
-            f'{sources.manifest}: no row has a video whose view is {FRONT}. Name the frontal '
-            f'camera {FRONT} in the view column.'
-        )
-    if ids:
-        clips = listed_clips(clips, Path(ids), encoding)
-    elif sources.manifest:
-        clips = draw_sample(clips, cfg.get('sample', 'all'), cfg.get('seed', 0))
-    if not clips:
-        raise InputError(
-            f'{sources.manifest}: the sample is empty. By default it is drawn from train, '
-            'dev and test; pass --sample all, or list some clips with --ids.'
-        )
-    return clips
-
-
-# Keypoint files for a video, or for a corpus.
 
 
 def estimate_poses(
@@ -155,10 +113,8 @@ def estimate_poses(
     manifest, or ``None`` while other shards are at work.
     """
     pipeline, out = Pipeline(load_config(config).to_dict()), Path(os.path.abspath(out))
-    sources, components = (
-        Sources.read(source, out, encoding, fps),
-        pose_components(pipeline, three_d),
-    )
+    sources = Sources.read(source, out, encoding, fps)
+    components = pose_components(pipeline, three_d)
     recordings = defaultdict(list)
     for clip in sources.clips:
         if clip.video:
@@ -185,3 +141,40 @@ def estimate_poses(
         [(job.clip, result['error']) for job, result in done if 'error' in result], manifest
     )
     return manifest
+
+
+def fetch_models(config: str | Path | Config = DEFAULT_CONFIG) -> list[Path]:
+    """Cache every file that a synthesis config needs, so that it then runs with no network."""
+    components = Pipeline(load_config(config).to_dict()).picture_components.values()
+    return list(
+        dict.fromkeys(path for component in components for path in component.fetch_model_files())
+    )
+
+
+def _write_sample(path: Path, chosen: Sequence[Clip], ids: str | Path | None) -> None:
+    text = ''.join(f'{clip.id}\n' for clip in chosen)
+    if path.is_file() and (path.read_bytes() == text.encode() or (ids and path.samefile(ids))):
+        return
+    with replacing(path):
+        write_text(path, text)
+
+
+def _choose_clips(
+    sources: Sources, cfg: Config, ids: str | Path | None, encoding: str | None
+) -> Sequence[Clip]:
+    clips = frontal_clips(sources.clips)
+    if not clips:
+        raise InputError(
+            f'{sources.manifest}: no row has a video whose view is {FRONT}. Name the frontal '
+            f'camera {FRONT} in the view column.'
+        )
+    if ids:
+        clips = listed_clips(clips, Path(ids), encoding)
+    elif sources.manifest:
+        clips = draw_sample(clips, cfg.get('sample', 'all'), cfg.get('seed', 0))
+    if not clips:
+        raise InputError(
+            f'{sources.manifest}: the sample is empty. By default it is drawn from train, '
+            'dev and test; pass --sample all, or list some clips with --ids.'
+        )
+    return clips

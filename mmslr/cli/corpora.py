@@ -34,6 +34,7 @@ _CORPUS_OPTIONS = (
     *('fps', 'layout', 'protocol', 'test_list', 'classes', 'boxes', 'tier', 'view'),
     *('sentence_tier', 'pause', 'split_by', 'dev', 'test', 'gloss_map', 'min_count'),
 )
+_SPLITS = ('train', 'dev', 'test')
 
 
 def prepare_arguments(parser: argparse.ArgumentParser) -> None:
@@ -223,9 +224,6 @@ def run_check(args: argparse.Namespace) -> int:
     return 2 if findings.errors else 0
 
 
-_SPLITS = ('train', 'dev', 'test')
-
-
 def generate_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--out', type=Path, required=True, metavar='DIR', help='a folder to fill')
     parser.add_argument('--workers', type=int, help='processes (default: one a core)')
@@ -330,13 +328,13 @@ def synthesize_arguments(parser: argparse.ArgumentParser) -> None:
         '--random-views',
         type=int,
         metavar='N',
-        help='so many more for each clip, at angles of its own (alone with --views Front)',
+        help='N more views of each clip, at random angles (only those, with --views Front)',
     )
     views.add_argument(
         '--front-rendered', action='store_true', help='also render the frontal view, as a control'
     )
     views.add_argument('--depth', action='store_true', help='also write depth videos')
-    views.add_argument('--preview', action='store_true', help='also write a contact sheet a clip')
+    views.add_argument('--preview', action='store_true', help='also write a contact sheet per clip')
 
     sample = parser.add_argument_group("a manifest's sample")
     either = sample.add_mutually_exclusive_group()

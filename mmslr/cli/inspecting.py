@@ -99,7 +99,7 @@ def browse_arguments(parser: argparse.ArgumentParser) -> None:
     )
     choice.add_argument('--ids', nargs='+', default=[], metavar='ID', help='show these clips')
     parser.add_argument(
-        '--frames', type=positive_count, default=10, metavar='N', help='of each (default: 10)'
+        '--frames', type=positive_count, default=10, metavar='N', help='per clip (default: 10)'
     )
     parser.add_argument(
         '--seed', type=seed_number, default=0, help='for other clips and other augmentation'
@@ -183,6 +183,7 @@ def run_doctor(args: argparse.Namespace) -> int:
     for finding in check_installation(args.processes):
         failures += finding.status == 'failed'
         print(f'{finding.status:<8}{finding.subject:<23}{finding.detail}', flush=True)
-        print(finding.trace, end='', file=sys.stderr)
+        if finding.trace:
+            tell(finding.trace.removesuffix('\n'), every_rank=True)
     print(f'\n{failures} failed.' if failures else '\nEverything works.')
     return 1 if failures else 0

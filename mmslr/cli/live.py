@@ -27,43 +27,6 @@ from mmslr.safety.notices import tell
 from mmslr.structures import Clip
 from mmslr.structures.glosses import TimedGloss
 
-# What is kept of a live stream, to be saved as the result of a file is.
-
-
-class LiveRecord:
-    """A stream's glosses, and its pictures if it is given a ``folder`` for them.
-
-    Attributes:
-        glosses: Add the settled ones here.
-    """
-
-    def __init__(self, clip: Clip, rate: float, folder: Path | None = None) -> None:
-        self.glosses: list[TimedGloss] = []
-        self._clip, self._rate = clip, rate
-        self._video = folder / 'live.mp4' if folder else None
-        self._writing, self._frames = ExitStack(), 0
-
-    def add(self, picture: np.ndarray, seconds: float) -> None:
-        """A picture also stands for those that were skipped before it, so that times stay true."""
-        stop = tick_at(seconds, self._rate) + 1
-        if self._video:
-            if not self._frames:
-                self._write = self._writing.enter_context(video_writer(self._video, self._rate))
-            for _ in range(self._frames, stop):
-                self._write(picture)
-        self._frames = stop
-
-    def finish(self) -> Result | None:
-        """What ``Outputs`` takes, or ``None`` if no picture came."""
-        self._writing.close()
-        if not self._frames:
-            return None
-        media = open_frames(self._video) if self._video else None
-        return Result(tuple(self.glosses), self._clip.id, self._clip, media=media)
-
-
-# ``mmslr recognize --live``.
-
 _SECONDS_BETWEEN_WARNINGS = 10
 
 
@@ -81,7 +44,7 @@ def recognize_live(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         stack.enter_context(_stopping_on_signals(frames.stop))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        record = LiveRecord(clip, stream.rate, folder if outputs.has_video else None)
+        record = _LiveRecord(clip, stream.rate, folder if outputs.has_video else None)
 
         def take(update: Update) -> None:
             if args.out or args.into:
@@ -89,7 +52,7 @@ def recognize_live(args: argparse.Namespace) -> None:
             console.show(update)
 
         try:
-            for picture, seconds in _chosen(frames, args):
+            for picture, seconds in _chosen_frames(frames, args):
                 record.add(picture, seconds)
                 take(stream.push(picture, seconds))
         finally:
@@ -101,7 +64,9 @@ def recognize_live(args: argparse.Namespace) -> None:
                     announce(outputs.add(result) + outputs.finish())
 
 
-def _chosen(frames: LiveFrames, args: argparse.Namespace) -> Iterator[tuple[np.ndarray, float]]:
+def _chosen_frames(
+    frames: LiveFrames, args: argparse.Namespace
+) -> Iterator[tuple[np.ndarray, float]]:
     """The frames within --start and --end, cropped to --box."""
     for picture, seconds in frames:
         if args.end is not None and seconds >= args.end:
@@ -177,3 +142,35 @@ def _check_arguments(args: argparse.Namespace) -> None:
             raise InputError(f'--{flag} is for files, and not for --live. Leave it out.')
     if any(out.lower().endswith('.npz') for out in args.out):
         raise InputError('A live stream keeps no features. Record it, and recognize the video.')
+
+
+class _LiveRecord:
+    """Keeps a stream's glosses, and with a ``folder`` its pictures, to save as a file's result.
+
+    Attributes:
+        glosses: Add the settled ones here.
+    """
+
+    def __init__(self, clip: Clip, rate: float, folder: Path | None = None) -> None:
+        self.glosses: list[TimedGloss] = []
+        self._clip, self._rate = clip, rate
+        self._video = folder / 'live.mp4' if folder else None
+        self._writing, self._frames = ExitStack(), 0
+
+    def add(self, picture: np.ndarray, seconds: float) -> None:
+        """The picture is repeated for the frames skipped before it, so that times stay correct."""
+        stop = tick_at(seconds, self._rate) + 1
+        if self._video:
+            if not self._frames:
+                self._write = self._writing.enter_context(video_writer(self._video, self._rate))
+            for _ in range(self._frames, stop):
+                self._write(picture)
+        self._frames = stop
+
+    def finish(self) -> Result | None:
+        """What ``Outputs`` takes, or ``None`` if no picture came."""
+        self._writing.close()
+        if not self._frames:
+            return None
+        media = open_frames(self._video) if self._video else None
+        return Result(tuple(self.glosses), self._clip.id, self._clip, media=media)

@@ -93,7 +93,7 @@ def _fail(message: object) -> int:
 
 
 def _output_is_closed() -> bool:
-    """A broken pipe can also be that of a worker process, which must not pass in silence."""
+    """A broken pipe can also be a worker process's, and that error must be reported."""
     try:
         os.write(1, b'\n')
     except OSError:

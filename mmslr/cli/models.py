@@ -1,4 +1,4 @@
-"""The commands that make one model file of another."""
+"""The commands that export, convert and join models, or add a language model to one."""
 
 import argparse
 import json
@@ -15,6 +15,8 @@ from mmslr.cli.options import (
 )
 from mmslr.safety import InputError
 from mmslr.safety.notices import tell
+
+_FUSING_FLAGS = ('weights', 'modality_weights', 'fit', 'out', 'answer', 'order')
 
 
 def export_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,9 +78,7 @@ def run_convert(args: argparse.Namespace) -> None:
     print(args.out)
 
 
-_FUSING_FLAGS = ('weights', 'modality_weights', 'fit', 'out', 'answer', 'order')
-
-
+# argparse shows the names of these two types in its error messages.
 def weight(text: str) -> float:
     return float(text.replace(',', '.'))
 
@@ -198,7 +198,7 @@ def lm_arguments(parser: argparse.ArgumentParser) -> None:
         '--text', metavar='FILE', help='count this instead: one sentence a line, in --encoding'
     )
     parser.add_argument('--order', type=int, default=3, metavar='N', help='default: 3')
-    parser.add_argument('--weight', type=float, help='of its log-probability (default: tuned)')
+    parser.add_argument('--weight', type=float, help="the language model's (default: tuned)")
     parser.add_argument('--bonus', type=float, help='added for each gloss (default: tuned)')
     parser.add_argument('--split', default='dev', metavar='NAME', help='to tune on (default: dev)')
     parser.add_argument('--out', metavar='FILE.pth', help='default: NAME.lm.pth beside it')

@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mmslr.safety import InputError
-from mmslr.safety.workers import own_cores
+from mmslr.safety.workers import Shard, own_cores
 
 if TYPE_CHECKING:
     from mmengine.config import Config
-
-# Flags that several commands share.
 
 
 def positive_number(text: str) -> float:
@@ -21,6 +19,18 @@ def positive_number(text: str) -> float:
     if not 0 < value < math.inf:
         raise argparse.ArgumentTypeError(f'{text} is not a positive number')
     return value
+
+
+def positive_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'{text} is not a positive whole number')
+    return int(text)
+
+
+def seed_number(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f'{text} is not a whole number from 0 to {2**31 - 1}')
+    return int(text)
 
 
 def add_manifest_options(parser: argparse.ArgumentParser) -> None:
@@ -61,15 +71,6 @@ def add_trust_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-# Flags of the commands that read a whole corpus's media.
-
-
-def positive_count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'{text} is not a positive whole number')
-    return int(text)
-
-
 def add_worker_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         '--workers',
@@ -83,17 +84,8 @@ def add_worker_options(parser: argparse._ActionsContainer) -> None:
         type=positive_number,
         default=60,
         metavar='SECONDS',
-        help='give up on a file that yields no frame for so long (default: 60)',
+        help='give up on a file that yields no frame for this long (default: 60)',
     )
-
-
-# What the commands that read a config share.
-
-
-def seed_number(text: str) -> int:
-    if not text.isdecimal() or int(text) >= 2**31:
-        raise argparse.ArgumentTypeError(f'{text} is not a whole number from 0 to {2**31 - 1}')
-    return int(text)
 
 
 def add_cfg_options(
@@ -164,10 +156,8 @@ def read_config(args: argparse.Namespace) -> 'Config':
     return cfg
 
 
-# What ``synthesize`` and ``pose`` share.
-
-
 def add_batch_options(parser: argparse.ArgumentParser) -> None:
+    """The flags that ``synthesize`` and ``pose`` share."""
     parser.add_argument(
         'source',
         nargs='+',
@@ -197,7 +187,6 @@ def add_batch_options(parser: argparse.ArgumentParser) -> None:
 def batch_arguments(args: argparse.Namespace, changes: Mapping[str, Any]) -> dict[str, Any]:
     """The flags as arguments of the API. Those ``changes`` that are set go into the config."""
     from mmslr.apis.configs import load_config
-    from mmslr.safety.workers import Shard, own_cores
 
     given = {key: value for key, value in changes.items() if value is not None}
     config = load_config(args.config, parse_cfg_options(args.cfg_options) | given)

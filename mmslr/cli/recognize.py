@@ -156,7 +156,7 @@ def _recognize_files(args: argparse.Namespace) -> int:
     from mmslr.recognition.outputs import Outputs
     from mmslr.structures.manifest import files_of
 
-    # A mistake in the input is found before the model loads, wherever that can be.
+    # The model loads as late as possible, so that a mistake in the input is reported at once.
     load_model = cache(partial(_load_model, args))
     sources, every_row = _read_sources(args, load_model)
     if args.cameras:
@@ -182,10 +182,9 @@ def _recognize_files(args: argparse.Namespace) -> int:
         try:
             glosses = clip.glosses if args.glosses == [] else args.glosses
             result = model(source, glosses, keep_features=keep_features, progress=True, **options)
-            for line in (
-                () if args.json else _lines(result, model.reads_sentences, args.sensitivity)
-            ):
-                print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
+            if not args.json:
+                for line in _lines(result, model.reads_sentences, args.sensitivity):
+                    print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
             if not result.timed_glosses:
                 reason = result.reason or 'no gloss was recognized'
                 tell(f'{clip.id}: {reason}.')
@@ -219,7 +218,7 @@ def _load_model(args: argparse.Namespace) -> Any:
 def _read_sources(
     args: argparse.Namespace, load_model: Callable[[], Any]
 ) -> tuple[list[Any], list[Any]]:
-    """The paths as they were given, with a manifest's chosen rows in its place; and all rows."""
+    """The inputs, with each manifest replaced by its chosen rows; and all the manifests' rows."""
     from mmslr.structures import read_manifest
     from mmslr.structures.sign_folders import is_corpus_folder
 

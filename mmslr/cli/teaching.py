@@ -1,4 +1,4 @@
-"""The commands that teach new signs, and serve a model."""
+"""The commands that enroll new signs, calibrate a model, and serve one."""
 
 import argparse
 import os
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mmslr.recognition.gallery import Gallery
 
 _PAIRS_TO_SHOW = 8
+_TAUGHT_SIGNS = 'taught_signs.pth'
 
 
 def enroll_arguments(parser: argparse.ArgumentParser) -> None:
@@ -109,9 +110,6 @@ def run_calibrate(args: argparse.Namespace) -> None:
         f'It accepts {shares["accepted"]:.0f}% of these clips, and would reject '
         f'{shares["rejected"]:.0f}% if it did not know their signs.\nWrote {out}'
     )
-
-
-_TAUGHT_SIGNS = 'taught_signs.pth'
 
 
 def serve_arguments(parser: argparse.ArgumentParser) -> None:

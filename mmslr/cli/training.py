@@ -1,4 +1,4 @@
-"""The commands that train and test."""
+"""The commands that train and test, and that list and download what they need."""
 
 import argparse
 import json
@@ -27,6 +27,9 @@ from mmslr.structures.config_files import list_configs
 
 if TYPE_CHECKING:
     from mmengine.config import Config
+
+
+_NARROWEST_SUMMARY = 30
 
 
 def train_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,11 +77,11 @@ def run_train(args: argparse.Namespace) -> None:
     best = train_model(cfg)
     if best and is_main_process():
         print(best, flush=True)
-        tell(next_steps(best, cfg, args))
+        tell(_next_steps(best, cfg, args))
 
 
-def next_steps(best: Path, cfg: 'Config', args: argparse.Namespace) -> str:
-    """One to recognize a video with, and one to test on a split that the corpus has."""
+def _next_steps(best: Path, cfg: 'Config', args: argparse.Namespace) -> str:
+    """The commands to suggest: one that recognizes a video, and one that tests on a split."""
     imports = [word for module in args.imports for word in ('--import', module)]
     commands = [['mmslr', 'recognize', str(best), 'VIDEO', *imports]]
     if split := _split_to_test(cfg):
@@ -91,7 +94,6 @@ def next_steps(best: Path, cfg: 'Config', args: argparse.Namespace) -> str:
 def _split_to_test(cfg: 'Config') -> str | None:
     from mmslr.engine.dev_split import corpus_datasets, read_corpus
     from mmslr.engine.work_dir import WorkDir
-    from mmslr.safety import InputError
 
     datasets = corpus_datasets(cfg, 'test_dataloader')
     try:
@@ -280,9 +282,6 @@ def run_demo(args: argparse.Namespace) -> None:
         print(f'  {name + ":":9}{" ".join(glosses) or "(nothing)"}')
     print(f'\nThe student: {results.checkpoints["Student"]}')
     print(f'The seven views: {results.picture}')
-
-
-_NARROWEST_SUMMARY = 30
 
 
 def configs_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,8 +22,6 @@ from mmslr.structures import Clip, DataSpec, Vocabulary, read_manifest
 from mmslr.structures.held_out import choose_dev, lacks_dev, marked, with_dev
 from mmslr.structures.manifest import split_name
 
-# What continuous and isolated datasets share.
-
 # Opening a few dozen clips finds a corpus's usual frame rate; opening all would take minutes.
 _CLIPS_TO_PROBE = 32
 
@@ -123,14 +121,14 @@ class ManifestDataset(BaseDataset):
 
     @contextmanager
     def naming(self, clip: Clip) -> Iterator[None]:
-        """Say which row an error is about."""
+        """Put the manifest and the clip's row before the message of an ``InputError``."""
         try:
             yield
         except InputError as error:
             raise InputError(f'{self.manifest.path}, {clip.where}: {error}') from error
 
     def check_media(self, clips: Sequence[Clip], pipeline: Compose) -> None:
-        """Stop now, and not an hour into the epoch, if a file is missing. Compute what is not."""
+        """Stop now, and not an hour into the epoch, if a file is missing. Then prepare streams."""
         for stream in (opener.stream for opener in openers_of(pipeline)):
             paths = ((clip, getattr(clip, stream.source_column(clip))) for clip in clips)
             missing = [(clip, path) for clip, path in paths if path is None or not path.exists()]
@@ -180,9 +178,6 @@ class ManifestDataset(BaseDataset):
         return digest.hexdigest()
 
 
-# Sentences of glosses.
-
-
 @DATASETS.register_module()
 class ContinuousSignDataset(ManifestDataset):
     """Adds ``glosses`` to a pipeline's input and, in training, their classes as ``label``.
@@ -204,7 +199,7 @@ class ContinuousSignDataset(ManifestDataset):
         return clip.glosses
 
     def twins_in(self, view: str) -> dict[str, Clip]:
-        """By id, for each clip in another view: the clip of the same source in this one.
+        """By id, for each clip in another view: its twin, the same source's clip in ``view``.
 
         Where the pipeline simulates a camera, a clip in this view is its own twin.
         """
@@ -240,9 +235,6 @@ class ContinuousSignDataset(ManifestDataset):
             twin_packed = self._twin_pipeline({**facts, **moments})
             sample.twin_inputs = twin_packed['inputs']
         return packed
-
-
-# Clips of one sign each.
 
 
 @DATASETS.register_module()

@@ -1,4 +1,7 @@
-"""Augmenting keypoints, and handing them to MMAction2's skeleton pipelines."""
+"""Augmenting keypoints, and handing them to MMAction2's skeleton pipelines.
+
+``FlipKeypoints`` and ``RandomKeypointRotation`` go before normalisation in a pipeline.
+"""
 
 from typing import Any
 
@@ -17,7 +20,11 @@ from mmslr.structures import View
 from mmslr.structures.clips import RANDOM_VIEW_LIMITS
 from mmslr.structures.layouts import FACE, find_skeleton
 
-# Keypoints as another camera, or a mirror, would show them. Both precede normalisation.
+# An estimator's errors on a signer seen from the side, as measured on rendered videos of the rig.
+# Lengths are in shoulder widths.
+_SHOULDER_ERROR, _HIP_ERROR, _WRIST_ERROR = 0.08, 0.15, 0.22
+_HAND_TURN, _FINGER_ERROR = 0.35, 0.025  # the turn is in radians
+_DRIFT_FRAMES = 2.5  # how slowly an error changes
 
 
 @TRANSFORMS.register_module()
@@ -73,12 +80,12 @@ class RandomKeypointRotation(BaseTransform):
                 'keypoints with z, as from `mmslr pose --3d`, or set the prob of '
                 'RandomKeypointRotation to 0.'
             )
-        places, visible = results['keypoint'][..., :3], results['visible']
+        xyz, visible = results['keypoint'][..., :3], results['visible']
         if np.random.rand() < self.prob and visible.any():
             angles = np.random.uniform(-self.limits, self.limits)
             turn = Rotation.from_euler('yx', angles, degrees=True).as_matrix()
-            centre = places[visible].mean(axis=0)
-            places[visible] = (places[visible] - centre) @ turn.T + centre
+            centre = xyz[visible].mean(axis=0)
+            xyz[visible] = (xyz[visible] - centre) @ turn.T + centre
         return results
 
 
@@ -106,7 +113,7 @@ class RandomKeypointAffine(BaseTransform):
         scale = 1 + np.random.uniform(-self.scale, self.scale, 2)
         shift = np.random.uniform(-self.shift, self.shift, points.shape[1:])
         if (layout := results.get('layout')) and layout.family == 'wholebody':
-            # Offsets of their own would be larger than an open mouth.
+            # Separate offsets would distort the face more than opening the mouth does.
             shift[list(FACE)] = shift[FACE[0]]
         # A missing joint stays at zero.
         points[:] = points * scale @ turn + shift * results['visible'][..., None]
@@ -115,7 +122,7 @@ class RandomKeypointAffine(BaseTransform):
 
 @TRANSFORMS.register_module()
 class VarySign(BaseTransform):
-    """Another performance of a sign: seen from a little elsewhere, trimmed, and with frames lost.
+    """Imitates another performance of a sign: turned, stretched, trimmed, and with frames lost.
 
     It works on any layout, before ``SelectLandmarks`` or ``DescribeSign``.
 
@@ -123,7 +130,7 @@ class VarySign(BaseTransform):
 
     Args:
         turn: The standard deviation of a turn about each axis, in degrees.
-        stretch: That of each axis's scale, as a share.
+        stretch: The standard deviation of each axis's scale, as a share.
         trim: Each end loses up to this share of the frames that show anything.
         lost: The share of the other frames that are lost.
     """
@@ -134,9 +141,6 @@ class VarySign(BaseTransform):
         self.turn, self.stretch, self.trim, self.lost = turn, stretch, trim, lost
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        # SciPy takes a moment to load, which recognition is spared.
-        from scipy.spatial.transform import Rotation
-
         axes, visible = results['layout'].dimensions, results['visible']
         turn = Rotation.from_rotvec(np.random.randn(3) * self.turn, degrees=True).as_matrix()
         mapping = turn[:axes, :axes] * np.exp(np.random.randn(axes) * self.stretch)
@@ -149,15 +153,6 @@ class VarySign(BaseTransform):
             visible[np.setdiff1d(shown, kept)] = False
             results['keypoint'][~visible] = 0
         return results
-
-
-# What an estimator makes of a signer whom the camera sees from the side.
-#
-# The sizes of its errors were measured on films of the rig. Lengths are in shoulder widths.
-
-_SHOULDER_ERROR, _HIP_ERROR, _WRIST_ERROR = 0.08, 0.15, 0.22
-_HAND_TURN, _FINGER_ERROR = 0.35, 0.025  # the turn is in radians
-_DRIFT_FRAMES = 2.5  # over which an error holds
 
 
 @TRANSFORMS.register_module()
@@ -173,8 +168,8 @@ class SimulateCamera(BaseTransform):
     Needs ``layout``, which is ``wholebody133`` with z. Changes ``keypoint`` and ``visible``.
 
     Args:
-        prob: The chance that a draw is filmed anew.
-        yaw, pitch: The camera stands within so many degrees to either side.
+        prob: The chance that a sample gets a simulated camera.
+        yaw, pitch: The camera stands within this many degrees to either side.
         errors: Scales the errors of the arms and the fingers.
         hidden: The share of its frames in which the far hand is lost at 90°, on average.
         lost: The share of frames in which a hand is lost at any angle.
@@ -209,17 +204,17 @@ class SimulateCamera(BaseTransform):
             return results
         self._reveal_hands(points, visible)
         yaw, pitch = np.random.uniform(-1, 1, 2) * (self.yaw, self.pitch)
-        places, aside = points[..., :3], abs(np.sin(np.radians(yaw)))
-        width = np.linalg.norm(np.diff(places[:, SHOULDERS], axis=1), axis=2).max()
-        # The frontal camera misjudged depth too, and the new one sees that across its picture.
-        self._misjudge_depth(places, width * aside, gain=np.random.uniform(1, 1 + aside))
-        places[:] = places @ view_rotation(View(yaw, pitch)).T
-        self._misjudge_depth(places, width, gain=np.random.uniform(1 - 0.9 * aside, 1))
-        far_side = int(np.mean(np.diff(places[:, SHOULDERS, 2])) > 0)
+        xyz, sideways = points[..., :3], abs(np.sin(np.radians(yaw)))
+        width = np.linalg.norm(np.diff(xyz[:, SHOULDERS], axis=1), axis=2).max()
+        # The frontal camera misjudged depth too, and from the side that error is sideways.
+        self._misjudge_depth(xyz, width * sideways, gain=np.random.uniform(1, 1 + sideways))
+        xyz[:] = xyz @ view_rotation(View(yaw, pitch)).T
+        self._misjudge_depth(xyz, width, gain=np.random.uniform(1 - 0.9 * sideways, 1))
+        far_side = int(np.mean(np.diff(xyz[:, SHOULDERS, 2])) > 0)
         for side, hand in enumerate(HANDS):
-            self._misread_fingers(places[:, hand], width, trouble=0.4 + 0.8 * aside**2)
-            share = self.lost + (side == far_side) * self.hidden * aside**8
-            visible[_stretches(len(points), share), hand] = False
+            self._misread_fingers(xyz[:, hand], width, difficulty=0.4 + 0.8 * sideways**2)
+            share = self.lost + (side == far_side) * self.hidden * sideways**8
+            visible[_random_runs(len(points), share), hand] = False
         points[~visible] = 0
         return results
 
@@ -234,22 +229,22 @@ class SimulateCamera(BaseTransform):
                 points[missed, hand], visible[missed, hand] = shape, True
                 points[missed, hand, :3] += points[missed, wrist, None, :3]
 
-    def _misjudge_depth(self, places: np.ndarray, width: float, gain: float) -> None:
+    def _misjudge_depth(self, xyz: np.ndarray, width: float, gain: float) -> None:
         """Each arm keeps ``gain`` times its movement in depth, and drifts."""
-        depth, unit = places[..., 2], self.errors * width
+        depth, unit = xyz[..., 2], self.errors * width
         depth[:, HIPS] += unit * _HIP_ERROR * np.random.randn()
         for side, hand in enumerate(HANDS):
             wrist = depth[:, WRISTS[side]]
             error = self.errors * (gain - 1) * (wrist - wrist.mean())
-            error += unit * _WRIST_ERROR * _drift(len(places))
+            error += unit * _WRIST_ERROR * _drift(len(xyz))
             depth[:, SHOULDERS[side]] += unit * _SHOULDER_ERROR * np.random.randn()
             depth[:, ELBOWS[side]] += error / 2
             depth[:, WRISTS[side]] += error
             depth[:, hand] += error[:, None]
 
-    def _misread_fingers(self, hand: np.ndarray, width: float, trouble: float) -> None:
+    def _misread_fingers(self, hand: np.ndarray, width: float, difficulty: float) -> None:
         """A T×21×3 hand turns, flattens or flips in depth, and its joints stray."""
-        frames, size = len(hand), self.errors * trouble
+        frames, size = len(hand), self.errors * difficulty
         fingers = hand - hand[:, :1]
         turn = Rotation.from_rotvec(size * _HAND_TURN * _drift(frames, 3))
         fingers = fingers @ turn.as_matrix()
@@ -260,17 +255,14 @@ class SimulateCamera(BaseTransform):
 
 
 def _drift(frames: int, *shape: int) -> np.ndarray:
-    """Errors of about 1 in each frame, half of which lasts through the clip."""
+    """Smooth noise of unit variance, half of which is constant over the clip."""
     noise = gaussian_filter1d(np.random.randn(frames, *shape), _DRIFT_FRAMES, axis=0, mode='wrap')
     return (np.random.randn(*shape) + noise * np.sqrt(3.5 * _DRIFT_FRAMES)) / np.sqrt(2)
 
 
-def _stretches(frames: int, share: float) -> np.ndarray:
+def _random_runs(frames: int, share: float) -> np.ndarray:
     """Flags for runs of frames, which cover ``share`` of them on average."""
     return _drift(frames) < ndtri(min(share, 1))
-
-
-# Keypoints for MMAction2's own skeleton pipelines.
 
 
 @TRANSFORMS.register_module()

@@ -29,7 +29,7 @@ class PackSignInputs(loading.PackSignInputs):
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        sample = describe_sample(results)
+        sample = _describe_sample(results)
         sample.set_metainfo({'positions': results['positions'], 'flip': results.get('flip', False)})
         return {'inputs': as_tensors(self._inputs(results)), 'data_samples': sample}
 
@@ -50,8 +50,10 @@ class MemberInputs(BaseTransform):
     def __init__(self, members: Mapping[str, Mapping[str, Any]]) -> None:
         configs = list(members.values())
         self._index_of = {name: configs.index(config) for name, config in members.items()}
-        self._pipelines = {index: _Halves(**configs[index]) for index in self._index_of.values()}
-        openers = [opener for halves in self._pipelines.values() for opener in halves.openers]
+        self._pipelines = {
+            index: _SplitPipeline(**configs[index]) for index in self._index_of.values()
+        }
+        openers = [opener for pipeline in self._pipelines.values() for opener in pipeline.openers]
         self.every_opener = openers
         self.openers = list({opener.stream.name: opener for opener in openers}.values())
 
@@ -62,14 +64,14 @@ class MemberInputs(BaseTransform):
         for opener in self.openers:
             name = opener.stream.name
             media, begun = opened[name], {}
-            for index, halves in self._pipelines.items():
-                first = halves.openers[0]
+            for index, pipeline in self._pipelines.items():
+                first = pipeline.openers[0]
                 if first.stream.name == name:
                     # Members that name different estimators each get their own keypoints.
                     is_shared = first.stream.settings == opener.stream.settings
                     own = media if is_shared else first.open(clip)
                     start = {'clip': clip, 'media': own, 'opened': opened}
-                    begun[index] = halves.choose({**start, **halves.facts})
+                    begun[index] = pipeline.choose({**start, **pipeline.facts})
             if begun and isinstance(media, FrameSource):
                 wanted = np.concatenate([state['frame_inds'] for state in begun.values()])
                 decoded = _DecodedFrames(media, np.unique(wanted).tolist())
@@ -81,12 +83,12 @@ class MemberInputs(BaseTransform):
             results = {**results, 'shows_a_hand': False}
         return {
             'inputs': {name: packed[index]['inputs'] for name, index in self._index_of.items()},
-            'data_samples': describe_sample(results),
+            'data_samples': _describe_sample(results),
         }
 
 
-class _Halves:
-    """A pipeline in two halves: that which chooses its first stream's frames, and the rest."""
+class _SplitPipeline:
+    """A pipeline cut before decoding: ``choose`` picks the frames, and ``finish`` does the rest."""
 
     def __init__(self, pipeline: Sequence[Any], fps: float | None, layout: str | None) -> None:
         whole = Compose(list(pipeline))
@@ -108,7 +110,7 @@ class _DecodedFrames(FrameSource):
         return (self._pictures[index] for index in indices)
 
 
-def describe_sample(results: dict[str, Any]) -> Any:
+def _describe_sample(results: dict[str, Any]) -> Any:
     """A data sample with the clip's columns and labels."""
     clip = results['clip']
     columns = {name: getattr(clip, name) for name in ('id', 'view', 'source', 'signer')}

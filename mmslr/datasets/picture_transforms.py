@@ -1,4 +1,4 @@
-"""Augmenting pictures: other backgrounds, and side views that are drawn anew."""
+"""Augmenting pictures: other backgrounds, and side views rendered from new angles."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,10 +24,13 @@ from mmslr.synthesis.face_texture import FaceTexture
 from mmslr.synthesis.new_view import NewView, Orbit
 from mmslr.synthesis.renderer import Projection
 
-# Other backgrounds for clips that were filmed before a green screen.
-
 # How far green exceeds red and blue, of 255. Between the two, a pixel is part signer.
 _SIGNER_UP_TO, _SCREEN_FROM = 10, 40
+
+_LARGEST_FOR_COARSE_MESH = 96  # pixels high
+_SHAPE_SPREAD = 0.4
+# By the rig's shape names. A longer trunk or arm would move a sign, and so change its meaning.
+_SHAPE_SHARES = np.array([0, 1, 0.3, 0, 0.3, 0.5, 1])
 
 
 @TRANSFORMS.register_module()
@@ -77,14 +80,6 @@ def _pattern(width: int, height: int) -> np.ndarray:
     return picture.clip(0, 255).astype(np.uint8)
 
 
-# A side view that is drawn anew each time that its clip is.
-
-_LARGEST_FOR_COARSE_MESH = 96  # pixels high
-_SHAPE_SPREAD = 0.4
-# By the rig's shape names. A longer trunk or arm would move a sign, and so change its meaning.
-_SHAPE_SHARES = np.array([0, 1, 0.3, 0, 0.3, 0.5, 1])
-
-
 @TRANSFORMS.register_module()
 class RenderFreshView(BaseTransform):
     """Films a synthesized side view again, from its kept motion and with another camera.
@@ -95,8 +90,8 @@ class RenderFreshView(BaseTransform):
     Needs ``clip``, ``frame_inds`` and ``imgs``. Changes ``imgs``.
 
     Args:
-        prob: The chance that a draw gets a new view in place of the stored one.
-        yaw, pitch: The camera stands within so many degrees to either side.
+        prob: The chance that a sample gets a new view in place of the stored one.
+        yaw, pitch: The camera stands within this many degrees to either side.
         near_own_view: Count those degrees from the row's own view, not from the front.
         variation: As in ``MatchedRenderer``.
     """
@@ -116,7 +111,7 @@ class RenderFreshView(BaseTransform):
         clip, frames = results['clip'], results['frame_inds']
         if not clip.motion_file or clip.view in FRONTAL_VIEWS or np.random.rand() >= self.prob:
             return results
-        kept, orbit = _read(clip.motion_file)
+        kept, orbit = _read_motion(clip.motion_file)
         if frames.max() >= len(kept.state):
             raise InputError(
                 f'{clip.motion_file} has {len(kept.state)} frames, and the video has more. Run '
@@ -133,7 +128,7 @@ class RenderFreshView(BaseTransform):
             rig, look = load_rig('coarse'), replace(look, colours=look.colours[_coarse_vertices()])
         placement = orbit.placement(rotation, self.variation, rng)
         view = NewView(rig.faces, look, placement, (width, height), self.variation, rng)
-        # One picture leaves the body's proportions unsure, so each draw has others.
+        # One view does not determine the body's proportions, so each sample varies them.
         change = rng.normal(0, self.variation * _SHAPE_SPREAD, len(kept.state.shape))
         state = replace(kept.state, shape=kept.state.shape + change * _SHAPE_SHARES)
         poses = rig_motion(rig, state, kept.landmarks.body_found).posed(frames)
@@ -151,12 +146,13 @@ def _projected_faces(kept: KeptMotion, frames: np.ndarray) -> Sequence[Projectio
     ]
 
 
-def _read(path: Path) -> tuple[KeptMotion, Orbit]:
-    return _read_version(path, path.stat().st_mtime_ns if path.exists() else 0)
+def _read_motion(path: Path) -> tuple[KeptMotion, Orbit]:
+    return _read_cached(path, path.stat().st_mtime_ns if path.exists() else 0)
 
 
 @lru_cache(maxsize=256)
-def _read_version(path: Path, changed_at: int) -> tuple[KeptMotion, Orbit]:
+def _read_cached(path: Path, changed_at: int) -> tuple[KeptMotion, Orbit]:
+    """``changed_at`` is part of the cache's key, so that a rewritten file is read again."""
     kept = KeptMotion.read(path)
     return kept, Orbit.of(kept.motion(), kept.fps)
 

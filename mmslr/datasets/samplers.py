@@ -15,7 +15,10 @@ from mmslr.datasets.timing import RescaleTime
 from mmslr.recognition.steps.loading import OpenSignClip
 from mmslr.safety import InputError
 
-# The order of samples, and the seed of each one's augmentation.
+Batch = list[int]
+
+# Ranks are matched among this many steps' batches. More would sort the epoch by length.
+_STEPS_TO_MATCH = 16
 
 
 class SeededIndex(int):
@@ -51,19 +54,12 @@ class SeededSampler(DefaultSampler):
         return seeded
 
 
-# Batches that take about equally long, so that no rank waits for another.
-
-Batch = list[int]
-
-# Ranks are matched among this many steps' batches. More would sort the epoch by length.
-_STEPS_TO_MATCH = 16
-
-
 @DATA_SAMPLERS.register_module()
 class BalancedBatchSampler:
     """Deals each epoch's clips into batches by the lengths that ``RescaleTime`` will draw.
 
-    Every clip comes once an epoch, and every epoch and rank has the same number of batches.
+    The batches take about equally long, so that no rank waits for another. Every clip comes once
+    an epoch, and every epoch and rank has the same number of batches.
 
     Args:
         sampler: The dataloader's ``SeededSampler``, which MMEngine supplies.
@@ -98,7 +94,7 @@ class BalancedBatchSampler:
             self._clips.append((len(frames), clip.glosses))
 
     def __len__(self) -> int:
-        return len(self._safe_batches) // self.sampler.world_size
+        return len(self._worst_case_batches) // self.sampler.world_size
 
     def __iter__(self) -> Iterator[list[SeededIndex]]:
         for step in self.steps():
@@ -121,15 +117,17 @@ class BalancedBatchSampler:
         epoch = self.sampler.epoch if self.sampler.shuffle else 0
         generator = np.random.default_rng([self.sampler.seed, epoch])
         order = generator.permutation(len(lengths))
-        batches = self._deal(lengths, order, len(self._safe_batches)) or self._safe_batches
+        batches = (
+            self._deal(lengths, order, len(self._worst_case_batches)) or self._worst_case_batches
+        )
         batches = [batches[index] for index in generator.permutation(len(batches))]
         steps = []
-        for group in _runs(batches, _STEPS_TO_MATCH * ranks):
-            steps += _runs(sorted(group, key=lambda batch: lengths[batch].sum()), ranks)
+        for group in _in_groups(batches, _STEPS_TO_MATCH * ranks):
+            steps += _in_groups(sorted(group, key=lambda batch: lengths[batch].sum()), ranks)
         return [steps[index] for index in generator.permutation(len(steps))]
 
     @cached_property
-    def _safe_batches(self) -> list[Batch]:
+    def _worst_case_batches(self) -> list[Batch]:
         """Few batches that keep to the limits even if every clip is drawn at its longest."""
         longest = [frames for frames, _ in self._clips]
         if rescale := self._rescale:
@@ -163,5 +161,5 @@ class BalancedBatchSampler:
         return batches
 
 
-def _runs(batches: list[Batch], size: int) -> list[list[Batch]]:
+def _in_groups(batches: list[Batch], size: int) -> list[list[Batch]]:
     return [batches[first : first + size] for first in range(0, len(batches), size)]

@@ -1,4 +1,7 @@
-"""MMEngine's runner, mended for CPUs and for several runs in one process."""
+"""MMEngine's runner, adapted to CPUs and to several runs in one process.
+
+Also the lock on a work directory, and clear messages for a run's failures.
+"""
 
 import gc
 import itertools
@@ -29,6 +32,19 @@ from mmslr.safety.notices import tell
 
 _LOCAL_VISUALIZER = {'type': 'Visualizer', 'vis_backends': [{'type': 'LocalVisBackend'}]}
 _run_numbers = itertools.count(1)
+
+_LOST_PEER = re.compile(
+    r'gloo.*(Connection (closed|reset)|Timed out|Broken pipe)|NCCL.*remote', re.S
+)
+# The functions in which MMEngine's and MMAction2's components check their settings.
+_CHECKING_SETTINGS = (
+    'build_from_cfg',
+    '_init_env',
+    'before_run',
+    'before_train',
+    'after_val_epoch',
+)
+_WRONG_ARGUMENT = re.compile(r'unexpected keyword argument|missing \d+ required')
 
 
 class PortableRunner(Runner):
@@ -132,12 +148,9 @@ def _collect_finished_runs() -> None:
     gc.collect()
 
 
-# One training, and one test, at a time in a work directory.
-
-
 @contextmanager
 def only_one(job: str, folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process dies."""
+    """Allow one ``job`` at a time in a folder. The system frees the lock if its process dies."""
     lock = FileLock(folder / f'.{job}.lock', blocking=False)
     try:
         if is_main_process():
@@ -155,23 +168,9 @@ def only_one(job: str, folder: Path) -> Iterator[None]:
         lock.release()
 
 
-# Clear messages for the failures of a run that MMEngine and torch report obscurely.
-
-_LOST_PEER = re.compile(
-    r'gloo.*(Connection (closed|reset)|Timed out|Broken pipe)|NCCL.*remote', re.S
-)
-_CHECKING_SETTINGS = (
-    'build_from_cfg',
-    '_init_env',
-    'before_run',
-    'before_train',
-    'after_val_epoch',
-)
-_WRONG_ARGUMENT = re.compile(r'unexpected keyword argument|missing \d+ required')
-
-
 @contextmanager
 def explaining_failures() -> Iterator[None]:
+    """Turn the failures that MMEngine and torch report obscurely into an ``InputError``."""
     try:
         with _explaining_stock_parts(), _explaining_tracing():
             yield
@@ -200,7 +199,7 @@ def explaining_failures() -> Iterator[None]:
 
 @contextmanager
 def _explaining_stock_parts() -> Iterator[None]:
-    """A stock part that rejects its settings, or lacks its library, has found a user's mistake."""
+    """When a stock component rejects its settings or lacks a library, report a user's mistake."""
     try:
         yield
     except (AssertionError, ImportError, ValueError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""A test in which the views of each utterance are cameras that are read together."""
+"""A test loop that pools the views of each utterance into one sentence."""
 
 from typing import Any
 
@@ -54,7 +54,7 @@ class CameraTestLoop(TestLoop):
 
 
 class _Utterances:
-    """A dataset whose items are lists of another's, with what the runner and its hooks ask for."""
+    """Groups a dataset's items by utterance. It has the attributes that the runner's hooks read."""
 
     def __init__(self, dataset: Any) -> None:
         self._dataset, self.metainfo, self.parts = dataset, dataset.metainfo, dataset_parts(dataset)

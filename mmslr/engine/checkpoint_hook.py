@@ -54,7 +54,7 @@ class AtomicCheckpointHook(Hook):
         self.max_keep_ckpts = max_keep_ckpts
         self.by_epoch = by_epoch
         self._best_score = math.inf
-        # The entry of the run's history that best.pth has.
+        # The entry of the run's history for the epoch in best.pth.
         self.best: Mapping[str, Any] | None = None
 
     def before_train(self, runner: SavingRunner) -> None:
@@ -68,7 +68,7 @@ class AtomicCheckpointHook(Hook):
             self._best_score = self._saved_score(runner)
 
     def _saved_score(self, runner: SavingRunner) -> float:
-        """That of ``best.pth``, which is not there if the run resumes in another folder."""
+        """The score of ``best.pth``, which is missing if the run resumes in another folder."""
         if not runner.files.best.is_file():
             runner.logger.warning(
                 f'{runner.files.best} will be the best of the epochs after {runner.epoch} only.'
@@ -80,7 +80,7 @@ class AtomicCheckpointHook(Hook):
         return math.inf if score is None else score
 
     def metric_in(self, metrics: Mapping[str, Any]) -> str:
-        """The name of the one that chooses ``best.pth``."""
+        """The name of the metric that chooses ``best.pth``."""
         names = (key for key in metrics if key not in ('epoch', 'iter'))
         return next(names, 'auto') if self.save_best == 'auto' else self.save_best
 

@@ -68,7 +68,7 @@ def hold_out_dev(cfg: Config, resumed: Checkpoint | None = None) -> bool:
         if not lacks_dev(manifest):
             continue
         dev = marked(manifest.clips, recorded)
-        # A resumed run has learned from any others.
+        # A resumed run has trained on all the other clips, so it cannot choose new ones.
         if not dev and not resumed:
             dev = choose_dev(manifest.clips, is_isolated(dataset))
         if not dev:
@@ -82,7 +82,7 @@ def hold_out_dev(cfg: Config, resumed: Checkpoint | None = None) -> bool:
 def split_to_score(
     manifest: Manifest, split: str, is_named: bool, trained_with: Mapping[str, Any] | None
 ) -> tuple[str, list[str]]:
-    """What stands for a split that the corpus lacks: a split, and the marks of its dev clips.
+    """The split to score, which differs if the corpus lacks ``split``, and its held-out marks.
 
     Args:
         is_named: The user asked for this split, and it is not just a default.

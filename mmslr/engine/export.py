@@ -44,6 +44,44 @@ from mmslr.structures.data_sample import PackedClips, as_tensors
 from mmslr.structures.frames import Frames, count_frames, join_frames, take_frames
 
 
+def export_checkpoint(checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None = None) -> Any:
+    """The ONNX model with its metadata. With ``int8_clips`` to calibrate on, it is quantized."""
+    model, path = torch_recognizer(checkpoint, 'cpu'), checkpoint.path
+    if isinstance(model, IsolatedRecognizer):
+        if int8_clips:
+            raise InputError(f'{path}: an isolated model has no int8 form. Leave out --int8.')
+        exported, metadata = _export_classifier(model, checkpoint)
+    elif isinstance(model, ContinuousRecognizer):
+        if model.network.predict:
+            tell(
+                'This model overrides `forward` or `predict`. The file holds what gives its '
+                'logits, and they will be searched by `head.decoder`.'
+            )
+        exported, metadata = _trace_model(model, path), sentence_metadata(checkpoint, model.network)
+        if int8_clips:
+            exported = quantize(exported, model, int8_clips)
+    else:
+        raise InputError(f'{path}: an ONNX file holds one model. Export a member instead.')
+    set_metadata(exported, metadata)
+    return exported
+
+
+def _export_classifier(model: IsolatedRecognizer, stored: Checkpoint) -> tuple[Any, dict[str, str]]:
+    module, by_frames = model.module, model.network.frames
+    if len(model.openers) == 1 and isinstance(module, ISLRRecognizer):
+        facts = {'reach': by_frames.reach, 'ahead': by_frames.ahead} if by_frames else {}
+        version = FRAMES_VERSION if by_frames else ISOLATED_VERSION
+        return _trace_classifier(model, stored.path), sign_metadata(stored, version, **facts)
+    if len(model.openers) == 1 and isinstance(module, Recognizer3D):
+        average_clips = module.cls_head.average_clips or 'prob'
+        metadata = sign_metadata(stored, VIEWS_VERSION, average_clips=average_clips)
+        return _trace_view_classifier(model, stored.path), metadata
+    raise InputError(
+        f'{stored.path}: of isolated models, an ISLRRecognizer or a 3D network such as Video Swin '
+        'is exported, if it reads one stream. Of an ensemble, export each member.'
+    )
+
+
 class _WholeClip(nn.Module):
     """The logits and features of one clip, then each tensor at which the graph will be cut."""
 
@@ -89,7 +127,7 @@ class OneSign(nn.Module):
 
 
 class FrameByFrame(OneSign):
-    """Those, and what spotting needs of each frame."""
+    """The logits of one clip, and the vector and tag of each frame that spotting needs."""
 
     def forward(self, frames: Frames) -> dict[str, Tensor]:
         vectors, tags = self.model.backbone.describe(frames[None])
@@ -116,7 +154,7 @@ class _OneView(nn.Module):
 
 
 @torch.no_grad()
-def trace_model(model: ContinuousRecognizer, path: object) -> Any:
+def _trace_model(model: ContinuousRecognizer, path: object) -> Any:
     """The ONNX model, checked against torch at a length other than the one it was traced at."""
     stride = model.network.step_map.stride
     examples = [_example(model, frames) for frames in (stride + 1, 3 * stride + 2)]
@@ -129,8 +167,8 @@ def trace_model(model: ContinuousRecognizer, path: object) -> Any:
 
 
 @torch.no_grad()
-def trace_classifier(model: IsolatedRecognizer, path: object) -> Any:
-    """The same for an ``ISLRRecognizer`` of one stream."""
+def _trace_classifier(model: IsolatedRecognizer, path: object) -> Any:
+    """The ONNX model of an ``ISLRRecognizer`` that reads one stream."""
     stream = file_stream(model.columns[0])
     examples = [_inputs_of(model, stream.example(frames, model.spec.layout)) for frames in (5, 14)]
     if not model.network.frames:
@@ -140,8 +178,8 @@ def trace_classifier(model: IsolatedRecognizer, path: object) -> Any:
 
 
 @torch.no_grad()
-def trace_view_classifier(model: IsolatedRecognizer, path: object) -> Any:
-    """The same for a ``Recognizer3D``, whose views all have one shape."""
+def _trace_view_classifier(model: IsolatedRecognizer, path: object) -> Any:
+    """The ONNX model of a ``Recognizer3D``, whose views all have one shape."""
     noise = file_stream(model.columns[0]).example(14, None)
     square, upright = (_inputs_of(model, film)[0] for film in (noise[:5], noise[:, :, :192]))
     if square.shape != upright.shape:
@@ -175,7 +213,7 @@ def trace(
     }
     try:
         with warnings.catch_warnings():
-            # They are about tracing as such, and the check below is the better judge.
+            # Tracing always warns. The comparison with torch below finds the real faults.
             warnings.simplefilter('ignore')
             # The newer exporter fixes the time axis at max_pool1d and at the LSTM.
             torch.onnx.export(
@@ -209,41 +247,3 @@ def _example(model: ContinuousRecognizer, frames: int) -> Frames:
     noise = {name: file_stream(name).example(frames, model.spec.layout) for name in model.columns}
     recording = model.open(noise.pop(model.columns[0]), fps=model.spec.fps, **noise)
     return join_frames(*model.blocks(recording))
-
-
-def export_checkpoint(checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None = None) -> Any:
-    """The ONNX model with its metadata. With ``int8_clips`` to calibrate on, it is quantized."""
-    model, path = torch_recognizer(checkpoint, 'cpu'), checkpoint.path
-    if isinstance(model, IsolatedRecognizer):
-        if int8_clips:
-            raise InputError(f'{path}: an isolated model has no int8 form. Leave out --int8.')
-        exported, metadata = _export_classifier(model, checkpoint)
-    elif isinstance(model, ContinuousRecognizer):
-        if model.network.predict:
-            tell(
-                'This model overrides `forward` or `predict`. The file holds what gives its '
-                'logits, and they will be searched by `head.decoder`.'
-            )
-        exported, metadata = trace_model(model, path), sentence_metadata(checkpoint, model.network)
-        if int8_clips:
-            exported = quantize(exported, model, int8_clips)
-    else:
-        raise InputError(f'{path}: an ONNX file holds one model. Export a member instead.')
-    set_metadata(exported, metadata)
-    return exported
-
-
-def _export_classifier(model: IsolatedRecognizer, stored: Checkpoint) -> tuple[Any, dict[str, str]]:
-    module, by_frames = model.module, model.network.frames
-    if len(model.openers) == 1 and isinstance(module, ISLRRecognizer):
-        facts = {'reach': by_frames.reach, 'ahead': by_frames.ahead} if by_frames else {}
-        version = FRAMES_VERSION if by_frames else ISOLATED_VERSION
-        return trace_classifier(model, stored.path), sign_metadata(stored, version, **facts)
-    if len(model.openers) == 1 and isinstance(module, Recognizer3D):
-        average_clips = module.cls_head.average_clips or 'prob'
-        metadata = sign_metadata(stored, VIEWS_VERSION, average_clips=average_clips)
-        return trace_view_classifier(model, stored.path), metadata
-    raise InputError(
-        f'{stored.path}: of isolated models, an ISLRRecognizer or a 3D network such as Video Swin '
-        'is exported, if it reads one stream. Of an ensemble, export each member.'
-    )

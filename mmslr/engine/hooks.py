@@ -19,7 +19,8 @@ from mmslr.safety import InputError
 from mmslr.structures.data_sample import SignDataSample
 from mmslr.structures.frames import count_frames, join_frames
 
-# Small duties around each training step.
+# The parameters of glibc's mallopt.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
 
 
 @HOOKS.register_module()
@@ -66,18 +67,16 @@ class FiniteLossHook(Hook):
         )
 
 
-# Training on sentences that follow one another, as they do in a long video or a live stream.
-
-
 @HOOKS.register_module()
 class JoinClipsHook(Hook):
     """Joins neighbours in a batch into one clip, with the glosses of both.
 
     A model that has seen only whole sentences by one signer expects each to begin and end with its
-    input. The frames are packed, so joining adds no work. A clip with a teacher stays alone.
+    input, but in a long video or a live stream they follow one another. The frames are packed, so
+    joining adds no work. A clip with a teacher stays alone.
 
     Args:
-        probability: That a clip is joined to the one before it.
+        probability: The chance that a clip is joined to the one before it.
     """
 
     # After SSDHook has said which clips have a teacher.
@@ -92,7 +91,7 @@ class JoinClipsHook(Hook):
         self, runner: PortableRunner, batch_idx: int, data_batch: Any = None
     ) -> None:
         step_map = runner.recognizer.temporal_conv.step_map
-        random = np.random.default_rng([runner.seed, runner.rank, runner.iter])
+        rng = np.random.default_rng([runner.seed, runner.rank, runner.iter])
         inputs, samples = data_batch['inputs'], data_batch['data_samples']
         streams = list(inputs.values()) if isinstance(inputs, Mapping) else [inputs]
         for later in reversed(range(1, len(samples))):
@@ -101,7 +100,7 @@ class JoinClipsHook(Hook):
             has_teacher = 'teacher_logits' in first or 'teacher_logits' in second
             needed = step_map.frames_needed(first.gt_glosses + second.gt_glosses)
             fits = sum(map(count_frames, streams[0][pair])) >= needed
-            if random.random() < self.probability and fits and not has_teacher:
+            if rng.random() < self.probability and fits and not has_teacher:
                 samples[pair] = [_joined(first, second)]
                 for clips in streams:
                     clips[pair] = [join_frames(*clips[pair])]
@@ -114,9 +113,6 @@ def _joined(first: SignDataSample, second: SignDataSample) -> SignDataSample:
     return sample
 
 
-# ``torch.compile`` for batches of any number of frames.
-
-
 @HOOKS.register_module()
 class CompileHook(Hook):
     """Compiles each stage of the backbone once for training.
@@ -124,7 +120,7 @@ class CompileHook(Hook):
     MMEngine's ``compile=True`` takes the whole step, in which the clips' lengths decide shapes.
 
     Args:
-        devices: Compile only on these. A CPU is faster with the kernels that it has uncompiled.
+        devices: Compile only on these. A CPU is faster without compiling.
         options: For ``torch.compile``, such as ``backend`` or ``mode``.
     """
 
@@ -157,12 +153,6 @@ class CompileHook(Hook):
                 return compiled(stage, x, lengths)
 
         backbone.forward_stage = forward_stage  # type: ignore[method-assign]
-
-
-# Keeping freed memory in the process, as CUDA's allocator does on a GPU.
-
-# The parameters of glibc's mallopt.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
 
 
 @HOOKS.register_module()

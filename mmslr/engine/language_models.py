@@ -1,4 +1,7 @@
-"""Fitting a gloss language model to a checkpoint, and tuning its weight on the dev split."""
+"""Fitting a gloss language model to a checkpoint, and tuning its weight on the dev split.
+
+The fitted model is stored in the config of the checkpoint's decoder.
+"""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -9,9 +12,7 @@ import numpy as np
 from mmaction.registry import TASK_UTILS
 from mmengine.dataset import pseudo_collate
 
-from mmslr.checkpoints import (
-    Checkpoint,
-)
+from mmslr.checkpoints import Checkpoint
 from mmslr.checkpoints.building import builds, listed
 from mmslr.decoding.language_model import (
     LanguageModel,
@@ -19,22 +20,18 @@ from mmslr.decoding.language_model import (
     NGram,
     encode_sentences,
 )
-from mmslr.decoding.search import (
-    DEFAULT_DECODER,
-    BeamSearchDecoder,
-    ranked_labellings,
-)
+from mmslr.decoding.search import DEFAULT_DECODER, BeamSearchDecoder, ranked_labellings
 from mmslr.evaluation.wer import Counts, Transcript, count_errors
 from mmslr.models.recognizers.ensembles import opinions_of
 from mmslr.models.recognizers.members import is_ensemble
 from mmslr.safety import InputError
 from mmslr.structures import Vocabulary
 
-# How much say a language model gets, by the errors on clips that the model was not trained on.
-
 _WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 3)
 # A weight makes every gloss cost something, so the bonus that makes up for it grows with it.
 _BONUSES_PER_WEIGHT = (0, 1, 2, 3)
+# Enough clips to tune two numbers. In training, the other ranks wait while one reads these.
+_TUNING_CLIPS = 600
 
 
 class Posteriors(NamedTuple):
@@ -77,14 +74,8 @@ def tune(ngram: NGram, options: LanguageModelOptions, trial: Trial) -> LanguageM
     return min(models, key=trial.wer)
 
 
-# Fitting a language model to a checkpoint, whose decoder's config then carries it.
-
-# Enough to settle two numbers. In training, the other ranks wait while one reads these.
-_TUNING_CLIPS = 600
-
-
 def decoder_config(model: Any) -> dict[str, Any]:
-    """That of a model's config, itself and not a copy, unless it has none."""
+    """The decoder's dict in a model's config, to change in place; or a copy of the default."""
     head = model.get('head') if isinstance(model, Mapping) else None
     return (head or {}).get('decoder') or dict(DEFAULT_DECODER)
 
@@ -98,7 +89,7 @@ def takes_language_model(model: Any) -> bool:
 
 
 def language_model_options(model: Any) -> LanguageModelOptions | None:
-    """What a model's config asks for, if anything."""
+    """The language model that a model's config asks for, if any."""
     config = decoder_config(model).get('language_model')
     if config is None or not takes_language_model(model):
         return None

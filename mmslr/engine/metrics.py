@@ -17,8 +17,6 @@ from mmslr.evaluation.predictions import write_predictions
 from mmslr.evaluation.score_files import Scores
 from mmslr.evaluation.wer import Transcript, get_protocol, summarize
 
-# Word error rate during validation and testing.
-
 
 @METRICS.register_module()
 class WERMetric(BaseMetric):
@@ -55,9 +53,6 @@ class WERMetric(BaseMetric):
             if 'wer' in metrics:
                 write_wer_table(self.output_dir, metrics)
         return metrics
-
-
-# Accuracy on isolated signs during validation and testing.
 
 
 @METRICS.register_module()

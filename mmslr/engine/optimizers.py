@@ -15,7 +15,9 @@ from torch import Tensor
 from mmslr.compat.torch import has_fast_bfloat16
 from mmslr.safety.notices import tell
 
-# Mixed precision on CPUs.
+_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.98
+# A smaller matrix is a classifier or a gate, which Muon does not orthogonalize.
+_LEAST_SIDE = 16
 
 
 @OPTIM_WRAPPERS.register_module()
@@ -61,17 +63,11 @@ def _scores_as_float32(head: BaseHead, inputs: Any, scores: Any) -> Any:
     return scores.float() if isinstance(scores, torch.Tensor) else scores
 
 
-# The optimizer of pretraining. torch's own Muon works in bfloat16, which is slow on most CPUs.
-
-_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.98
-# A smaller matrix is a classifier or a gate, whose few directions need no evening out.
-_LEAST_SIDE = 16
-
-
 class Muon(torch.optim.Optimizer):
     """Steps each weight matrix along its orthogonalized momentum, and the rest as Adam does.
 
-    Both kinds of step have about the same size, so they share one rate.
+    Both kinds of step have about the same size, so they share one rate. torch's own Muon is not
+    used, since it works in bfloat16, which is slow on most CPUs.
     """
 
     def __init__(self, weights: Iterable[Tensor], lr: float, weight_decay: float) -> None:
@@ -88,17 +84,17 @@ class Muon(torch.optim.Optimizer):
                 if weight.ndim == 2 and min(weight.shape) >= _LEAST_SIDE:
                     weight.mul_(1 - group['lr'] * group['weight_decay'])
                     nesterov = gradient.lerp(state['mean'], _MOMENTUM)
-                    change = 0.2 * max(weight.shape) ** 0.5 * orthogonalize(nesterov)
+                    change = 0.2 * max(weight.shape) ** 0.5 * _orthogonalize(nesterov)
                 else:
                     state['squares'].lerp_(gradient**2, 1 - _SQUARES_MOMENTUM)
                     change = state['mean'] / (state['squares'].sqrt() + 1e-8)
                 weight.sub_(change, alpha=group['lr'])
 
 
-def orthogonalize(matrix: Tensor) -> Tensor:
+def _orthogonalize(matrix: Tensor) -> Tensor:
     """The matrix with its singular values all near 1, by five Newton-Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalize(matrix.T).T
+        return _orthogonalize(matrix.T).T
     x = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):
         gram = x @ x.T

@@ -1,4 +1,4 @@
-"""Teaching the sign encoder where generated signs lie in a sentence, and which are the same."""
+"""Pretraining the sign encoder to find generated signs in a sentence, and to match them."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,9 +35,9 @@ class Pretraining:
         steps: Each performs its new signs twice, and has ``fidgets`` movements that are no sign.
         styles: For each ``Style``, its fields, its ``clips`` in a step, and the least and the most
             ``frames`` of those.
-        lr, weight_decay: Muon's. The rate rises briefly, and then falls in a line.
+        lr, weight_decay: Muon's. The rate rises briefly, and then falls linearly.
         scale: The logit of a cosine of 1.
-        seed: It and a step's number decide that step's clips.
+        seed: With a step's number, it decides that step's clips.
     """
 
     steps: int
@@ -49,7 +49,7 @@ class Pretraining:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        performed = self._turns - self.fidgets
+        performed = self._spans_per_step - self.fidgets
         if self.steps < 1 or self.seed < 0 or self.fidgets < 2 or performed < 4 or performed % 2:
             raise InputError(
                 'Pretraining needs 1 step or more, a seed that is not negative, 2 fidgets or more, '
@@ -57,7 +57,7 @@ class Pretraining:
             )
 
     @property
-    def _turns(self) -> int:
+    def _spans_per_step(self) -> int:
         return sum(style['clips'] * style['signs'] for style in self.styles)
 
     def optimizer(self, model: Any) -> torch.optim.Optimizer:
@@ -95,33 +95,31 @@ class Pretraining:
 
     def _draw(self, step: int) -> tuple[list[_Clips], Tensor]:
         """Some clips of each style, and the sign of each span. All fidgets count as one sign."""
-        random = np.random.default_rng([self.seed, step])
-        count = (self._turns - self.fidgets) // 2
-        signs = draw_signs(random, count)
-        labels = random.permutation(np.r_[np.tile(np.arange(count), 2), [count] * self.fidgets])
+        rng = np.random.default_rng([self.seed, step])
+        count = (self._spans_per_step - self.fidgets) // 2
+        signs = draw_signs(rng, count)
+        labels = rng.permutation(np.r_[np.tile(np.arange(count), 2), [count] * self.fidgets])
         is_fidget = labels == count
-        shown = np.where(is_fidget, random.integers(count, size=len(labels)), labels)
+        shown = np.where(is_fidget, rng.integers(count, size=len(labels)), labels)
 
         batches, first = [], 0
         for entry in self.styles:
             style = Style(*(entry[name] for name in Style._fields))
-            turns = slice(first, first + entry['clips'] * style.signs)
+            rows = slice(first, first + entry['clips'] * style.signs)
             least, most = entry['frames']
-            frames = int(random.integers(least, most, endpoint=True))
-            signed = sign_sentences(
-                random, signs.take(shown[turns]), is_fidget[turns], style, frames
-            )
-            has_body = random.random(entry['clips']) < _BODY_CYCLE[step % len(_BODY_CYCLE)]
-            landmarks = film(random, signed.poses, has_body)
+            frames = int(rng.integers(least, most, endpoint=True))
+            signed = sign_sentences(rng, signs.take(shown[rows]), is_fidget[rows], style, frames)
+            has_body = rng.random(entry['clips']) < _BODY_CYCLE[step % len(_BODY_CYCLE)]
+            landmarks = film(rng, signed.poses, has_body)
             for clip in np.flatnonzero(~has_body):
                 order_hands(landmarks[clip])
             batches.append(_Clips(*map(torch.from_numpy, (landmarks, signed.tags, signed.spans))))
-            first = turns.stop
+            first = rows.stop
         return batches, torch.from_numpy(labels)
 
 
 def contrastive_loss(vectors: Tensor, signs: Tensor, scale: float) -> Tensor:
-    """How unlikely each of B unit vectors is to pick, among all the others, one of its own sign."""
+    """The supervised contrastive loss of B unit vectors. Those of one sign are positives."""
     logits = (scale * vectors @ vectors.T).fill_diagonal_(-math.inf)
     of_own_sign = logits.masked_fill(signs[:, None] != signs, -math.inf)
     return (logits.logsumexp(dim=1) - of_own_sign.logsumexp(dim=1)).mean()

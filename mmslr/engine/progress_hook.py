@@ -1,4 +1,4 @@
-"""A run as a few short lines on the screen."""
+"""What a run shows on the screen: its corpus and plan, its progress, and each dev score."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ from mmslr.structures import Clip
 from mmslr.structures.held_out import describe_dev, marked, with_dev
 from mmslr.structures.manifest import split_name
 
-# The loss that is shown is the mean of so many steps of the current epoch, at most.
+# The loss that is shown is the mean of at most this many steps of the current epoch.
 _STEPS_TO_AVERAGE = 50
 
 
@@ -58,32 +58,36 @@ class ProgressBarHook(Hook):
         if self._progress:
             if (loss := (kwargs.get('outputs') or {}).get('loss')) is not None:
                 self._losses.append(loss.item())
-            moment = _moment(runner, runner.epoch + 1, runner.iter + 1)
-            self._progress.show(runner.iter + 1, moment, self._loss)
+            position = _describe_position(runner, runner.epoch + 1, runner.iter + 1)
+            self._progress.show(runner.iter + 1, position, self._loss)
 
     def after_val_iter(self, runner: Runner, batch_idx: int, *args: Any, **kwargs: Any) -> None:
         if self._progress:
             scoring = f'scoring {batch_idx + 1}/{len(runner.val_dataloader)}'
-            self._progress.show(runner.iter, _moment(runner, runner.epoch, runner.iter), scoring)
+            self._progress.show(
+                runner.iter, _describe_position(runner, runner.epoch, runner.iter), scoring
+            )
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
-        saver = _saver(runner)
-        score = _score(runner, metrics or {})
+        saver = _checkpoint_hook(runner)
+        score = _describe_score(runner, metrics or {})
         if not self._progress:
             runner.logger.info(score)
             return
         if score and saver and saver.best is runner.history[-1]:
             score += ' (best)'
         details = ', '.join(filter(None, (self._loss, score, self._progress.time_left)))
-        runner.logger.info(f'{_moment(runner, runner.epoch, runner.iter).capitalize()}: {details}')
+        runner.logger.info(
+            f'{_describe_position(runner, runner.epoch, runner.iter).capitalize()}: {details}'
+        )
 
     def after_train(self, runner: Runner) -> None:
         if not self._progress:
             return
         self._finish()
-        if (saver := _saver(runner)) and (best := saver.best):
-            moment = _moment(runner, best['epoch'], best.get('iter', 0))
-            runner.logger.info(f'Best: {_score(runner, best)}, at {moment}.')
+        if (saver := _checkpoint_hook(runner)) and (best := saver.best):
+            position = _describe_position(runner, best['epoch'], best.get('iter', 0))
+            runner.logger.info(f'Best: {_describe_score(runner, best)}, at {position}.')
         elif saver:
             runner.logger.info('Nothing was scored, so best.pth has the last weights.')
 
@@ -119,19 +123,19 @@ def with_progress(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: hook for name, hook in hooks.items() if hook or name != 'progress'}
 
 
-def _saver(runner: Runner) -> AtomicCheckpointHook | None:
+def _checkpoint_hook(runner: Runner) -> AtomicCheckpointHook | None:
     return next((hook for hook in runner.hooks if isinstance(hook, AtomicCheckpointHook)), None)
 
 
-def _moment(runner: Runner, epoch: int, step: int) -> str:
+def _describe_position(runner: Runner, epoch: int, step: int) -> str:
     if isinstance(runner.train_loop, IterBasedTrainLoop):
         return f'step {step}/{runner.max_iters}'
     return f'epoch {epoch}/{runner.max_epochs}'
 
 
-def _score(runner: Runner, metrics: Mapping[str, Any]) -> str:
-    """The one that chooses ``best.pth``, or else the first."""
-    saver = _saver(runner)
+def _describe_score(runner: Runner, metrics: Mapping[str, Any]) -> str:
+    """The metric that chooses ``best.pth``, or else the first, as text."""
+    saver = _checkpoint_hook(runner)
     name = saver.metric_in(metrics) if saver else next(iter(metrics), '')
     if not isinstance(value := metrics.get(name), int | float):
         return ''
@@ -140,15 +144,14 @@ def _score(runner: Runner, metrics: Mapping[str, Any]) -> str:
     return f'dev top-1 {value:.1%}' if name.endswith('acc/top1') else f'dev {name} {value:.4g}'
 
 
-# What a training says before its first step: the corpus, and the plan.
-
-
 def describe_corpus(cfg: Config) -> list[str]:
     """A line for each manifest. No media is opened, so they come before any long wait."""
     lines = []
     for dataset in corpus_datasets(cfg, 'train_dataloader'):
         if clips := _clips(dataset)[0]:
-            lines.append(f'Corpus: {dataset["manifest"]}. Training on {_contents(clips, dataset)}.')
+            lines.append(
+                f'Corpus: {dataset["manifest"]}. Training on {_describe_clips(clips, dataset)}.'
+            )
     for dataset in corpus_datasets(cfg, 'val_dataloader'):
         clips, others = _clips(dataset)
         if clips and dataset.get('held_out'):
@@ -159,7 +162,7 @@ def describe_corpus(cfg: Config) -> list[str]:
 
 
 def _clips(dataset: Mapping[str, Any]) -> tuple[list[Clip], Sequence[Clip]]:
-    """Those that a dataset will have, and all of its manifest."""
+    """The clips that a dataset will have, and all the clips of its manifest."""
     manifest = read_corpus(dataset)
     if marks := dataset.get('held_out'):
         manifest = with_dev(manifest, marked(manifest.clips, marks))
@@ -173,7 +176,7 @@ def _clips(dataset: Mapping[str, Any]) -> tuple[list[Clip], Sequence[Clip]]:
     return clips, manifest.clips
 
 
-def _contents(clips: Sequence[Clip], dataset: Mapping[str, Any]) -> str:
+def _describe_clips(clips: Sequence[Clip], dataset: Mapping[str, Any]) -> str:
     if is_isolated(dataset):
         labels = counted(len({clip.gloss for clip in clips}), 'sign')
     else:
@@ -187,9 +190,9 @@ def _contents(clips: Sequence[Clip], dataset: Mapping[str, Any]) -> str:
 
 
 def describe_plan(cfg: Config, teacher: Config | None, processes: int) -> str:
-    length = _length(cfg)
+    length = _describe_length(cfg)
     if teacher:
-        length = f'{_length(teacher)} for a teacher and {length} for its student'
+        length = f'{_describe_length(teacher)} for a teacher and {length} for its student'
     batch = cfg.train_dataloader.get('batch_size', 1) * processes
     device = 'the CPU' if get_device() == 'cpu' else counted(processes, 'GPU')
     if get_device() == 'cpu' and processes > 1:
@@ -197,7 +200,7 @@ def describe_plan(cfg: Config, teacher: Config | None, processes: int) -> str:
     return f'Plan: {length}, in batches of {batch}, on {device}. Results go to {cfg.work_dir}.'
 
 
-def _length(cfg: Config) -> str:
+def _describe_length(cfg: Config) -> str:
     if 'max_iters' in cfg.train_cfg:
         return counted(cfg.train_cfg.max_iters, 'step')
     return counted(cfg.train_cfg.max_epochs, 'epoch')

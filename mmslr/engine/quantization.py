@@ -58,7 +58,7 @@ def quantize(model: Any, recognizer: ContinuousRecognizer, clips: Sequence[Clip]
 
 
 def _rectify_before_pooling(graph: Any) -> None:
-    """The same result, and then the convolution before spends no levels on negative values."""
+    """Swap MaxPool and ReLU, so that the convolution before spends no int8 levels on negatives."""
     producers = {node.output[0]: node for node in graph.node}
     readers = Counter(name for node in graph.node for name in node.input)
     for node in graph.node:
@@ -70,7 +70,7 @@ def _rectify_before_pooling(graph: Any) -> None:
 
 
 def _separate_equal_weights(graph: Any) -> None:
-    """The exporter stores equal tensors once, and a convolution with a borrowed one stays float."""
+    """The exporter stores equal tensors once, and a convolution that shares one stays float."""
     stored = {weights.name: weights for weights in graph.initializer}
     for node in [n for n in graph.node if n.op_type == 'Identity' and n.input[0] in stored]:
         own = graph.initializer.add()

@@ -1,4 +1,4 @@
-"""What follows from a recipe, a training config: its data, its identity and its teacher."""
+"""What is derived from a recipe (a training config): its datasets, fingerprint and teacher."""
 
 import copy
 import json
@@ -33,7 +33,7 @@ def dataset_configs(cfg: Config, loader: str) -> list[Any]:
 
 
 def find_face_if_read(cfg: Config) -> None:
-    """Settle each estimator's ``face=None``: it follows the face only for a model that reads it."""
+    """Resolve each estimator's ``face=None``: true only if the model reads the face."""
     backbones = (cfg.model.get(key) or {} for key in ('backbone', 'pose_backbone'))
     is_read = any(backbone.get('face_parts') for backbone in backbones)
     datasets = (dataset for loader in DATALOADERS for dataset in dataset_configs(cfg, loader))
@@ -60,7 +60,7 @@ def _joint_spec(config: Mapping[str, Any]) -> DataSpec:
 
 
 def describe_data(cfg: Config) -> DataSpec:
-    """The facts of the training split. The config's ``fps``, if set, is the model's rate."""
+    """The training split's glosses, rate and layout. The config's ``fps`` overrides the rate."""
     spec = build_dataset(cfg.train_dataloader.dataset).spec
     corpus_rate = spec.fps and spec.fps / cfg.get('frame_interval', 1)
     return replace(spec, fps=cfg.get('fps') or corpus_rate)

@@ -1,4 +1,4 @@
-"""Where a run resumes, which settings changed since, and which of those it cannot follow."""
+"""Where a run resumes, which settings have changed, and which changes must be refused."""
 
 import json
 import re
@@ -12,14 +12,14 @@ from mmslr.checkpoints import Checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
 from mmslr.safety import InputError
 
-# What the learning rate of each step follows from.
+# The keys that determine the learning rate of each step.
 SCHEDULE_KEYS = ('optim_wrapper', 'param_scheduler', 'train_cfg', 'auto_scale_lr')
 
-# These say where a run is and what it shows, or are the runner's own to set.
-_PLACES = r'(work_dir|resume|launcher|default_hooks\.progress\b.*|.*\.held_out)$'
+# Settings that say where a run is and what it shows, or that the runner sets itself.
+_IGNORED = r'(work_dir|resume|launcher|default_hooks\.progress\b.*|.*\.held_out)$'
 # Training adds this to best.pth, and nobody sets it.
 _FITTED = 'model.head.decoder.language_model.fitted.'
-# These acted before the first step.
+# Settings that take effect only before the first step.
 _START = (
     r'(load_from$|model\.(.*\.)?(pretrained|pretrained2d|init_cfg)\b|model\.neck(\.\d+)?\.alpha$'
     r'|custom_hooks\.(init_student|teacher_options)\b)'
@@ -27,7 +27,7 @@ _START = (
 # The optimizer's saved state does not depend on these of its options.
 _FREE_OPTIONS = 'lr|weight_decay|betas|eps|momentum|nesterov|fused|foreach'
 _OPTIMIZER = rf'optim_wrapper\.optimizer\.(?!({_FREE_OPTIONS})\b)'
-# With others, a new dev score does not compare with that of best.pth.
+# If these settings change, a new dev score does not compare with that of best.pth.
 _SCORING = (
     r'(val_evaluator|val_dataloader\.dataset\.(split|views|indices)'
     r'|default_hooks\.checkpoint\.(save_best|rule))\b'
@@ -35,7 +35,7 @@ _SCORING = (
 
 
 def resume_file(cfg: Config) -> str | None:
-    """The checkpoint that ``resume`` names, where ``'latest'`` names none.
+    """The checkpoint that ``resume`` names. It is ``None`` for ``'latest'``.
 
     With ``resume=True``, as in MMEngine, that is ``load_from``. With a path or ``'latest'``,
     ``load_from`` stays the weights that the run started from.
@@ -63,7 +63,9 @@ def changed_settings(stored: Mapping[str, Any], cfg: Config) -> list[Change]:
     """Each setting that differs, named as in ``--cfg-options``."""
     old, new = _flatten(stored), _flatten(config_from_json(config_to_json(cfg.to_dict())))
     changes = (Change(name, old.get(name), new.get(name)) for name in {**old, **new})
-    settings = (c for c in changes if not (re.match(_PLACES, c.name) or c.name.startswith(_FITTED)))
+    settings = (
+        c for c in changes if not (re.match(_IGNORED, c.name) or c.name.startswith(_FITTED))
+    )
     return [change for change in settings if change.old != change.new]
 
 

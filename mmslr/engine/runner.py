@@ -101,8 +101,10 @@ class SignRunner(SavingRunner):
         elif cfg.get('resume'):
             self._resume_from = self._resume_from or self.files.latest()
         self._loaded = self._read_start(self._resume_from or cfg.get('load_from'))
-        self._corpus_lines = self._settle_corpus(options) if cfg.get('train_dataloader') else []
-        self.spec = self._assemble(options) if is_ensemble(cfg.model) else self._find_spec(cfg)
+        self._corpus_lines = self._prepare_corpus(options) if cfg.get('train_dataloader') else []
+        self.spec = (
+            self._build_ensemble(options) if is_ensemble(cfg.model) else self._find_spec(cfg)
+        )
         if isinstance(self._loaded, Checkpoint):
             options['model'] = without_pretrained(options['model'])
             if self._resume_from:
@@ -113,8 +115,8 @@ class SignRunner(SavingRunner):
         options['default_hooks'] = with_atomic_checkpoints(options.get('default_hooks'))
         options['default_hooks'] = with_progress(options)
         super().__init__(**options)
-        self._displays = [hook for hook in self.hooks if isinstance(hook, ProgressBarHook)]
-        if self._displays:
+        self._progress_hooks = [hook for hook in self.hooks if isinstance(hook, ProgressBarHook)]
+        if self._progress_hooks:
             keep_console_brief(self.logger)
         refuse_unfit_hooks(self)
         refuse_unfit_metrics(cfg, self.recognizer)
@@ -129,7 +131,7 @@ class SignRunner(SavingRunner):
             return parse_checkpoint(content, str(path))
         return content
 
-    def _settle_corpus(self, options: dict[str, Any]) -> list[str]:
+    def _prepare_corpus(self, options: dict[str, Any]) -> list[str]:
         """Hold out a dev split if need be, and say what the corpus is before any of it is read."""
         cfg, resumed = options['cfg'], self._loaded if self._resume_from else None
         assert not isinstance(resumed, dict)
@@ -144,7 +146,7 @@ class SignRunner(SavingRunner):
             tell('\n'.join(lines))
         return lines
 
-    def _assemble(self, options: dict[str, Any]) -> DataSpec:
+    def _build_ensemble(self, options: dict[str, Any]) -> DataSpec:
         """An ensemble brings its own weights, glosses and test pipeline."""
         ensemble = options['model'] = build_ensemble(options['model'], self._loaded)
         for dataset in manifest_configs(options['test_dataloader']['dataset']):
@@ -166,7 +168,7 @@ class SignRunner(SavingRunner):
         return model if isinstance(model, nn.Module) else build_model(model, self.spec)
 
     def build_dataloader(self, dataloader: Any, seed: int | None = None, **_: Any) -> DataLoader:
-        """Ranks share the sampler's seed, whatever ``diff_rank_seed`` says of their others."""
+        """All ranks share the sampler's seed, even with ``diff_rank_seed``."""
         if isinstance(dataloader, DataLoader):
             return dataloader
         dataset = build_dataset(dataloader['dataset'], self.spec)
@@ -184,7 +186,7 @@ class SignRunner(SavingRunner):
         try:
             yield
         finally:
-            for hook in self._displays:
+            for hook in self._progress_hooks:
                 hook.close()
 
     def train(self) -> nn.Module:
@@ -196,14 +198,14 @@ class SignRunner(SavingRunner):
 
     def _prepare_training(self) -> None:
         refuse_unfit_training(self.cfg)
-        self._ngram = count_for_run(self)
+        self._ngram = _count_ngram_for_run(self)
         identity = fingerprint(self.cfg)
         resumed = self._loaded if self._resume_from else None
         assert not isinstance(resumed, dict)
         if resumed:
             self._check_resumable(resumed, identity)
         else:
-            self._check_inputs_stay()
+            self._refuse_moving_inputs()
             if self.cfg.get('resume'):
                 self.logger.warning(f'{self.files.path} has no epoch to resume from yet.')
         self._check_global_batch()
@@ -251,8 +253,8 @@ class SignRunner(SavingRunner):
             teacher.refuse_changes()
         return teacher
 
-    def _check_inputs_stay(self) -> None:
-        """The teacher, or the weights that it starts from, are read after the old run has moved."""
+    def _refuse_moving_inputs(self) -> None:
+        """An earlier run's checkpoints are moved away first, so the teacher cannot use one."""
         earlier = {file.resolve() for file in (*self.files.epoch_files(), self.files.best)}
         for hook in self.hooks:
             if isinstance(hook, SSDHook):
@@ -285,7 +287,7 @@ class SignRunner(SavingRunner):
 
     def complete_best(self) -> None:
         if self._ngram:
-            fit_to_best(self, self._ngram)
+            _add_language_model_to_best(self, self._ngram)
 
     def _report_selection(self) -> None:
         for part in dataset_parts(self.test_dataloader.dataset):
@@ -305,7 +307,7 @@ class SignRunner(SavingRunner):
                     "Test it with mmslr's tools/test.py, which takes them from the checkpoint."
                 )
             self.spec = self._loaded.spec
-            use_stored_language_model(self, self._loaded)
+            _use_stored_language_model(self, self._loaded)
         self._is_testing = True
         self._report_selection()
         dumps = []
@@ -327,12 +329,7 @@ class SignRunner(SavingRunner):
         return metrics
 
 
-# A run's language model: counted before training, fitted to ``best.pth`` after, used in a test.
-#
-# So validation, and the choice of the best epoch, go without it.
-
-
-def count_for_run(runner: SavingRunner) -> NGram | None:
+def _count_ngram_for_run(runner: SavingRunner) -> NGram | None:
     """The n-gram that the config asks for. A fault in it stops the run before its first step."""
     cfg, options = runner.cfg, language_model_options(runner.cfg.model)
     if options is None:
@@ -353,7 +350,8 @@ def count_for_run(runner: SavingRunner) -> NGram | None:
     return count_ngram(sentences, Vocabulary(runner.spec.glosses), options.order, where)
 
 
-def fit_to_best(runner: SavingRunner, ngram: NGram) -> None:
+def _add_language_model_to_best(runner: SavingRunner, ngram: NGram) -> None:
+    """This follows training, so validation and the choice of the best epoch go without it."""
     cfg, options, trial = runner.cfg, language_model_options(runner.cfg.model), None
     assert options is not None
     best = read_checkpoint(runner.files.best)
@@ -368,7 +366,7 @@ def fit_to_best(runner: SavingRunner, ngram: NGram) -> None:
     runner.logger.info(describe_fit(figures))
 
 
-def use_stored_language_model(runner: SavingRunner, checkpoint: Checkpoint) -> None:
+def _use_stored_language_model(runner: SavingRunner, checkpoint: Checkpoint) -> None:
     if decoder := stored_decoder(runner.cfg.model, checkpoint):
         runner.recognizer.head.decoder = build_decoder(decoder)
     elif language_model_options(runner.cfg.model):

@@ -1,4 +1,4 @@
-"""The part of a run that reads and writes checkpoints, which is all that hooks see of it."""
+"""The runner's checkpoints: starting from one, resuming, and saving with the optimizer's state."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -23,69 +23,11 @@ from mmslr.engine.wrapped_datasets import expose_test_pipeline
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
 
-# The optimizer, its schedule and the gradients that wait for it, in a checkpoint.
-
-
-def optimizer_state(runner: PortableRunner) -> dict[str, Any]:
-    schedulers = [scheduler.state_dict() for scheduler in runner.param_schedulers or ()]
-    state = {
-        'optimizer': runner.optim_wrapper.state_dict(),
-        # OneCycleLR keeps one of its methods, which a checkpoint may not hold.
-        'param_schedulers': [{k: v for k, v in s.items() if not callable(v)} for s in schedulers],
-    }
-    # An epoch can end between two steps of an optimizer that accumulates.
-    weights = runner.recognizer.named_parameters()
-    if gradients := {name: p.grad.cpu() for name, p in weights if p.grad is not None}:
-        state['gradients'] = gradients
-    return state
-
-
-def check_parameter_groups(runner: PortableRunner, checkpoint: Checkpoint) -> None:
-    saved = checkpoint.training_state['optimizer']['param_groups']
-    own = runner.optim_wrapper.optimizer.param_groups
-    if [len(group['params']) for group in saved] != [len(group['params']) for group in own]:
-        raise InputError(
-            f"{checkpoint.path}: its optimizer groups the weights in another way than this run's. "
-            "Set back optim_wrapper.paramwise_cfg and the model's frozen_stages, or start from its "
-            'weights with --cfg-options load_from=FILE.'
-        )
-
-
-def restore_optimizer(runner: PortableRunner, state: Mapping[str, Any]) -> None:
-    """Go on exactly as the saved run would have."""
-    runner.optim_wrapper.load_state_dict(state['optimizer'])
-    schedulers = zip(runner.param_schedulers or (), state['param_schedulers'], strict=False)
-    for scheduler, scheduler_state in schedulers:
-        scheduler.load_state_dict(scheduler_state)
-    for name, gradient in state.get('gradients', {}).items():
-        weight = runner.recognizer.get_parameter(name)
-        weight.grad = gradient.to(weight.device)
-
-
-def restore_under_new_schedule(
-    runner: PortableRunner, state: Mapping[str, Any], history: Sequence[Mapping[str, Any]]
-) -> None:
-    """Keep what the optimizer has gathered, at the rates that this config has reached by now."""
-    hook, steps = ParamSchedulerHook(), len(runner.train_dataloader)
-    scores = {entry['epoch']: entry for entry in history}
-    with warnings.catch_warnings():
-        warnings.filterwarnings('ignore', 'Detected call of `scheduler.step')
-        for done in range(1, runner.iter + 1):
-            hook.after_train_iter(runner, done)
-            if runner.epoch and done % steps == 0:
-                hook.after_train_epoch(runner)
-                hook.after_val_epoch(runner, scores.get(done // steps))
-    fresh = runner.optim_wrapper.state_dict()
-    runner.optim_wrapper.load_state_dict({**fresh, 'state': state['optimizer']['state']})
-
-
-# The part of a run that reads and writes checkpoints, which is all that hooks see of it.
-
 _SCHEDULE = '|'.join([*SCHEDULE_KEYS, r'train_dataloader\.batch_size'])
 
 
 class SavingRunner(PortableRunner):
-    """Starts from, resumes and writes mmslr's checkpoints."""
+    """Starts from, resumes and writes mmslr's checkpoints. Hooks use no more of the runner."""
 
     files: WorkDir
     spec: DataSpec
@@ -111,7 +53,7 @@ class SavingRunner(PortableRunner):
         self._has_loaded, self._loaded = True, None
 
     def _check_resumable(self, checkpoint: Checkpoint, identity: str) -> None:
-        """Refuse now, before any file moves, what restoring the run would trip over."""
+        """Refuse a checkpoint that cannot be resumed, before any file moves."""
         if 'optimizer' not in checkpoint.training_state:
             raise InputError(
                 f'{checkpoint.path} has no optimizer state. Resume from an epoch_N.pth, or start '
@@ -127,7 +69,7 @@ class SavingRunner(PortableRunner):
         is_recorded = in_place and self.files.read_record().get('fingerprint') == identity
         refuse_lost_changes(checkpoint, self.cfg, in_place, same_start=is_recorded)
         self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
-        check_parameter_groups(self, checkpoint)
+        _check_parameter_groups(self, checkpoint)
         changes = changed_settings(checkpoint.config, self.cfg)
         if settings := taking_effect(changes):
             self.logger.warning(f'These changes apply from here on: {listing(settings)}.')
@@ -143,9 +85,9 @@ class SavingRunner(PortableRunner):
         loop._epoch, loop._iter = meta['epoch'], steps
         changes = changed_settings(checkpoint.config, self.cfg)
         if steps != meta['iter'] or matching(changes, _SCHEDULE):
-            restore_under_new_schedule(self, checkpoint.training_state, self.history)
+            _restore_under_new_schedule(self, checkpoint.training_state, self.history)
         else:
-            restore_optimizer(self, checkpoint.training_state)
+            _restore_optimizer(self, checkpoint.training_state)
         restore_patience(self, self.history)
         self.logger.info(f'Resumed {checkpoint.path} after {self.progress}.')
 
@@ -192,9 +134,62 @@ class SavingRunner(PortableRunner):
                 'Lower the learning rate, and resume.'
             )
         if resumable:
-            content |= optimizer_state(self)
+            content |= _optimizer_state(self)
         self.call_hook('before_save_checkpoint', checkpoint=content)
         state, meta = content.pop('state_dict'), content.pop('meta')
         config = self.cfg.to_dict()
         expose_test_pipeline(config)
         write_checkpoint(path, Checkpoint(state, config, self.spec, meta, content))
+
+
+def _optimizer_state(runner: PortableRunner) -> dict[str, Any]:
+    schedulers = [scheduler.state_dict() for scheduler in runner.param_schedulers or ()]
+    state = {
+        'optimizer': runner.optim_wrapper.state_dict(),
+        # OneCycleLR keeps one of its methods, which a checkpoint may not hold.
+        'param_schedulers': [{k: v for k, v in s.items() if not callable(v)} for s in schedulers],
+    }
+    # An epoch can end between two steps of an optimizer that accumulates.
+    weights = runner.recognizer.named_parameters()
+    if gradients := {name: p.grad.cpu() for name, p in weights if p.grad is not None}:
+        state['gradients'] = gradients
+    return state
+
+
+def _check_parameter_groups(runner: PortableRunner, checkpoint: Checkpoint) -> None:
+    saved = checkpoint.training_state['optimizer']['param_groups']
+    own = runner.optim_wrapper.optimizer.param_groups
+    if [len(group['params']) for group in saved] != [len(group['params']) for group in own]:
+        raise InputError(
+            f"{checkpoint.path}: its optimizer groups the weights in another way than this run's. "
+            "Set back optim_wrapper.paramwise_cfg and the model's frozen_stages, or start from its "
+            'weights with --cfg-options load_from=FILE.'
+        )
+
+
+def _restore_optimizer(runner: PortableRunner, state: Mapping[str, Any]) -> None:
+    """Restore the optimizer, its schedulers and any accumulated gradients."""
+    runner.optim_wrapper.load_state_dict(state['optimizer'])
+    schedulers = zip(runner.param_schedulers or (), state['param_schedulers'], strict=False)
+    for scheduler, scheduler_state in schedulers:
+        scheduler.load_state_dict(scheduler_state)
+    for name, gradient in state.get('gradients', {}).items():
+        weight = runner.recognizer.get_parameter(name)
+        weight.grad = gradient.to(weight.device)
+
+
+def _restore_under_new_schedule(
+    runner: PortableRunner, state: Mapping[str, Any], history: Sequence[Mapping[str, Any]]
+) -> None:
+    """Keep the optimizer's state, and replay the new schedule up to the current step."""
+    hook, steps = ParamSchedulerHook(), len(runner.train_dataloader)
+    scores = {entry['epoch']: entry for entry in history}
+    with warnings.catch_warnings():
+        warnings.filterwarnings('ignore', 'Detected call of `scheduler.step')
+        for done in range(1, runner.iter + 1):
+            hook.after_train_iter(runner, done)
+            if runner.epoch and done % steps == 0:
+                hook.after_train_epoch(runner)
+                hook.after_val_epoch(runner, scores.get(done // steps))
+    fresh = runner.optim_wrapper.state_dict()
+    runner.optim_wrapper.load_state_dict({**fresh, 'state': state['optimizer']['state']})

@@ -1,4 +1,4 @@
-"""``--show`` and ``--show-dir``."""
+"""Drawing a test's predictions on its clips, for ``--show`` and ``--show-dir``."""
 
 import os
 import sys

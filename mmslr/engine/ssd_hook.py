@@ -21,31 +21,6 @@ from mmslr.models.losses import SSDLoss
 from mmslr.safety import InputError
 from mmslr.structures import BLANK, FRONT, Clip, Vocabulary
 
-# The two ways to the teacher's logits for a side clip.
-
-
-@torch.no_grad()
-def run_teacher(teacher: Any, clips: Sequence[Tensor]) -> list[Tensor]:
-    """S×C logits for each of a pipeline's outputs."""
-    outputs = teacher(**teacher.data_preprocessor({'inputs': list(clips)}))
-    return [logits[:steps] for logits, steps in zip(outputs.logits, outputs.lengths, strict=True)]
-
-
-def warp_logits(logits: Tensor, positions: np.ndarray, stride: int) -> Tensor:
-    """From a whole clip's S×C logits to those of its frames at ``positions``.
-
-    Each new step takes the logits at the middle of its ``stride`` frames, interpolated linearly.
-    """
-    # A last step that is short of frames is still centred as a whole one.
-    beyond = positions[-1] + 1 + np.arange(-len(positions) % stride)
-    middles = np.append(positions, beyond).reshape(-1, stride).mean(axis=1)
-    steps = torch.from_numpy((middles - (stride - 1) / 2) / stride).clamp(0, len(logits) - 1)
-    before, after = logits[steps.floor().long()], logits[steps.ceil().long()]
-    return torch.lerp(before, after, steps.frac().to(logits)[:, None])
-
-
-# The frozen teacher during the student's training.
-
 # 29.97 and 30 frames/s pass as one rate, and so do 24 and 25.
 _RATE_TOLERANCE = 0.05
 
@@ -55,7 +30,7 @@ class SSDHook(Hook):
     """Sequence-Level Soft-Target Distillation (equations 19–20).
 
     The teacher sees each side clip's twin in the anchor view, and its logits go to ``SSDLoss``.
-    It belongs to this hook, so neither the optimizer nor the student's checkpoint ever meets it.
+    It belongs to this hook, so it is in neither the optimizer nor the student's checkpoint.
 
     Args:
         teacher: A checkpoint. By default the runner first trains one in ``WORK_DIR/teacher``.
@@ -110,7 +85,7 @@ class SSDHook(Hook):
         if self.cache_logits:
             _check_ids_differ(runner.train_dataloader.dataset.clips)
             for dataset in datasets:
-                self._cached |= self._teach_once(runner, dataset, checkpoint.test_pipeline)
+                self._cached |= self._compute_twin_logits(runner, dataset, checkpoint.test_pipeline)
             self.teacher_model = None
         else:
             for dataset in datasets:
@@ -139,7 +114,7 @@ class SSDHook(Hook):
             )
         return [BLANK, *known.encode(vocabulary.glosses)]
 
-    def _teach_once(
+    def _compute_twin_logits(
         self, runner: SavingRunner, dataset: Any, steps: list[dict[str, Any]]
     ) -> dict[str, Tensor]:
         """By each taught clip's id, the logits of its whole twin. The ranks share the work."""
@@ -173,6 +148,26 @@ class SSDHook(Hook):
         with runner.autocast():
             for sample, logits in zip(samples, run_teacher(self.teacher_model, twins), strict=True):
                 sample.teacher_logits = logits[:, self._classes]
+
+
+@torch.no_grad()
+def run_teacher(teacher: Any, clips: Sequence[Tensor]) -> list[Tensor]:
+    """S×C logits for each of a pipeline's outputs."""
+    outputs = teacher(**teacher.data_preprocessor({'inputs': list(clips)}))
+    return [logits[:steps] for logits, steps in zip(outputs.logits, outputs.lengths, strict=True)]
+
+
+def warp_logits(logits: Tensor, positions: np.ndarray, stride: int) -> Tensor:
+    """From a whole clip's S×C logits to those of its frames at ``positions``.
+
+    Each new step takes the logits at the middle of its ``stride`` frames, interpolated linearly.
+    """
+    # A last step that is short of frames is still centred as a whole one.
+    beyond = positions[-1] + 1 + np.arange(-len(positions) % stride)
+    middles = np.append(positions, beyond).reshape(-1, stride).mean(axis=1)
+    steps = torch.from_numpy((middles - (stride - 1) / 2) / stride).clamp(0, len(logits) - 1)
+    before, after = logits[steps.floor().long()], logits[steps.ceil().long()]
+    return torch.lerp(before, after, steps.frac().to(logits)[:, None])
 
 
 def _check_ids_differ(clips: list[Clip]) -> None:

@@ -1,4 +1,4 @@
-"""Parts of MMEngine and MMAction2 that need translating, or that must be refused."""
+"""Adapting MMEngine's and MMAction2's own components to a run, or refusing those that cannot be."""
 
 import sys
 from collections.abc import Iterable, Mapping
@@ -21,8 +21,9 @@ from mmslr.models.packing import ClipPreprocessor
 from mmslr.models.recognizers import CSLRRecognizer
 from mmslr.safety import InputError
 
-# What AtomicCheckpointHook does in any case.
+# The CheckpointHook options that AtomicCheckpointHook always follows.
 _IMPLIED = {'save_last': True, 'save_optimizer': True, 'save_param_scheduler': True}
+# The options that both hooks have.
 _SHARED = ('interval', 'by_epoch', 'max_keep_ckpts', 'save_best', 'rule', 'priority')
 
 
@@ -76,7 +77,7 @@ def _shares_our_names(hook: CheckpointHook) -> bool:
 
 
 def refuse_unfit_training(cfg: Config) -> None:
-    """Refuse what would never end, never act, or never be saved."""
+    """Refuse an endless epoch, a scheduler that never steps, and a state that cannot be saved."""
     sampler = cfg.train_dataloader.get('sampler')
     if 'max_iters' in cfg.train_cfg:
         for scheduler in listed(cfg.get('param_scheduler')):
@@ -111,7 +112,7 @@ def _refuse_counting_epochs(scheduler: Mapping[str, Any]) -> None:
 
 
 def refuse_unfit_collation(dataloader: Mapping[str, Any], recognizer: Any) -> None:
-    """These preprocessors join a list of clips themselves."""
+    """Refuse ``default_collate`` where the preprocessor takes a list of clips."""
     collation = dataloader.get('collate_fn')
     stacks = isinstance(collation, Mapping) and collation.get('type') == 'default_collate'
     if stacks and type(recognizer.data_preprocessor) in (ClipPreprocessor, ActionDataPreprocessor):
@@ -133,7 +134,7 @@ def refuse_unfit_metrics(cfg: Config, recognizer: Any) -> None:
 
 
 def without_training_hooks(hooks: Iterable[Any] | None) -> list[Any]:
-    """These ask for the training loop even in a test."""
+    """Leave out the hooks that need the training loop even in a test."""
     kinds = (EarlyStoppingHook, ProfilerHook)
     return [hook for hook in hooks or () if not any(builds(hook, kind, HOOKS) for kind in kinds)]
 

@@ -1,4 +1,4 @@
-"""The teacher of a student whose ``SSDHook`` names none."""
+"""Training, resuming or reusing the teacher of a student whose ``SSDHook`` names none."""
 
 import copy
 from pathlib import Path
@@ -19,14 +19,12 @@ from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.safety import InputError
 from mmslr.structures.clips import FRONTAL_VIEWS
 
-# Runs that others depend on: reused, resumed or begun as need be.
-
 
 def train_once(cfg: Config) -> Path:
     """The ``best.pth`` of a run: reused if it is finished, and resumed if it is begun."""
     files, identity = WorkDir(cfg.work_dir), fingerprint(cfg)
     begun = files.read_record().get('fingerprint') == identity and files.latest() is not None
-    # Ranks must agree, though a shared disk may show them different moments.
+    # Ranks must agree, though a shared disk may show a change to some of them later.
     state = [files.is_finished(identity), begun]
     broadcast_object_list(state)
     finished, begun = state
@@ -37,9 +35,6 @@ def train_once(cfg: Config) -> Path:
         cfg.resume = 'latest' if begun else False
         RUNNERS.build(cfg).train()
     return files.best
-
-
-# The teacher of a student whose ``SSDHook`` names none.
 
 
 def needs_teacher(dataset: Any, anchor: str) -> bool:
@@ -55,7 +50,7 @@ def needs_teacher(dataset: Any, anchor: str) -> bool:
 
 
 def could_use_a_teacher(dataset: Any) -> bool:
-    """Whether it has sentences from the side. A teacher's own data has one view, of any angle."""
+    """Whether a dataset has sentences in several views, some of them from the side."""
     views = {clip.view for clip in dataset.clips}
     has_sentences = isinstance(dataset_parts(dataset)[0], ContinuousSignDataset)
     return has_sentences and len(views) > 1 and not views.issubset(FRONTAL_VIEWS)
@@ -80,11 +75,13 @@ class DerivedTeacher:
         run = student.path.parent
         if run.name.startswith('previous_'):
             run = run.parent
-        homes = [run / 'teacher', self.files.path]
+        folders = [run / 'teacher', self.files.path]
         # Older checkpoints do not say which teacher they had.
         if identity := student.meta.get('teacher'):
-            homes += [earlier for home in homes for earlier in sorted(home.glob('previous_*'))]
-        for files in map(WorkDir, homes):
+            folders += [
+                earlier for folder in folders for earlier in sorted(folder.glob('previous_*'))
+            ]
+        for files in map(WorkDir, folders):
             if files.is_finished(identity or files.read_record().get('fingerprint')):
                 return files
         return None

@@ -1,4 +1,4 @@
-"""A torch model as the network of a ``Recognizer``. Only its own methods do any arithmetic."""
+"""A torch model as the network of a ``Recognizer``. All arithmetic is left to the model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ Device = str | torch.device | None
 
 
 def torch_recognizer(source: Checkpoint | Config, device: Device = None) -> Recognizer:
-    """Of a checkpoint, or of the config of an ensemble."""
+    """The recognizer of a checkpoint, or of an ensemble's config."""
     if isinstance(source, Config):
         if not is_ensemble(source.get('model')):
             raise InputError('Only an ensemble config names weights. Name WORK_DIR/best.pth.')
@@ -49,7 +49,7 @@ def torch_recognizer(source: Checkpoint | Config, device: Device = None) -> Reco
 
 
 def torch_embedder(checkpoint: Checkpoint, device: Device) -> Callable[[Sequence[Frames]], Any]:
-    """From some clips to their B×D features, by an ``ISLRRecognizer`` less its classifier."""
+    """A function from clips to their B×D features: an ``ISLRRecognizer`` without its classifier."""
     config, spec = checkpoint.part('model'), replace(checkpoint.spec, glosses=('',))
     is_isolated = not (is_continuous(config) or is_ensemble(config))
     model = build_model(config, spec) if is_isolated else None
@@ -162,11 +162,11 @@ def _frame_network(model: Any, rate: float | None) -> FrameNetwork | None:
 
     @torch.inference_mode()
     def read(landmarks: np.ndarray) -> list[np.ndarray]:
-        return [as_array(part[0]) for part in encoder.describe(_on(model, landmarks)[None])]
+        return [as_array(part[0]) for part in encoder.describe(_to_device(model, landmarks)[None])]
 
     @torch.inference_mode()
     def classify(means: np.ndarray) -> np.ndarray:
-        return as_array(model.cls_head(_on(model, means)))
+        return as_array(model.cls_head(_to_device(model, means)))
 
     return FrameNetwork(read, classify, rate, encoder.reach, encoder.ahead)
 
@@ -175,7 +175,7 @@ def _frame_network(model: Any, rate: float | None) -> FrameNetwork | None:
 
 
 def _network(model: CSLRRecognizer) -> Network:
-    """In chunks, unless a subclass overrides a method that takes whole clips."""
+    """The model runs in chunks, unless a subclass overrides a method that takes whole clips."""
     network = Network(
         layers=[],
         classify=partial(_classify_whole, model),
@@ -200,7 +200,7 @@ def _network(model: CSLRRecognizer) -> Network:
 
 
 class _HeadDecoder:
-    """Whichever decoder a head has now, since a user may give a loaded model another."""
+    """Calls the head's current decoder, since a user may replace that of a loaded model."""
 
     def __init__(self, head: Any) -> None:
         self._head = head
@@ -234,7 +234,9 @@ def _layers(model: CSLRRecognizer, parts: Sequence[Any]) -> list[FrameLayer]:
 
     @torch.no_grad()
     def run(group: list[FrameLayer], x: Any) -> Frames:
-        x, lengths = _prepare(model, x) if group is groups[0] else (_on(model, x), length_of(x))
+        x, lengths = (
+            _prepare(model, x) if group is groups[0] else (_to_device(model, x), length_of(x))
+        )
         for part in group:
             x = part.function(x, lengths)
         return x
@@ -243,19 +245,19 @@ def _layers(model: CSLRRecognizer, parts: Sequence[Any]) -> list[FrameLayer]:
 
 
 def _prepare(model: CSLRRecognizer, frames: Frames) -> PackedClips:
-    frames = model.data_preprocessor({'inputs': [_on(model, frames)]})['inputs'].frames
+    frames = model.data_preprocessor({'inputs': [_to_device(model, frames)]})['inputs'].frames
     return PackedClips(frames, length_of(frames))
 
 
 @torch.no_grad()
 def _classify(model: CSLRRecognizer, features: Any) -> Tensor:
-    features = _on(model, features)
+    features = _to_device(model, features)
     return model.head(*model.encode_steps(features[None], length_of(features))).logits[0]
 
 
 @torch.no_grad()
 def _predict(model: CSLRRecognizer, frames: Frames) -> Sequence[str]:
-    batch = {'inputs': [_on(model, frames)], 'data_samples': [SignDataSample()]}
+    batch = {'inputs': [_to_device(model, frames)], 'data_samples': [SignDataSample()]}
     return model.test_step(batch)[0].pred_glosses
 
 
@@ -264,8 +266,8 @@ def _classify_whole(model: CSLRRecognizer, frames: Frames) -> Tensor:
     return model(_prepare(model, frames)).logits[0]
 
 
-def _on(model: Any, frames: Frames) -> Frames:
-    """Arrays as tensors on the model's device."""
+def _to_device(model: Any, frames: Frames) -> Frames:
+    """Arrays become tensors on the model's device. Tensors stay as they are."""
 
     def convert(x: Any) -> Any:
         is_array = isinstance(x, np.ndarray)

@@ -52,7 +52,7 @@ class WorkDir:
         return next(reversed(self.epoch_files()), None)
 
     def ends_with(self, checkpoint: str | Path | None) -> bool:
-        """Whether this is the latest checkpoint here, by any name."""
+        """Whether ``checkpoint`` is the latest one here, under any path."""
         latest = self.latest()
         return bool(checkpoint and latest and latest.samefile(checkpoint))
 
@@ -73,7 +73,7 @@ class WorkDir:
             write_json(self.record, {**self.read_record(), **entries})
 
     def write_config(self, text: str, spare: str | Path | None = None) -> None:
-        """``spare`` is the config that the run was started with. A person's stays as it is."""
+        """``spare`` is the config that the run was started with. It stays if a person wrote it."""
         if not self._is_spared(self.config, spare):
             with replacing(self.config):
                 write_text(self.config, text)
@@ -84,7 +84,7 @@ class WorkDir:
         return file.is_file() and not is_unedited(file)
 
     def results(self) -> list[Path]:
-        """Those of a test that are there."""
+        """The result files of a test that exist here."""
         return [self.path / name for name in _RESULTS if (self.path / name).is_file()]
 
     def is_finished(self, fingerprint: str | None) -> bool:
@@ -108,7 +108,7 @@ class WorkDir:
         return folder
 
     def adopt(self, finished: 'WorkDir') -> None:
-        """Become a copy of a finished run, as far as using its result needs."""
+        """Copy the ``best.pth`` and the record of a finished run here."""
         record = finished.read_record()
         if self.is_finished(record['fingerprint']):
             return
@@ -121,9 +121,6 @@ class WorkDir:
         """Delete what a kill left of a checkpoint being written."""
         for file in self.path.glob('.partial-*.pth'):
             file.unlink(missing_ok=True)
-
-
-# What a training has logged in its work directory, through restarts and resumes.
 
 
 def read_steps(folder: Path) -> list[dict[str, Any]]:
@@ -139,7 +136,7 @@ def read_steps(folder: Path) -> list[dict[str, Any]]:
         for number, step in enumerate(_training_records(log)):
             if unit == 'iter':
                 step.pop('epoch', None)
-            # What was trained again replaces what was logged of it before.
+            # Steps that were trained again, after a restart, replace their earlier records.
             if number == 0 or step['iter'] <= steps[-1]['iter']:
                 start = unit if unit in step else 'iter'
                 steps = [old for old in steps if old.get(start, step[start]) < step[start]]

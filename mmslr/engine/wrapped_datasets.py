@@ -24,7 +24,7 @@ def manifest_configs(config: Any) -> list[Any]:
 
 
 def expose_test_pipeline(config: dict[str, Any]) -> None:
-    """Recognition finds a checkpoint's pipeline in its test dataset, so a wrapper shows one."""
+    """Copy a wrapped test dataset's pipeline to the wrapper, where recognition looks for it."""
     dataset = (config.get('test_dataloader') or {}).get('dataset') or {}
     if is_wrapper(dataset):
         dataset['pipeline'] = manifest_configs(dataset)[0]['pipeline']
@@ -36,7 +36,7 @@ def _inner_configs(config: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 
 class WrappedDataset:
-    """A wrapper, with what the runner and its hooks ask of a manifest's dataset.
+    """One of MMEngine's wrappers, with the attributes of a ``ManifestDataset`` that runs use.
 
     Attributes:
         parts: The manifests' datasets, which all number their glosses as ``spec`` does.
