@@ -1,4 +1,4 @@
-"""A lab's ELAN files and long recordings, cut into utterances."""
+"""A lab's ELAN files and long recordings, cut into utterances and assigned to splits."""
 
 import hashlib
 from bisect import bisect_left, bisect_right
@@ -27,148 +27,7 @@ from mmslr.structures import FRONT, Clip
 from mmslr.structures.tables import read_table
 from mmslr.structures.text import normal_text
 
-# From the glosses of two hands to sentences.
-
-
-class Utterance(NamedTuple):
-    start: int
-    end: int
-    signs: list[Annotation]
-    text: str = ''
-
-
-def merge_hands(hands: Sequence[Sequence[Annotation]]) -> list[Annotation]:
-    """Signs by onset. One gloss on several tiers, for half of the shorter or more, is one sign."""
-    signs: list[Annotation] = []
-    # By gloss: the place of its latest sign, and the tiers that this sign was found on.
-    latest: dict[str, tuple[int, set[int]]] = {}
-    onsets = sorted((sign.start, hand, sign) for hand, tier in enumerate(hands) for sign in tier)
-    for _, hand, sign in onsets:
-        place, found_on = latest.get(sign.text, (0, {hand}))
-        if hand not in found_on and _are_simultaneous(signs[place], sign):
-            signs[place] = signs[place]._replace(end=max(signs[place].end, sign.end))
-            found_on.add(hand)
-        else:
-            latest[sign.text] = len(signs), {hand}
-            signs.append(sign)
-    return signs
-
-
-def cut_at_pauses(signs: Sequence[Annotation], pause: float) -> list[Utterance]:
-    """``pause`` is in milliseconds. No margin is added: what is unannotated may be signing."""
-    utterances: list[Utterance] = []
-    for sign in signs:
-        if utterances and sign.start - utterances[-1].end < pause:
-            utterances[-1].signs.append(sign)
-            utterances[-1] = utterances[-1]._replace(end=max(utterances[-1].end, sign.end))
-        else:
-            utterances.append(Utterance(sign.start, sign.end, [sign]))
-    return utterances
-
-
-def cut_at_sentences(
-    signs: Sequence[Annotation], sentences: Sequence[Annotation]
-) -> tuple[list[Utterance], list[Annotation]]:
-    """Each sign joins the sentence that holds most of it. Also returns the signs in none."""
-    utterances = [Utterance(start, end, [], text) for start, end, text in sentences]
-    # In a file converted from another tool, sentences can overlap or lie inside one another.
-    starts, ends = [s.start for s in sentences], list(accumulate((s.end for s in sentences), max))
-    outside = []
-    for sign in signs:
-        touched = range(bisect_right(ends, sign.start), bisect_left(starts, sign.end))
-        if touched:
-            overlaps = [_overlap(sign, sentences[place]) for place in touched]
-            utterances[touched[overlaps.index(max(overlaps))]].signs.append(sign)
-        else:
-            outside.append(sign)
-    return utterances, outside
-
-
-def _overlap(first: Annotation, second: Annotation) -> int:
-    return min(first.end, second.end) - max(first.start, second.start)
-
-
-def _are_simultaneous(first: Annotation, second: Annotation) -> bool:
-    return 2 * _overlap(first, second) >= min(first.end - first.start, second.end - second.start)
-
-
-# Making a lab's glosses into a vocabulary.
-
-
-def read_gloss_map(path: Path, encoding: str | None) -> dict[str, str]:
-    """An empty replacement removes the gloss."""
-    replacements: dict[str, str] = {}
-    for row, cells in read_table(path, ('gloss', 'replacement'), encoding).rows():
-        gloss, replacement = normal_text(cells['gloss']), normal_text(cells['replacement'])
-        if replacements.setdefault(gloss, replacement) != replacement:
-            raise InputError(f'{path}, row {row}: "{gloss}" has two replacements. Keep one.')
-    return replacements
-
-
-def drop_rare_glosses(clips: list[Clip], min_count: int) -> tuple[list[Clip], list[str]]:
-    """Only from train: other splits keep them as errors, or their WER would flatter the model."""
-    sentences = {clip.source: clip.glosses for clip in clips if clip.split == 'train'}
-    counts = Counter(gloss for sentence in sentences.values() for gloss in sentence)
-    rare = {gloss for gloss, count in counts.items() if count < min_count}
-    if not rare:
-        return clips, []
-    kept = [
-        replace(clip, gloss=' '.join(gloss for gloss in clip.glosses if gloss not in rare))
-        if clip.split == 'train'
-        else clip
-        for clip in clips
-    ]
-    note = (
-        f'{len(rare)} of {len(counts)} glosses occur fewer than {min_count} times in train, and '
-        f'are left out of its labels: {some(sorted(rare))}.'
-    )
-    return [clip for clip in kept if clip.gloss], [note]
-
-
-# Whole signers or recordings to train, dev and test.
-
 _HELD_OUT_SHARE = 0.1
-
-
-def assign_splits(sizes: Mapping[str, int], named: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """``named`` has patterns for dev and test. With none, each gets a tenth of the glosses."""
-    held_out = _as_named(list(sizes), named) if any(named.values()) else _by_size(sizes)
-    return {unit: held_out.get(unit, 'train') for unit in sizes}
-
-
-def _as_named(units: list[str], named: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    splits: dict[str, str] = {}
-    for split, patterns in named.items():
-        for pattern in patterns:
-            chosen = [unit for unit in units if matches(unit, pattern)]
-            if not chosen:
-                raise InputError(
-                    f'--{split} {pattern} matches none of {some(units, 20)}. Correct it, or '
-                    '--split-by.'
-                )
-            for unit in chosen:
-                if splits.setdefault(unit, split) != split:
-                    raise InputError(f'"{unit}" is in both --dev and --test. Keep it in one.')
-    return splits
-
-
-def _by_size(sizes: Mapping[str, int]) -> dict[str, str]:
-    # An order that looks random, and is the same on every machine.
-    free = sorted(sizes, key=lambda unit: hashlib.sha256(unit.encode()).digest())
-    target = _HELD_OUT_SHARE * sum(sizes.values())
-    splits: dict[str, str] = {}
-    for split in ('dev', 'test')[: max(len(free) - 1, 0)]:
-        chosen, size = [], 0
-        for unit in free:
-            if size + sizes[unit] / 2 < target:
-                chosen.append(unit)
-                size += sizes[unit]
-        splits |= dict.fromkeys(chosen or [min(free, key=sizes.__getitem__)], split)
-        free = [unit for unit in free if unit not in splits]
-    return splits
-
-
-# A folder of ELAN files as a corpus.
 
 
 @dataclass(frozen=True)
@@ -196,7 +55,7 @@ def read_elan(root: str | Path, options: ElanOptions, encoding: str | None = Non
     documents = list(map(read_document, paths))
     _check_patterns(root, documents, options)
 
-    replacements = read_gloss_map(options.gloss_map, encoding) if options.gloss_map else {}
+    replacements = _read_gloss_map(options.gloss_map, encoding) if options.gloss_map else {}
     cutter = _Cutter(options, replacements, VideoFinder(files))
     clips = [
         clip
@@ -208,7 +67,7 @@ def read_elan(root: str | Path, options: ElanOptions, encoding: str | None = Non
             linked = some({video_name(link): None for d in documents for link in d.videos}, 10)
             raise InputError(f'{root}: --view {view}={pattern} matches none of: {linked}.')
     clips, split_notes = _split(clips, options)
-    clips, rare_notes = drop_rare_glosses(clips, options.min_count)
+    clips, rare_notes = _drop_rare_glosses(clips, options.min_count)
     notes = [*dict.fromkeys(cutter.notes), *_shared_videos(clips), *split_notes, *rare_notes]
     return Release('ELAN', clips, notes=notes)
 
@@ -225,6 +84,13 @@ def _check_patterns(root: Path, documents: Sequence[Document], options: ElanOpti
     for pattern in filter(None, [*options.tiers, options.sentence_tier]):
         if not any(matches(name, pattern) for name in names):
             raise InputError(f'{root}: no tier is named "{pattern}". {found}')
+
+
+class _Utterance(NamedTuple):
+    start: int
+    end: int
+    signs: list[Annotation]
+    text: str = ''
 
 
 class _Cutter:
@@ -274,7 +140,7 @@ class _Cutter:
         by_signer: dict[str, list[Tier]] = {}
         for tier in hands:
             by_signer.setdefault(min(named) if len(named) == 1 else tier.signer, []).append(tier)
-        # A third tier is for two-handed signs. A pattern that finds one has more likely strayed.
+        # A third tier can be for two-handed signs, but only if the user names all three.
         most_tiers = 3 if len(self.options.tiers) > 2 else 2
         for signer, tiers in by_signer.items():
             if len(tiers) > most_tiers or (named and not signer):
@@ -324,9 +190,9 @@ class _Cutter:
 
     def _utterances(
         self, document: Document, signer: str, signs: list[Annotation]
-    ) -> list[Utterance]:
+    ) -> list[_Utterance]:
         if not (pattern := self.options.sentence_tier):
-            return list(filter(_has_gloss, cut_at_pauses(signs, 1000 * self.options.pause)))
+            return list(filter(_has_gloss, _cut_at_pauses(signs, 1000 * self.options.pause)))
         tiers = self._tiers(document, [pattern])
         tiers = [t for t in tiers if t.signer == signer] or [
             t for t in tiers if not (t.signer and signer)
@@ -340,13 +206,17 @@ class _Cutter:
             self._note(document, f'{signer or "the signer"} is left out, with no sentence tier')
             return []
         sentences = [sentence for sentence in tiers[0].annotations if sentence.end > sentence.start]
-        utterances, outside = cut_at_sentences(signs, sentences)
+        utterances, outside = _cut_at_sentences(signs, sentences)
         for sign in outside:
             self._note(document, 'left out, as it lies in no sentence', sign)
         for start, end, members, _ in utterances:
             for sign in members:
                 if sign.start < start or sign.end > end:
-                    self._note(document, f'it straddles the cut at {_cut(sign, start, end)}', sign)
+                    self._note(
+                        document,
+                        f'it straddles the cut at {_straddled_time(sign, start, end)}',
+                        sign,
+                    )
         if empty := sum(not _has_gloss(utterance) for utterance in utterances):
             self._note(document, f'{empty} sentences with no gloss are left out')
         return list(filter(_has_gloss, utterances))
@@ -374,16 +244,19 @@ class _Cutter:
         self.notes.append(f'{document.path.name}{place}: {text}.')
 
 
-def _has_gloss(utterance: Utterance) -> bool:
+def _has_gloss(utterance: _Utterance) -> bool:
     return any(sign.text for sign in utterance.signs)
 
 
-def _cut(sign: Annotation, start: int, end: int) -> str:
+def _straddled_time(sign: Annotation, start: int, end: int) -> str:
     return f'{(start if sign.start < start else end) / 1000:.3f} s'
 
 
 def _shared_videos(clips: Sequence[Clip]) -> Iterator[str]:
-    """The wrong signer's camera, or a namesake of a lost video, would pass every later check."""
+    """Warn of a video that gets the glosses of several signers or recordings.
+
+    The wrong signer's camera, or another file of the same name, would pass every later check.
+    """
     owners: dict[Path | None, dict[str, None]] = {}
     for clip in clips:
         owner = f'{clip.signer or "the signer"} in {clip.extra["recording"]}'
@@ -394,6 +267,103 @@ def _shared_videos(clips: Sequence[Clip]) -> Iterator[str]:
                 f'Warning: {video} gets the glosses of {some(names)}. Unless it shows them all, '
                 'correct the links in ELAN, or prepare each signer apart with --tier and --view.'
             )
+
+
+# From the glosses of two hands to sentences.
+
+
+def merge_hands(hands: Sequence[Sequence[Annotation]]) -> list[Annotation]:
+    """The signs of all hands, by onset.
+
+    The same gloss on several tiers is one sign if they overlap by at least half of the shorter.
+    """
+    signs: list[Annotation] = []
+    # By gloss: the place of its latest sign, and the tiers that this sign was found on.
+    latest: dict[str, tuple[int, set[int]]] = {}
+    onsets = sorted((sign.start, hand, sign) for hand, tier in enumerate(hands) for sign in tier)
+    for _, hand, sign in onsets:
+        place, found_on = latest.get(sign.text, (0, {hand}))
+        if hand not in found_on and _are_simultaneous(signs[place], sign):
+            signs[place] = signs[place]._replace(end=max(signs[place].end, sign.end))
+            found_on.add(hand)
+        else:
+            latest[sign.text] = len(signs), {hand}
+            signs.append(sign)
+    return signs
+
+
+def _cut_at_pauses(signs: Sequence[Annotation], pause: float) -> list[_Utterance]:
+    """``pause`` is in milliseconds. No margin is added: what is unannotated may be signing."""
+    utterances: list[_Utterance] = []
+    for sign in signs:
+        if utterances and sign.start - utterances[-1].end < pause:
+            utterances[-1].signs.append(sign)
+            utterances[-1] = utterances[-1]._replace(end=max(utterances[-1].end, sign.end))
+        else:
+            utterances.append(_Utterance(sign.start, sign.end, [sign]))
+    return utterances
+
+
+def _cut_at_sentences(
+    signs: Sequence[Annotation], sentences: Sequence[Annotation]
+) -> tuple[list[_Utterance], list[Annotation]]:
+    """Each sign joins the sentence that holds most of it. Also returns the signs in none."""
+    utterances = [_Utterance(start, end, [], text) for start, end, text in sentences]
+    # In a file converted from another tool, sentences can overlap or lie inside one another.
+    starts, ends = [s.start for s in sentences], list(accumulate((s.end for s in sentences), max))
+    outside = []
+    for sign in signs:
+        touched = range(bisect_right(ends, sign.start), bisect_left(starts, sign.end))
+        if touched:
+            overlaps = [_overlap(sign, sentences[place]) for place in touched]
+            utterances[touched[overlaps.index(max(overlaps))]].signs.append(sign)
+        else:
+            outside.append(sign)
+    return utterances, outside
+
+
+def _overlap(first: Annotation, second: Annotation) -> int:
+    return min(first.end, second.end) - max(first.start, second.start)
+
+
+def _are_simultaneous(first: Annotation, second: Annotation) -> bool:
+    return 2 * _overlap(first, second) >= min(first.end - first.start, second.end - second.start)
+
+
+# Making a lab's glosses into a vocabulary.
+
+
+def _read_gloss_map(path: Path, encoding: str | None) -> dict[str, str]:
+    """An empty replacement removes the gloss."""
+    replacements: dict[str, str] = {}
+    for row, cells in read_table(path, ('gloss', 'replacement'), encoding).rows():
+        gloss, replacement = normal_text(cells['gloss']), normal_text(cells['replacement'])
+        if replacements.setdefault(gloss, replacement) != replacement:
+            raise InputError(f'{path}, row {row}: "{gloss}" has two replacements. Keep one.')
+    return replacements
+
+
+def _drop_rare_glosses(clips: list[Clip], min_count: int) -> tuple[list[Clip], list[str]]:
+    """Drop them from train only. Other splits keep them, or their WER would be too low."""
+    sentences = {clip.source: clip.glosses for clip in clips if clip.split == 'train'}
+    counts = Counter(gloss for sentence in sentences.values() for gloss in sentence)
+    rare = {gloss for gloss, count in counts.items() if count < min_count}
+    if not rare:
+        return clips, []
+    kept = [
+        replace(clip, gloss=' '.join(gloss for gloss in clip.glosses if gloss not in rare))
+        if clip.split == 'train'
+        else clip
+        for clip in clips
+    ]
+    note = (
+        f'{len(rare)} of {len(counts)} glosses occur fewer than {min_count} times in train, and '
+        f'are left out of its labels: {some(sorted(rare))}.'
+    )
+    return [clip for clip in kept if clip.gloss], [note]
+
+
+# Assigning whole signers or recordings to train, dev and test.
 
 
 def _split(clips: list[Clip], options: ElanOptions) -> tuple[list[Clip], list[str]]:
@@ -416,3 +386,43 @@ def _split(clips: list[Clip], options: ElanOptions) -> tuple[list[Clip], list[st
     )
     clips = [replace(clip, split=splits[units[clip.source]]) for clip in clips]
     return clips, [f'Split by {unit}. {held_out}.']
+
+
+def assign_splits(sizes: Mapping[str, int], named: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """``named`` has patterns for dev and test. With none, each gets a tenth of the glosses."""
+    held_out = (
+        _splits_by_name(list(sizes), named) if any(named.values()) else _splits_by_size(sizes)
+    )
+    return {unit: held_out.get(unit, 'train') for unit in sizes}
+
+
+def _splits_by_name(units: list[str], named: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    splits: dict[str, str] = {}
+    for split, patterns in named.items():
+        for pattern in patterns:
+            chosen = [unit for unit in units if matches(unit, pattern)]
+            if not chosen:
+                raise InputError(
+                    f'--{split} {pattern} matches none of {some(units, 20)}. Correct it, or '
+                    '--split-by.'
+                )
+            for unit in chosen:
+                if splits.setdefault(unit, split) != split:
+                    raise InputError(f'"{unit}" is in both --dev and --test. Keep it in one.')
+    return splits
+
+
+def _splits_by_size(sizes: Mapping[str, int]) -> dict[str, str]:
+    # An order that looks random, and is the same on every machine.
+    free = sorted(sizes, key=lambda unit: hashlib.sha256(unit.encode()).digest())
+    target = _HELD_OUT_SHARE * sum(sizes.values())
+    splits: dict[str, str] = {}
+    for split in ('dev', 'test')[: max(len(free) - 1, 0)]:
+        chosen, size = [], 0
+        for unit in free:
+            if size + sizes[unit] / 2 < target:
+                chosen.append(unit)
+                size += sizes[unit]
+        splits |= dict.fromkeys(chosen or [min(free, key=sizes.__getitem__)], split)
+        free = [unit for unit in free if unit not in splits]
+    return splits

@@ -1,4 +1,7 @@
-"""One ``.eaf`` file: its tiers, with a time for every annotation, and its linked videos."""
+"""One ``.eaf`` file: its tiers, with a time for every annotation, and finding its linked videos.
+
+Only these parts are read, so an oddity in a vocabulary or in an unused tier does no harm.
+"""
 
 import glob
 import os
@@ -18,10 +21,6 @@ from mmslr.safety import InputError
 from mmslr.safety.notices import some
 from mmslr.structures.manifest import absolute_path
 from mmslr.structures.text import normal_text
-
-# One ``.eaf`` file: its tiers, with a time for every annotation, and its linked videos.
-#
-# Only these parts are looked at, so an oddity in a vocabulary or in an unused tier does no harm.
 
 _MILLISECONDS = re.compile(r'\s*[+-]?\d{1,15}(\.\d*)?\s*')
 # Tiers are a few levels deep. Past this, annotations refer to each other in a circle.
@@ -141,7 +140,7 @@ def _slots(annotation: Element) -> tuple[str, str]:
 
 
 def _by_id(elements: list[Element], key: str) -> dict[str, Element]:
-    """An id that different elements share names none of them."""
+    """Elements by their id. An id that different elements share is left out."""
     distinct = {(e.get(key, ''), *sorted(e.attrib.items())): e for e in elements}.values()
     counts = Counter(element.get(key) for element in distinct)
     return {name: e for e in distinct if (name := e.get(key)) and counts[name] == 1}
@@ -172,11 +171,11 @@ def _places_in_parent(annotations: list[Element]) -> dict[Element, tuple[int, in
     return places
 
 
-# Which linked video is which view, and where it lies now.
+# Which linked video is which view, and where its file is now.
 
 
 def matches(name: str, pattern: str) -> bool:
-    """As a shell pattern in any letter case, or as it stands: a name may hold brackets."""
+    """Match as a shell pattern or literally, since a name may hold brackets. Case is ignored."""
     name, pattern = _folded(name), _folded(pattern)
     return name == pattern or fnmatchcase(name, pattern)
 

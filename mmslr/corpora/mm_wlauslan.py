@@ -74,7 +74,7 @@ def read_mm_wlauslan(
 
 
 class _Tree:
-    """The labels and the videos, found by their names, since unzipping nests folders at will."""
+    """The labels and videos, found by their names, since unzipped folders nest in many ways."""
 
     def __init__(self, base: Path, encoding: str | None) -> None:
         self.base = base

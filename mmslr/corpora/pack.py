@@ -108,7 +108,7 @@ def _stretched_aspect(
     """A pixel's width over its height after resizing. None stands for a square one."""
     width, height = (old / new for old, new in zip(old_size, new_size, strict=True))
     aspect = round((aspect or 1) * width / height, 4)
-    # A manifest takes no more, and packing for training alone should not fail over it.
+    # Clamped to the range that a manifest accepts, so that an extreme stretch still packs.
     aspect = min(max(aspect, 1 / MOST_STRETCH), MOST_STRETCH)
     return None if abs(aspect - 1) < 1e-3 else aspect
 

@@ -1,4 +1,4 @@
-"""From a reader's clips to a manifest on disk."""
+"""From a reader's clips to a manifest on disk, with a table of each split's counts."""
 
 import os
 from collections import Counter
@@ -16,24 +16,7 @@ from mmslr.structures.tables import write_table
 if TYPE_CHECKING:
     from mmslr.corpora.pack import PackOptions
 
-# Figures for each split, as a table for the terminal.
-
 _USUAL_SPLITS = {'train': 0, 'dev': 1, 'test': 2}
-
-
-def in_split_order(splits: Iterable[str]) -> list[str]:
-    return sorted(splits, key=lambda split: (_USUAL_SPLITS.get(split, len(_USUAL_SPLITS)), split))
-
-
-def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [list(map(str, row)) for row in (header, *rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return '\n'.join(
-        '  '.join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
-    )
-
-
-# From a reader's clips to a manifest on disk.
 
 _MISSING_LIST = 'missing_clips.csv'
 _MISSING_SHOWN = 10
@@ -108,6 +91,18 @@ class Preparation:
             write_table(path, ('id', 'split', 'file'), rows)
         elif os.path.isfile(path):
             path.unlink()
+
+
+def in_split_order(splits: Iterable[str]) -> list[str]:
+    return sorted(splits, key=lambda split: (_USUAL_SPLITS.get(split, len(_USUAL_SPLITS)), split))
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [list(map(str, row)) for row in (header, *rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return '\n'.join(
+        '  '.join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
+    )
 
 
 def _missing_file(clip: Clip) -> Path | None:

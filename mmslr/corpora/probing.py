@@ -1,4 +1,4 @@
-"""Reading one media file through, to learn whether training could."""
+"""Decoding one media file in full, to find out whether training could read it."""
 
 from collections import deque
 from dataclasses import dataclass

@@ -12,25 +12,21 @@ from mmslr.safety import InputError
 from mmslr.structures import Clip
 from mmslr.structures.text import read_text
 
-# What a corpus reader returns.
+# How many levels below and above the folder that the user named a release is looked for.
+_LEVELS = 4
+# A folder with more entries holds clips or frames, and listing what lies in it takes minutes.
+_MAX_ENTRIES = 300
 
 
 @dataclass(frozen=True)
 class Release:
-    """Every labelled clip, on disk or not. ``notes`` are what its user should know."""
+    """What a corpus reader returns: every labelled clip, on disk or not, and notes for the user."""
 
     name: str
     clips: list[Clip]
     official_counts: Mapping[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     isolated: bool = False
-
-
-# Finding a release's files from whichever of its folders the user named.
-
-_LEVELS = 4
-# A folder with more entries holds clips or frames, and listing what lies in it takes minutes.
-_MAX_ENTRIES = 300
 
 
 def existing_root(root: str | Path) -> Path:
@@ -41,7 +37,10 @@ def existing_root(root: str | Path) -> Path:
 
 
 def find_base(root: Path, *patterns: str) -> Path | None:
-    """The folder in which the first pattern possible matches: ``root``, or one below or above."""
+    """The folder in which a pattern matches: ``root``, or one below or above it.
+
+    The patterns are tried in order.
+    """
     levels = [*_levels_from(root), *([parent] for parent in root.parents[:_LEVELS])]
     for pattern in patterns:
         for level in levels:
@@ -76,8 +75,31 @@ def walk(folder: Path, is_clip: Callable[[str], object] = lambda name: False) ->
         yield from (base / name for name in sorted([*files, *clips]) if _is_visible(name))
 
 
+def read_json(path: Path, encoding: str | None) -> Any:
+    text = read_text(path, encoding)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'{path}: not valid JSON ({error}). Download it again.') from error
+
+
+def keep_downloaded(release: Release, found: set[str]) -> Release:
+    """For corpora whose colour and depth videos are separate downloads: drop an absent column.
+
+    ``found`` holds the columns with any file on disk.
+    """
+    if found == {'video', 'depth'}:
+        return release
+    if found == {'depth'}:
+        clips, absent = [replace(clip, video=None) for clip in release.clips], 'video'
+    else:
+        clips, absent = [replace(clip, depth=None) for clip in release.clips], 'depth'
+    note = f'No file for the {absent} column was found, so the manifest goes without it.'
+    return replace(release, clips=clips, notes=[*release.notes, note])
+
+
 def _is_visible(name: str) -> bool:
-    # Archives made on a Mac hold a shadow of each file.
+    # Archives made on a Mac hold a metadata file for each real one.
     return not name.startswith(('.', '__MACOSX'))
 
 
@@ -101,29 +123,3 @@ def _subfolders(folder: Path) -> list[Path]:
         if len(entries) <= _MAX_ENTRIES:
             return sorted(Path(e) for e in entries if _is_visible(e.name) and e.is_dir())
     return []
-
-
-# What the readers of label files share.
-
-
-def read_json(path: Path, encoding: str | None) -> Any:
-    text = read_text(path, encoding)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f'{path}: not valid JSON ({error}). Download it again.') from error
-
-
-# Corpora whose colour and depth videos are separate downloads.
-
-
-def keep_downloaded(release: Release, found: set[str]) -> Release:
-    """``found`` holds the columns with any file on disk. The other one is not called missing."""
-    if found == {'video', 'depth'}:
-        return release
-    if found == {'depth'}:
-        clips, absent = [replace(clip, video=None) for clip in release.clips], 'video'
-    else:
-        clips, absent = [replace(clip, depth=None) for clip in release.clips], 'depth'
-    note = f'No file for the {absent} column was found, so the manifest goes without it.'
-    return replace(release, clips=clips, notes=[*release.notes, note])

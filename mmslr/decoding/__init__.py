@@ -1,4 +1,4 @@
-"""CTC search, its language model, alignment and score fusion."""
+"""CTC search and its language model, alignment, sign spotting, calibration and score fusion."""
 
 from mmslr.decoding.probabilities import ctc_log_probabilities
 from mmslr.decoding.search import Hypothesis, beam_search, greedy_search

@@ -1,4 +1,4 @@
-"""Glosses in time: the passages of a long recording, alignment, and settling a live sentence."""
+"""Glosses in time: decoding a long recording in pieces, forced alignment, and live results."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,9 +12,7 @@ from mmslr.decoding.language_model import MID_SENTENCE
 from mmslr.decoding.search import Decoder, Hypothesis, language_model_of, rank
 from mmslr.structures import BLANK, StepMap
 
-# A long recording as the passages that are searched one after another.
-
-# 17 steps, or 2.7 s at full size, is longer than the gaps within a sentence.
+# A pause is 2 × 8 + 1 blank steps, or 2.7 s at full size: longer than the gaps within a sentence.
 _PAUSE_REACH = 8
 
 
@@ -27,19 +25,19 @@ class Passage(NamedTuple):
     before_pause: bool
 
 
-def find_pauses(is_blank: np.ndarray) -> np.ndarray:
-    """Each step around which the blank is best for ``_PAUSE_REACH`` steps both ways.
+def _find_pauses(is_blank: np.ndarray) -> np.ndarray:
+    """A flag for each step: whether the blank is best for ``_PAUSE_REACH`` steps both ways.
 
     A search sums over the places where a gloss could be, so in a long rest it would find glosses
-    that are likely nowhere.
+    that are unlikely at every single step.
     """
     around = sliding_window_view(np.pad(is_blank, _PAUSE_REACH), 2 * _PAUSE_REACH + 1)
     return np.asarray(around.all(axis=1))
 
 
 def find_passages(is_blank: np.ndarray, longest: int | None = None) -> Iterator[Passage]:
-    """What lies between the pauses. One of over ``longest`` steps is cut far from any gloss."""
-    pauses, steps = find_pauses(is_blank), len(is_blank)
+    """The passages between pauses. One of over ``longest`` steps is cut far from any gloss."""
+    pauses, steps = _find_pauses(is_blank), len(is_blank)
     borders = np.flatnonzero(np.diff(pauses, prepend=True, append=True))
     for first, stop in borders.reshape(-1, 2).tolist():
         if pauses.any() and is_blank[first:stop].all():
@@ -69,7 +67,7 @@ def join_lists(
 
 
 def without_repeats(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
-    """Joining can give the same classes twice, with a gloss on either side of a cut."""
+    """Drop duplicates. Joining gives them when a gloss can lie on either side of a cut."""
     distinct: dict[tuple[int, ...], Hypothesis] = {}
     for hypothesis in hypotheses:
         distinct.setdefault(tuple(hypothesis.classes), hypothesis)
@@ -80,7 +78,7 @@ class PieceSearch:
     """Searches one piece of a recording after another, and tells a language model what came before.
 
     Args:
-        decoder: Of any kind.
+        decoder: Any decoder, with or without a language model.
         begins, ends: False if the recording may start, or stop, in the middle of a sentence.
         n_best: How many hypotheses of the whole recording to keep.
     """
@@ -94,14 +92,14 @@ class PieceSearch:
 
     @property
     def n_best(self) -> list[Hypothesis]:
-        """Of all the pieces so far, best first."""
+        """The best hypotheses of all the pieces so far, best first."""
         return without_repeats(self._hypotheses)
 
     def read(self, log_probs: np.ndarray, is_last: bool) -> list[int]:
         """The classes of the next S×C log-probabilities."""
         is_blank = log_probs.argmax(axis=1) == BLANK
         if language_model_of(self._decoder) is None:
-            signing = log_probs[~find_pauses(is_blank)]
+            signing = log_probs[~_find_pauses(is_blank)]
             return self._search(signing, True) if self._count else self._decoder(signing)
         classes, passages = [], list(find_passages(is_blank))
         for passage in passages:
@@ -119,9 +117,6 @@ class PieceSearch:
         ranked = rank(self._decoder, log_probs, self._count or 1, self._before, finished)
         self._hypotheses = join_lists(self._hypotheses, ranked, self._count)
         return ranked[0].classes
-
-
-# Where in a clip each gloss lies.
 
 
 class Spike(NamedTuple):
@@ -151,7 +146,10 @@ def decode_stream(
 def _independent_pieces(
     stretches: Iterable[np.ndarray], steps: int
 ) -> Iterator[tuple[np.ndarray, bool]]:
-    """Cut where one gloss is least likely to run on: any other path reads the same in two parts."""
+    """Yield each piece, and whether it is the last.
+
+    A cut is made where a gloss is least likely to span it, since that gloss would be read twice.
+    """
     held = None
     for stretch in stretches:
         held = stretch if held is None else np.concatenate([held, stretch])
@@ -216,14 +214,12 @@ def widen(spikes: Sequence[Spike], step_map: StepMap, frames: int) -> np.ndarray
     return np.stack([starts, ends], axis=1)
 
 
-# Which glosses of a sentence that is still being signed will not change.
-
-
 class Settler:
-    """Takes one reading of the recent steps after another, and gives each gloss once.
+    """Decides which glosses of a sentence that is still being signed will not change.
 
-    A gloss is settled when two readings in a row agree on it, and ``wait`` steps have followed it.
-    A spike may move by ``drift`` steps from one reading to the next, and is still the same.
+    It is given the spikes of the recent steps each time that they are decoded. A gloss is settled
+    when two decodings in a row agree on it, and ``wait`` steps have followed it. A spike that moves
+    by up to ``drift`` steps between decodings is still the same spike.
     """
 
     def __init__(self, wait: float, drift: int) -> None:

@@ -1,4 +1,4 @@
-"""Confidence that means what it says, with a share for "none of these". N is clips, C glosses."""
+"""Calibrated confidence, with a probability of "none of these". N is clips, C glosses."""
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -12,9 +12,9 @@ from mmslr.safety import InputError
 
 META_KEY, _VERSION = 'calibration', 1
 UNKNOWN = -1
-# With fewer, one clip's luck would set the temperature.
+# With fewer clips of known signs, the temperature is too noisy to fit.
 LEAST_KNOWN_CLIPS = 5
-# Where no known clip shows what a match looks like, "none" gets this much of an unknown sign.
+# With too few known clips, this is the target probability of "none" for an unknown sign.
 _SHARE_OF_NONE = 0.75
 
 
@@ -49,7 +49,7 @@ class Calibration:
         raise InputError(f'{where}: its calibration is damaged. Copy it again.')
 
     def probabilities(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each gloss's if the clip is one of them, N×C; and that it is none of them, N."""
+        """N×C gloss probabilities given a known sign, and N probabilities of "none of these"."""
         return softmax(logits / self.temperature), expit(self.log_odds_of_none(logits))
 
     def log_odds_of_none(self, logits: np.ndarray) -> np.ndarray:
@@ -67,8 +67,8 @@ def fit_calibration(
         logits: N×C, of clips that the model did not learn from. A clip's own gloss may have -inf,
             and it then serves only as an unknown sign.
         classes: The true class of each clip, or ``UNKNOWN``.
-        guess: What few clips leave nearly unchanged.
-        leeway: The standard deviation of the guess of ``none_logit``.
+        guess: The mean of the prior. With few clips, the result stays near it.
+        leeway: The prior's standard deviation of ``none_logit``.
     """
     rows = np.flatnonzero(classes != UNKNOWN)
     own, others = np.full(len(logits), -np.inf), logits.astype(float)

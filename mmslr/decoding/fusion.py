@@ -1,4 +1,4 @@
-"""The ensemble's two levels: within each modality, and then across them."""
+"""Fusing an ensemble's scores within each modality and then across them, and naming modalities."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,10 @@ from mmslr.safety import InputError
 
 _PAPER_WEIGHTS = {'rgb': 0.65, 'depth': 0.35}
 _FIT_ROUNDS = 500
+
+# The modality of an ensemble's own scores.
+FUSED = 'fused'
+_MODALITY_NAMES = {'video': 'rgb', 'depth': 'depth', 'pose': 'pose'}
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class Fusion:
 
 
 def shares_of(weights: Mapping[str, float]) -> dict[str, float]:
-    """Checked, and scaled to a sum of 1."""
+    """Check the weights, and scale them to a sum of 1."""
     values = weights.values()
     if not all(isinstance(v, int | float) and 0 <= v < math.inf for v in values) or not any(values):
         listed = ', '.join(f'{name}={value!r}' for name, value in weights.items())
@@ -112,15 +116,10 @@ def as_probabilities(scores: np.ndarray) -> np.ndarray:
     return scores.mean(axis=0)
 
 
-# What an isolated model reads, under the names that an ensemble groups its members by.
-
-FUSED = 'fused'
-_NAMES = {'video': 'rgb', 'depth': 'depth', 'pose': 'pose'}
-
-
 def pipeline_modality(pipeline: Sequence[Mapping[str, Any]]) -> str:
-    """``rgb``, ``depth``, ``pose``, ``rgbd`` for four channels, or ``fused`` for an ensemble.
+    """What an isolated model reads, under the name that an ensemble groups its members by.
 
+    It is ``rgb``, ``depth``, ``pose``, ``rgbd`` for four channels, or ``fused`` for an ensemble.
     Several streams are joined, as in ``rgb+pose``.
     """
     kinds = [step['type'] for step in pipeline]
@@ -134,4 +133,4 @@ def pipeline_modality(pipeline: Sequence[Mapping[str, Any]]) -> str:
     first = 'pose' if is_estimated else pipeline[0].get('modality', 'video')
     streams = pipeline[-1].get('streams') or first
     streams = [streams] if isinstance(streams, str) else streams
-    return '+'.join(_NAMES.get(name, name) for name in streams)
+    return '+'.join(_MODALITY_NAMES.get(name, name) for name in streams)

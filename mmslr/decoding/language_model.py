@@ -1,4 +1,8 @@
-"""A gloss n-gram: its counts, its weight in a search, and the text that it is counted from."""
+"""A gloss n-gram: its counts, its weight in a search, and the text that it is counted from.
+
+The smoothing is the interpolated modified Kneser-Ney of Chen and Goodman (1998). The blank's class
+stands for both ends of a sentence, and the class after the last for any gloss that the model lacks.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -13,25 +17,27 @@ from mmslr.safety.notices import tell
 from mmslr.structures import BLANK, Clip, Vocabulary
 from mmslr.structures.text import normal_text, read_lines
 
-# An n-gram over a model's classes, with interpolated modified Kneser-Ney smoothing.
-#
-# The blank's class stands for both ends of a sentence, and the class after the last for any gloss
-# that the model lacks. The smoothing is that of Chen and Goodman (1998).
-
 Gram = tuple[int, ...]
+Sentence = Sequence[str]
 
-BORDER = BLANK
-# What came before, where nobody knows: a class that no history has.
+_BORDER = BLANK
+# The history of a recording that starts in mid-sentence: a class that no n-gram has.
 MID_SENTENCE = (-1,)
-# What is taken from a count of 1, of 2, and of more, where the text is too short to tell.
+# The discounts of a count of 1, of 2, and of more, if the text is too short to estimate them.
 _USUAL_DISCOUNTS = (0.5, 1.0, 1.5)
+
+_FORMAT_VERSION = 1
+_MAX_ORDER = 6
+_MAX_GRAMS = 2_000_000
+# The search multiplies probabilities, which a far larger weight or bonus would take out of range.
+_MAX_WEIGHT, _MAX_BONUS = 10, 50
 
 
 class Context(NamedTuple):
-    """What may follow a history.
+    """The probabilities of the classes that may follow a history.
 
-    A class that never did has ``backoff`` times its probability in the ``shorter`` context. None
-    is likelier than ``highest``.
+    A class that is not in ``seen`` has ``backoff`` times its probability in the ``shorter``
+    context. ``highest`` is an upper bound on the probability of any class.
     """
 
     history: Gram
@@ -52,10 +58,10 @@ class Context(NamedTuple):
 
 
 def count_grams(sentences: Iterable[Sequence[int]], order: int) -> Counter[Gram]:
-    """Each gloss and each end, with up to ``order - 1`` classes before it."""
+    """Count each gloss and each sentence end, with up to ``order - 1`` classes before it."""
     counts: Counter[Gram] = Counter()
     for sentence in sentences:
-        labels = (BORDER, *sentence, BORDER)
+        labels = (_BORDER, *sentence, _BORDER)
         counts.update(labels[max(stop - order, 0) : stop] for stop in range(2, len(labels) + 1))
     return counts
 
@@ -85,7 +91,7 @@ class NGram:
 
     def start(self, before: Sequence[int] = ()) -> Context:
         """The context after a sentence's first glosses."""
-        return self._longest((BORDER, *before[-self.order :]))
+        return self._longest((_BORDER, *before[-self.order :]))
 
     def follow(self, context: Context, label: int) -> Context:
         return self._longest((*context.history, label))
@@ -96,20 +102,20 @@ class NGram:
         return self._contexts[history]
 
     def log_probabilities(self, labels: Sequence[int], before: Sequence[int] = ()) -> list[float]:
-        """That of each label, and last that of the sentence's end."""
+        """The log-probability of each label, and then of the sentence's end."""
         context, terms = self.start(before), []
-        for label in (*labels, BORDER):
+        for label in (*labels, _BORDER):
             terms.append(math.log(context.probability(label)))
             context = self.follow(context, label)
         return terms
 
     def perplexity(self, sentences: Iterable[Sequence[int]]) -> float:
-        """Over the ends and the glosses, except those that the model lacks."""
+        """Counts the glosses and sentence ends, but not glosses that the model lacks."""
         terms = [
             term
             for sentence in sentences
             for label, term in zip(
-                (*sentence, BORDER), self.log_probabilities(sentence), strict=True
+                (*sentence, _BORDER), self.log_probabilities(sentence), strict=True
             )
             if label < self.classes
         ]
@@ -117,7 +123,10 @@ class NGram:
 
 
 def _tables(counts: Mapping[Gram, int], order: int) -> list[Counter[Gram]]:
-    """By length. A shorter gram counts the classes that it follows, unless it opens a sentence."""
+    """Kneser-Ney's counts, by n-gram length.
+
+    A lower-order n-gram counts the distinct classes before it, unless it opens a sentence.
+    """
     tables: list[Counter[Gram]] = [Counter() for _ in range(order)]
     for gram, count in counts.items():
         tables[len(gram) - 1][gram] = count
@@ -148,18 +157,12 @@ def _smooth(
     return Context(history, seen, backoff, shorter, max(*seen.values(), backoff * shorter.highest))
 
 
-# An n-gram with its say in a search, and the plain data that a decoder's config keeps of it.
-
-FORMAT_VERSION = 1
-MAX_ORDER = 6
-MAX_GRAMS = 2_000_000
-# The search multiplies probabilities, which a far larger weight or bonus would take out of range.
-_MAX_WEIGHT, _MAX_BONUS = 10, 50
-
-
 @dataclass(frozen=True)
 class LanguageModel:
-    """A labelling scores ``weight`` times its log-probability, and ``bonus`` for each gloss."""
+    """An n-gram with its weight in a search.
+
+    A labelling scores ``weight`` times its log-probability, and ``bonus`` for each gloss.
+    """
 
     ngram: NGram
     weight: float
@@ -172,13 +175,16 @@ class LanguageModel:
         return self.weight * (sum(glosses) + finished * end) + self.bonus * len(labels)
 
     def end_score(self, context: Context) -> float:
-        return self.weight * math.log(context.probability(BORDER))
+        return self.weight * math.log(context.probability(_BORDER))
 
     def stored(self) -> dict[str, Any]:
-        """The counts are one text, since configs are copied and vetted value by value."""
+        """Plain data for a decoder's config.
+
+        The counts are one string, since configs are copied and checked value by value.
+        """
         rows = ((*gram, count) for gram, count in sorted(self.ngram.counts.items()))
         return {
-            'version': FORMAT_VERSION,
+            'version': _FORMAT_VERSION,
             'weight': self.weight,
             'bonus': self.bonus,
             'classes': self.ngram.classes,
@@ -204,10 +210,10 @@ class LanguageModelOptions:
     fitted: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.order, int) or not 1 <= self.order <= MAX_ORDER:
+        if not isinstance(self.order, int) or not 1 <= self.order <= _MAX_ORDER:
             raise InputError(
                 f"The language model's order is {self.order!r}. Give a whole number from 1 to "
-                f'{MAX_ORDER}.'
+                f'{_MAX_ORDER}.'
             )
         _check_range('weight', self.weight, 0, _MAX_WEIGHT)
         _check_range('bonus', self.bonus, -_MAX_BONUS, _MAX_BONUS)
@@ -228,14 +234,14 @@ class LanguageModelOptions:
         if self.fitted is None:
             return None
         try:
-            if (version := self.fitted['version']) != FORMAT_VERSION:
+            if (version := self.fitted['version']) != _FORMAT_VERSION:
                 raise InputError(
                     f"The language model's format version is {version}, and this mmslr reads "
-                    f'{FORMAT_VERSION}. Upgrade mmslr.'
+                    f'{_FORMAT_VERSION}. Upgrade mmslr.'
                 )
             weight = float(self.fitted['weight'] if self.weight is None else self.weight)
             bonus = float(self.fitted['bonus'] if self.bonus is None else self.bonus)
-            LanguageModelOptions(weight=weight, bonus=bonus)
+            LanguageModelOptions(weight=weight, bonus=bonus)  # Checks their ranges.
             ngram = _read_ngram(self.fitted['counts'], self.fitted['classes'])
         except InputError:
             raise
@@ -254,19 +260,17 @@ def _check_range(name: str, value: Any, least: float, most: float) -> None:
 
 
 def _read_ngram(text: str, classes: int) -> NGram:
-    check_limit(text.count(',') + 1, MAX_GRAMS, 'n-grams', 'the language model')
+    check_limit(text.count(',') + 1, _MAX_GRAMS, 'n-grams', 'the language model')
     counts = {}
     for row in text.split(','):
         *gram, count = map(int, row.split())
-        if count < 1 or len(gram) > MAX_ORDER or min(gram) < 0 or max(gram) > classes:
+        if count < 1 or len(gram) > _MAX_ORDER or min(gram) < 0 or max(gram) > classes:
             raise ValueError(f'the count "{row[:40]}"')
         counts[tuple(gram)] = count
     return NGram(counts, classes)
 
 
 # The sentences that an n-gram is counted from: a split's labels, or a user's text.
-
-Sentence = Sequence[str]
 
 
 def read_sentences(path: str | Path, encoding: str | None = None) -> list[Sentence]:
@@ -294,7 +298,7 @@ def count_ngram(
     """``where`` names the sentences in messages."""
     _check_glosses(Counter(gloss for glosses in sentences for gloss in glosses), vocabulary, where)
     counts = count_grams(encode_sentences(sentences, vocabulary), order)
-    check_limit(len(counts), MAX_GRAMS, 'n-grams', where)
+    check_limit(len(counts), _MAX_GRAMS, 'n-grams', where)
     return NGram(counts, vocabulary.num_classes)
 
 

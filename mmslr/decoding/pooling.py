@@ -14,10 +14,10 @@ from mmslr.decoding.probabilities import ctc_log_probabilities
 from mmslr.decoding.search import Decoder, Hypothesis, language_model_of, rank
 from mmslr.structures import BLANK, Vocabulary
 
-# A sentence fits. In much more, a short list would miss the right reading of some part.
+# Steps enough for a sentence. In a much longer passage, the n-best lists would miss the right one.
 _LONGEST_PASSAGE = 128
-# Opinions that see different glosses each veto the other's, and so would agree on none at all.
-# This much for each gloss makes up for it. It was chosen on the long-tailed benchmark's dev split.
+# Where opinions disagree, each gives the other's gloss a low score, so pooling tends to delete
+# glosses. A bonus for each gloss offsets that. It was tuned on the long-tailed benchmark's dev set.
 _GLOSS_BONUS = 1.5
 
 

@@ -1,12 +1,13 @@
-"""From logits to probabilities, and the probability of a labelling."""
+"""From logits to probabilities along the last axis, and the CTC probability of a labelling.
+
+SciPy has the first four functions too, but takes half a second to import.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from mmslr.structures import BLANK
-
-# From logits to probabilities, along the last axis. SciPy's take half a second to import.
 
 
 def logsumexp(logits: np.ndarray) -> np.ndarray:
@@ -25,9 +26,6 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 def expit(log_odds: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -log_odds))
-
-
-# How likely a labelling is, over all of its paths.
 
 
 def ctc_log_probabilities(log_probs: np.ndarray, labellings: Sequence[Sequence[int]]) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""The likeliest labelling of a clip's CTC posteriors. A true repeat stays a repeat."""
+"""Greedy and beam search of a clip's CTC posteriors, as functions and as decoder components.
+
+A gloss that is signed twice in a row is kept twice. Nothing here needs torch.
+"""
 
 import heapq
 import math
@@ -14,13 +17,18 @@ from mmslr.decoding.probabilities import ctc_log_probabilities
 from mmslr.safety import InputError
 from mmslr.structures import BLANK
 
-# A prefix is the number of the prefix before it, and its last gloss. So its cost is constant.
+# A prefix is its parent's number and its last gloss, so that extending one takes constant time.
 Prefix = tuple[int, int]
 # For each prefix, likeliest first: the probability of its paths that end in a blank, and of the
 # others. These are rescaled at each step, which is cheaper than adding logarithms.
 Beam = dict[Prefix, tuple[float, float]]
 
 _EMPTY: Prefix = (-1, BLANK)
+
+# Maps S×C log-probabilities to classes.
+Decoder = Callable[[np.ndarray], list[int]]
+
+DEFAULT_DECODER = {'type': 'BeamSearchDecoder'}
 
 
 class Hypothesis(NamedTuple):
@@ -54,7 +62,7 @@ def ranked_labellings(
     before: Sequence[int] = (),
     finished: bool = True,
 ) -> Iterator[Hypothesis]:
-    """What ``beam_search`` is left with, best first. A score lacks the paths that were dropped.
+    """The final beam of ``beam_search``, best first. A score leaves out the pruned paths.
 
     The language model takes these steps to follow the classes ``before`` and, if ``finished``, to
     end their sentence.
@@ -87,7 +95,7 @@ def _spell(prefix: Prefix, prefixes: list[Prefix]) -> list[int]:
 
 
 class _Prior:
-    """What a language model multiplies a prefix by for each gloss. Prefixes go by their numbers."""
+    """The language model's factor for extending a prefix, given by its number, with a gloss."""
 
     def __init__(self, model: LanguageModel, before: Sequence[int]) -> None:
         self.model, self.weight, self.gain = model, model.weight, math.exp(model.bonus)
@@ -136,7 +144,7 @@ def _advance(
     floor: float,
     prior: _Prior | None,
 ) -> tuple[Beam, float]:
-    """One step, and what its beam was divided by.
+    """Advance the beam by one step. Returns the new beam, and the factor it was divided by.
 
     ``candidates`` are in falling order. ``numbers`` and ``prior`` gain the new prefixes.
     """
@@ -177,11 +185,7 @@ def _advance(
     return beam, best
 
 
-# The searches as components: each maps S×C log-probabilities to classes. None needs torch.
-
-Decoder = Callable[[np.ndarray], list[int]]
-
-DEFAULT_DECODER = {'type': 'BeamSearchDecoder'}
+# The searches as components that a config can name.
 
 
 class GreedyDecoder:
@@ -248,7 +252,7 @@ def rank(
     before: Sequence[int] = (),
     finished: bool = True,
 ) -> list[Hypothesis]:
-    """``BeamSearchDecoder.n_best`` for a decoder of any kind. One with no ``n_best`` gives one."""
+    """``BeamSearchDecoder.n_best`` for any decoder. Without ``n_best``, the list has one entry."""
     if language_model_of(decoder):
         return decoder.n_best(log_probs, count, before, finished)
     if hasattr(decoder, 'n_best'):

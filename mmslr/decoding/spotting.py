@@ -20,7 +20,7 @@ LAG = 3
 _MATCH_WEIGHT, _LEAST_LOG_ODDS = 0.7, -2.9
 # A frame that is this likely to lie between signs earns a span nothing, so rest is left out of it.
 _SURELY_BETWEEN = 0.75
-# The spans within so many frames of one can move its log-odds by these amounts at most.
+# Spans within `_NEARBY` frames are neighbours, and move each other's log-odds within these limits.
 _NEARBY, _SUPPORT_LIMITS = 36, (-2.0, 2.3)
 # A neighbour with these log-odds says nothing either way.
 _NEUTRAL_LOG_ODDS = -1.2
@@ -146,8 +146,8 @@ class SpanFilter:
     Args:
         sensitivity: The highest chance of "none of these" at which a span is kept.
         support: The most that one neighbour adds to a span's log-odds, or takes away.
-        repeat_gap: A span with the last one's label, within so many frames of it, only goes on
-            with that sign.
+        repeat_gap: A span with the last one's label, within this many frames of it, continues
+            that sign and is not reported again.
     """
 
     def __init__(self, sensitivity: float, support: float, repeat_gap: int) -> None:

@@ -1,4 +1,4 @@
-"""Accuracy on isolated signs, and the files that their test writes."""
+"""Top-1, top-5 and mean class accuracy on isolated signs, and the files that their test writes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,18 +14,16 @@ from mmslr.safety.outputs import file_name
 from mmslr.structures.clips import FRONTAL_VIEWS
 from mmslr.structures.tables import write_table
 
-# Top-1, top-5 and mean class accuracy.
-
-_NEVER = np.iinfo(np.int32).max
+_UNKNOWN_RANK = np.iinfo(np.int32).max
 
 
 def true_ranks(scores: np.ndarray, glosses: Sequence[str], references: Sequence[str]) -> np.ndarray:
     """For each row of N×C ``scores``, how many glosses come before its reference.
 
-    A tie goes to the earlier gloss, as it does in a prediction. An unknown gloss is never reached.
+    A tie goes to the earlier gloss, as it does in a prediction. An unknown gloss is always wrong.
     """
     classes = {gloss: index for index, gloss in enumerate(glosses)}
-    ranks = np.full(len(references), _NEVER)
+    ranks = np.full(len(references), _UNKNOWN_RANK)
     for index, (row, reference) in enumerate(zip(scores, references, strict=True)):
         if (true := classes.get(reference)) is not None:
             ranks[index] = (row[:true] >= row[true]).sum() + (row[true:] > row[true]).sum()
@@ -58,9 +56,6 @@ def accuracy(
             metrics[f'acc/top5{name}'] = float((ranks[rows] < 5).mean())
             metrics[f'acc/mean1{name}'] = float(by_class.mean())
     return metrics
-
-
-# What a test of an isolated model or an ensemble reports and writes.
 
 
 @dataclass(frozen=True)

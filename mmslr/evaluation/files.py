@@ -18,9 +18,7 @@ from mmslr.structures.sign_folders import is_corpus_folder
 from mmslr.structures.tables import WORKBOOK_SUFFIXES, MissingColumnError, Table
 from mmslr.structures.text import normal_text, read_lines
 
-# A sentence a line, with or without an id before it, and what only looks like that.
-
-# One such line gives a file away.
+# Formats that are not scored. One matching line is enough to refuse a file.
 _SIGNATURES = {
     'subtitles': re.compile(r'WEBVTT$|\[Script Info\]|[\d:.,]+ --> '),
     'XML or HTML': re.compile(r'<\?xml|<!\w|</|<[\w:]+ [\w:]+=|<\w+>.*</\w+>$'),
@@ -35,128 +33,13 @@ _LABEL_HEADING = re.compile(
 )
 _DECIMAL_TIME = re.compile(r'[\d:]*\d[.,:]\d+')
 _LINES_EXAMINED = 200
-# So many sentences never all begin with a gloss that is used nowhere else.
-_TELLING_COUNT = 20
-# So many seldom all begin differently, and have hypotheses that all begin as they do.
-_AGREEING_COUNT = 5
-
-
-def most(items: Sequence[Any], test: Callable[[Any], object]) -> bool:
-    """Most lines decide what a file is, so that a damaged one is reported."""
-    return 2 * sum(bool(test(item)) for item in items) > len(items)
-
-
-def refuse_other_formats(path: Path, lines: Sequence[Line], raw_lines: Sequence[str]) -> None:
-    """Scored as glosses, the marks and times of another format would give a plausible WER."""
-    lines = lines[:_LINES_EXAMINED]
-    if kind := lines and _other_format(lines, [raw_lines[number - 1] for number, _ in lines]):
-        raise InputError(
-            f'{path}: this looks like {kind}, which is not scored. Save it as a table with the '
-            'columns id and gloss, as STM, CTM or trn, or with one sentence a line.'
-        )
-
-
-def _other_format(lines: Sequence[Line], raw_lines: Sequence[str]) -> str | None:
-    sentences = [fields for _, fields in lines]
-    for kind, signature in _SIGNATURES.items():
-        if any(signature.match(' '.join(fields)) for fields in sentences):
-            return kind
-    if most(sentences, lambda fields: sum(map(bool, map(_DECIMAL_TIME.fullmatch, fields))) > 1):
-        return 'a list of times'
-    _, *headings = sentences[0]
-    has_header = (
-        not _has_digit(sentences[0][0])
-        and most(sentences[1:], lambda fields: _has_digit(fields[0]))
-        and any(_LABEL_HEADING.fullmatch(word.lower()) for word in headings)
-    )
-    has_separators = most(sentences, lambda fields: re.search('[,;|]', fields[0]) or '|' in fields)
-    if has_header or has_separators or most(raw_lines, _has_columns):
-        return 'a table with no header "id" and "gloss"'
-    return None
-
-
-def _has_columns(line: str) -> bool:
-    """Tabs may part the glosses too, but then no cell is a sentence or a file's name."""
-    _, *cells = filter(None, map(str.strip, line.split('\t')))
-    return len(cells) > 1 and any(re.search(r' |\.\w+$', cell) for cell in cells)
-
-
-def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
-    """Whether the first word of each reference is its id, rather than its first gloss."""
-    firsts = [fields[0] for _, fields in lines]
-    others = [gloss for _, fields in lines for gloss in fields[1:]]
-    if look_like_ids(lines):
-        return True
-    if not others:
-        return False
-    styles = set(map(_style, set(others)))
-    if not most(firsts, lambda word: _style(word) in styles):
-        return True
-    recur = len(set(firsts)) < len(firsts) or not set(firsts).isdisjoint(others)
-    if not recur and len(lines) >= _TELLING_COUNT:
-        return True
-    # Glosses are written in capitals, or in a script that has no case. Ids seldom are.
-    if recur or not any(map(str.islower, ''.join(firsts))):
-        return False
-    raise InputError(
-        f'{path}: "{firsts[0]}" may be an id or a gloss. Pass --ids if each line starts with its '
-        'id, or --no-ids to match the lines by their order.'
-    )
-
-
-def share_ids(references: Sequence[Line], hypotheses: Sequence[Line]) -> bool:
-    """Whether the first words pair the lines too well to be glosses."""
-    ours, theirs = ([fields[0] for _, fields in lines] for lines in (references, hypotheses))
-    pair_up = len(set(ours)) == len(ours) and len(set(ours) & set(theirs)) == len(theirs)
-    if not pair_up or all(len(fields) == 1 for _, fields in references):
-        return False
-    is_reordered = len(ours) == len(theirs) and ours != theirs
-    return is_reordered or len(theirs) >= _AGREEING_COUNT
-
-
-def are_set_off(lines: Sequence[Line], raw_lines: Sequence[str]) -> bool:
-    """Whether a tab follows each first word, though spaces part the others."""
-    rows = [raw_lines[number - 1].strip().split('\t') for number, fields in lines if fields[1:]]
-    is_two_columns = all(len(cells) == 2 and ' ' not in cells[0].strip() for cells in rows)
-    return is_two_columns and any(' ' in cells[1].strip() for cells in rows)
-
-
-def look_like_ids(lines: Sequence[Line]) -> bool:
-    return most(lines, lambda line: _has_digit(line[1][0]))
-
-
-def are_all_numbers(lines: Sequence[Line]) -> bool:
-    return all(word.isdecimal() for _, fields in lines for word in fields)
-
-
-def _has_digit(word: str) -> bool:
-    return any(map(str.isdigit, word))
-
-
-def _style(word: str) -> tuple[bool, bool]:
-    """Whether it has capitals, and whether it has small letters."""
-    return word != word.lower(), word != word.upper()
-
-
-# Sentences from any file that holds them: STM, CTM, trn, a table, a test run, or plain text.
+# With this many lines, first words that occur nowhere else are ids, not glosses.
+_MIN_LINES_UNIQUE_IDS = 20
+# With this many lines, distinct first words that references and hypotheses share are ids.
+_MIN_LINES_SHARED_IDS = 5
 
 _TABLE_SUFFIXES = ('.csv', '.xls', '.ods', *WORKBOOK_SUFFIXES)
 _NIST_SUFFIXES = ('.stm', '.ctm', '.trn')
-
-
-def is_test_run(path: Path) -> bool:
-    if path.is_dir():
-        return (path / 'predictions.json').is_file() or not is_corpus_folder(path)
-    return path.suffix.lower() == '.json'
-
-
-def read_transcripts(path: Path, encoding: str | None = None) -> dict[str, Transcript]:
-    """The sentences, keyed by their ids as a CTM file spells them.
-
-    Only a test run has two sides. Any other file's glosses stand as both the reference and the
-    hypothesis. A table's ``split`` is in ``extra``.
-    """
-    return SentenceFile(path, encoding).transcripts()
 
 
 class SentenceFile:
@@ -164,7 +47,7 @@ class SentenceFile:
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
-        self.lines: list[nist.Line] = []
+        self.lines: list[Line] = []
         self.line_count = 0
         self.has_id_column = False
         self._rows: Iterable[tuple[int, Transcript]] = ()
@@ -174,7 +57,7 @@ class SentenceFile:
         return nist.find_segments(self.path, self.lines) if self.kind == 'stm' else {}
 
     def transcripts(self, segments: nist.Segments | None = None) -> dict[str, Transcript]:
-        """It can be called once. A CTM file's glosses are shared out among ``segments``."""
+        """The sentences by id. Call it only once. CTM glosses are assigned to ``segments``."""
         transcripts: dict[str, Transcript] = {}
         for number, transcript in self._numbered_transcripts(segments):
             where = f'{self.path}, line {number}'
@@ -203,8 +86,8 @@ class SentenceFile:
         self.lines, self.line_count = list(_without_comments(raw_lines)), len(raw_lines)
         kind = suffix[1:] if suffix in _NIST_SUFFIXES else _kind_of([f for _, f in self.lines])
         if kind == 'text':
-            refuse_other_formats(path, self.lines, raw_lines)
-            self.has_id_column = are_set_off(self.lines, raw_lines)
+            _refuse_other_formats(path, self.lines, raw_lines)
+            self.has_id_column = _has_id_column(self.lines, raw_lines)
         return kind
 
     def _numbered_transcripts(
@@ -225,7 +108,22 @@ class SentenceFile:
         return self._rows
 
 
-def _without_comments(raw_lines: Iterable[str]) -> Iterator[nist.Line]:
+def is_test_run(path: Path) -> bool:
+    if path.is_dir():
+        return (path / 'predictions.json').is_file() or not is_corpus_folder(path)
+    return path.suffix.lower() == '.json'
+
+
+def read_transcripts(path: Path, encoding: str | None = None) -> dict[str, Transcript]:
+    """The sentences, keyed by their ids as a CTM file spells them.
+
+    Only a test run has two sides. Any other file's glosses stand as both the reference and the
+    hypothesis. A table's ``split`` is in ``extra``.
+    """
+    return SentenceFile(path, encoding).transcripts()
+
+
+def _without_comments(raw_lines: Iterable[str]) -> Iterator[Line]:
     for number, line in enumerate(raw_lines, 1):
         fields = normal_text(line).split()
         if fields and not fields[0].startswith(';;') and fields[0] != '#':
@@ -233,14 +131,14 @@ def _without_comments(raw_lines: Iterable[str]) -> Iterator[nist.Line]:
 
 
 def _kind_of(lines: list[list[str]]) -> str:
-    """Under another suffix, NIST's times and ids would pass for glosses."""
-    # Numbers as glosses are whole.
+    """Detect NIST's formats by content, or their times and ids would be scored as glosses."""
+    # Times have a decimal mark, and glosses that are numbers do not.
     if any(mark in ''.join(fields[2:5]) for fields in lines for mark in '.,'):
-        if most(lines, nist.is_ctm_line):
+        if _most(lines, nist.is_ctm_line):
             return 'ctm'
-        if most(lines, nist.is_stm_line):
+        if _most(lines, nist.is_stm_line):
             return 'stm'
-    return 'trn' if most(lines, nist.is_trn_line) else 'text'
+    return 'trn' if _most(lines, nist.is_trn_line) else 'text'
 
 
 def _parse_table(table: Table) -> Iterator[tuple[int, Transcript]]:
@@ -255,3 +153,106 @@ def _parse_table(table: Table) -> Iterator[tuple[int, Transcript]]:
 def _transcript(clip: Clip, has_split: bool) -> Transcript:
     glosses, extra = clip.glosses, {'split': clip.split} if has_split else {}
     return Transcript(clip.id, glosses, glosses, clip.view, clip.source, clip.signer, extra)
+
+
+# Plain text: refusing other formats that look like it, and telling whether its lines have ids.
+
+
+def _refuse_other_formats(path: Path, lines: Sequence[Line], raw_lines: Sequence[str]) -> None:
+    """Scored as glosses, the marks and times of another format would give a plausible WER."""
+    lines = lines[:_LINES_EXAMINED]
+    if kind := lines and _other_format(lines, [raw_lines[number - 1] for number, _ in lines]):
+        raise InputError(
+            f'{path}: this looks like {kind}, which is not scored. Save it as a table with the '
+            'columns id and gloss, as STM, CTM or trn, or with one sentence a line.'
+        )
+
+
+def _other_format(lines: Sequence[Line], raw_lines: Sequence[str]) -> str | None:
+    sentences = [fields for _, fields in lines]
+    for kind, signature in _SIGNATURES.items():
+        if any(signature.match(' '.join(fields)) for fields in sentences):
+            return kind
+    if _most(sentences, lambda fields: sum(map(bool, map(_DECIMAL_TIME.fullmatch, fields))) > 1):
+        return 'a list of times'
+    _, *headings = sentences[0]
+    has_header = (
+        not _has_digit(sentences[0][0])
+        and _most(sentences[1:], lambda fields: _has_digit(fields[0]))
+        and any(_LABEL_HEADING.fullmatch(word.lower()) for word in headings)
+    )
+    has_separators = _most(sentences, lambda fields: re.search('[,;|]', fields[0]) or '|' in fields)
+    if has_header or has_separators or _most(raw_lines, _has_columns):
+        return 'a table with no header "id" and "gloss"'
+    return None
+
+
+def _has_columns(line: str) -> bool:
+    """Whether a line is a table row: after a tab, some cell is a sentence or a file name.
+
+    Tabs alone do not tell, since they may also separate glosses.
+    """
+    _, *cells = filter(None, map(str.strip, line.split('\t')))
+    return len(cells) > 1 and any(re.search(r' |\.\w+$', cell) for cell in cells)
+
+
+def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
+    """Whether the first word of each reference is its id, rather than its first gloss."""
+    firsts = [fields[0] for _, fields in lines]
+    others = [gloss for _, fields in lines for gloss in fields[1:]]
+    if look_like_ids(lines):
+        return True
+    if not others:
+        return False
+    styles = set(map(_style, set(others)))
+    if not _most(firsts, lambda word: _style(word) in styles):
+        return True
+    recur = len(set(firsts)) < len(firsts) or not set(firsts).isdisjoint(others)
+    if not recur and len(lines) >= _MIN_LINES_UNIQUE_IDS:
+        return True
+    # Glosses are written in capitals, or in a script that has no case. Ids seldom are.
+    if recur or not any(map(str.islower, ''.join(firsts))):
+        return False
+    raise InputError(
+        f'{path}: "{firsts[0]}" may be an id or a gloss. Pass --ids if each line starts with its '
+        'id, or --no-ids to match the lines by their order.'
+    )
+
+
+def share_ids(references: Sequence[Line], hypotheses: Sequence[Line]) -> bool:
+    """Whether the first words pair the lines too well to be glosses."""
+    ours, theirs = ([fields[0] for _, fields in lines] for lines in (references, hypotheses))
+    pair_up = len(set(ours)) == len(ours) and len(set(ours) & set(theirs)) == len(theirs)
+    if not pair_up or all(len(fields) == 1 for _, fields in references):
+        return False
+    is_reordered = len(ours) == len(theirs) and ours != theirs
+    return is_reordered or len(theirs) >= _MIN_LINES_SHARED_IDS
+
+
+def _has_id_column(lines: Sequence[Line], raw_lines: Sequence[str]) -> bool:
+    """Whether a tab follows each first word, while spaces separate the other words."""
+    rows = [raw_lines[number - 1].strip().split('\t') for number, fields in lines if fields[1:]]
+    is_two_columns = all(len(cells) == 2 and ' ' not in cells[0].strip() for cells in rows)
+    return is_two_columns and any(' ' in cells[1].strip() for cells in rows)
+
+
+def look_like_ids(lines: Sequence[Line]) -> bool:
+    return _most(lines, lambda line: _has_digit(line[1][0]))
+
+
+def are_all_numbers(lines: Sequence[Line]) -> bool:
+    return all(word.isdecimal() for _, fields in lines for word in fields)
+
+
+def _most(items: Sequence[Any], test: Callable[[Any], object]) -> bool:
+    """Whether over half pass. A majority decides the format, so that a damaged line is reported."""
+    return 2 * sum(bool(test(item)) for item in items) > len(items)
+
+
+def _has_digit(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
+def _style(word: str) -> tuple[bool, bool]:
+    """Whether it has capitals, and whether it has small letters."""
+    return word != word.lower(), word != word.upper()

@@ -8,7 +8,7 @@ from typing import Any
 from mmslr.safety import replacing, write_text
 from mmslr.structures.clips import NAMED_VIEWS
 
-TABLE_FILE = 'table.tex'
+_TABLE_FILE = 'table.tex'
 # About what a line of an article holds, with three characters between two columns.
 _LINE_CHARACTERS = 70
 
@@ -73,8 +73,8 @@ def _figure(text: str) -> str:
 
 
 def write_latex_table(folder: Path, columns: Sequence[Sequence[str]], caption: str) -> None:
-    with replacing(folder / TABLE_FILE):
-        write_text(folder / TABLE_FILE, latex_table(columns, caption))
+    with replacing(folder / _TABLE_FILE):
+        write_text(folder / _TABLE_FILE, latex_table(columns, caption))
 
 
 def write_wer_table(folder: Path, metrics: Mapping[str, Any]) -> None:

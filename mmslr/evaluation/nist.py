@@ -58,7 +58,7 @@ def parse_trn(path: Path, lines: Iterable[Line]) -> Iterator[tuple[int, Transcri
         if not (opening and name.endswith(')') and name[:-1].strip()):
             raise InputError(f'{path}, line {number}: not a trn line. Write: glosses... (id)')
         glosses = _glosses(text.split(), path, number)
-        yield number, Transcript(_own_name(name[:-1].strip()), glosses, glosses)
+        yield number, Transcript(_decode_name(name[:-1].strip()), glosses, glosses)
 
 
 def find_segments(path: Path, lines: Iterable[Line]) -> Segments:
@@ -85,8 +85,8 @@ def parse_stm(path: Path, lines: Iterable[Line]) -> Iterator[tuple[int, Transcri
     for number, fields in lines:
         has_label = len(fields) > 5 and fields[5].startswith('<') and fields[5].endswith('>')
         glosses = _glosses(fields[5 + has_label :], path, number)
-        if name := _segment(fields).id if fields[0] in segmented else _own_name(fields[0]):
-            yield number, Transcript(name, glosses, glosses, signer=_own_name(fields[2]))
+        if name := _segment(fields).id if fields[0] in segmented else _decode_name(fields[0]):
+            yield number, Transcript(name, glosses, glosses, signer=_decode_name(fields[2]))
 
 
 def parse_ctm(
@@ -104,15 +104,15 @@ def parse_ctm(
         recordings.setdefault(fields[0], []).append(word)
     for recording, words in recordings.items():
         if segments and recording in segments:
-            sentences = _share_out(path, sorted(words), segments[recording])
+            sentences = _assign_to_segments(path, sorted(words), segments[recording])
         else:
-            sentences = {_own_name(recording): sorted(words)}
+            sentences = {_decode_name(recording): sorted(words)}
         for name, members in sentences.items():
             glosses = tuple(word.gloss for word in members if word.gloss != EMPTY)
             yield words[0].line, Transcript(name, glosses, glosses)
 
 
-def _share_out(
+def _assign_to_segments(
     path: Path, words: Sequence[_Word], channels: Mapping[str, Sequence[Segment]]
 ) -> dict[str, list[_Word]]:
     """As in sclite, a gloss joins the first segment that ends after its middle, or the last."""
@@ -137,7 +137,7 @@ def _share_out(
 
 def _segment(fields: list[str]) -> Segment:
     start, end = _seconds(fields[3]), _seconds(fields[4])
-    name = f'{_own_name(fields[0])}/{fields[1]}/{start}-{end}'
+    name = f'{_decode_name(fields[0])}/{fields[1]}/{start}-{end}'
     return Segment(start, end, None if fields[-1].upper() == _UNSCORED else name)
 
 
@@ -155,11 +155,11 @@ def _glosses(fields: list[str], path: Path, number: int) -> tuple[str, ...]:
 
 
 def nist_name(text: str) -> str:
-    """An id or a signer as one field of a line, which a space would end and ``;`` comment out."""
+    """An id or a signer as one field: spaces and ``;``, the comment mark, are percent-encoded."""
     return re.sub(r'[\s;]', lambda match: quote(match[0]), text)
 
 
-def _own_name(field: str) -> str:
+def _decode_name(field: str) -> str:
     return unquote(field) if nist_name(unquote(field)) == field else field
 
 

@@ -30,11 +30,11 @@ from mmslr.structures import FRONT, read_manifest
 from mmslr.structures.held_out import choose_dev
 from mmslr.structures.manifest import split_name
 
-# A file of hypotheses, matched by id or by line with a file of references.
+_MISSING_SHOWN = 10
 
 
 class System(NamedTuple):
-    """A transcript for each reference, and the ids that count as empty for want of a hypothesis."""
+    """A transcript for each reference, and the ids with no hypothesis, which count as empty."""
 
     transcripts: list[Transcript]
     missing: list[str]
@@ -47,9 +47,10 @@ def pair_files(
     encoding: str | None = None,
     ids: bool | None = None,
 ) -> list[System]:
-    """Without ``split``, a manifest's split is the one that the first hypotheses belong to.
+    """Match each file of hypotheses with the references, by id or by line.
 
-    ``ids`` says whether the lines of plain text start with an id. By default, the text shows it.
+    Without ``split``, a manifest's split is the one that the first hypotheses belong to.
+    ``ids`` says whether the lines of plain text start with an id. By default, it is detected.
     """
     files = [SentenceFile(path, encoding) for path in (reference, *hypotheses)]
     if ids is None:
@@ -59,6 +60,55 @@ def pair_files(
     if split:
         raise InputError(f'{reference}: text with no ids has no splits. Leave out --split.')
     return [_pair_by_line(files[0], file) for file in files[1:]]
+
+
+def choose_protocol(name: str | None, hypothesis: Path) -> Protocol:
+    if name is None and is_test_run(hypothesis):
+        return read_predictions(hypothesis)[1]
+    return get_protocol(name or 'plain')
+
+
+def score_systems(systems: Sequence[System], protocol: Protocol) -> dict[str, Any]:
+    """The first system's result. With a second one, ``against`` holds their paired test."""
+    transcripts, missing = systems[0]
+    sources = [transcript.source for transcript in transcripts]
+    counts = [count_errors(system.transcripts, protocol) for system in systems]
+    result = summarize_counts(transcripts, counts[0], protocol) | {
+        'interval': wer_interval(sources, counts[0]),
+        'sentences': len(transcripts),
+        'missing_hypotheses': len(missing),
+    }
+    if len(systems) > 1:
+        comparison = compare_systems(sources, *counts)
+        result['against'] = {'wer': Counts.pool(counts[1]).wer, **comparison._asdict()}
+    return result
+
+
+def describe_missing(system: System) -> str:
+    transcripts, missing = system
+    names = ', '.join(missing[:_MISSING_SHOWN]) + ', ...' * (len(missing) > _MISSING_SHOWN)
+    return (
+        f'{len(missing)} of {len(transcripts)} hypotheses are missing, and count as empty: {names}'
+    )
+
+
+def describe_result(result: dict[str, Any]) -> str:
+    lines = [
+        'WER {wer:.2f}% (95% interval {interval[0]:.2f} to {interval[1]:.2f}), protocol {protocol}',
+        '{substitutions} substitutions, {deletions} deletions and {insertions} insertions in '
+        '{reference_glosses} glosses of {sentences} sentences',
+    ]
+    lines = [line.format_map(result) for line in lines]
+    if 'wer/side' in result:
+        lines += [
+            f'  {key:<12} {wer:6.2f}' for key, wer in result.items() if key.startswith('wer/')
+        ]
+    if 'against' in result:
+        lines.append(
+            'Against WER {wer:.2f}%: {difference:+.2f} points (95% interval {interval[0]:+.2f} to '
+            '{interval[1]:+.2f}), p = {p_value:.4f}'.format_map(result['against'])
+        )
+    return '\n'.join(lines)
 
 
 def _have_ids(files: Sequence[SentenceFile]) -> bool:
@@ -172,7 +222,7 @@ def _held_out(
     split: str | None,
     encoding: str | None,
 ) -> set[str]:
-    """The dev split that training holds out, if it is named or the hypotheses are just of it."""
+    """The ids that training holds out as dev, if dev is asked for or is all the hypotheses."""
     splits = {transcript.extra.get('split', 'train') for transcript in references.values()}
     if 'dev' in splits or 'train' not in splits or split_name(split or 'dev') != 'dev':
         return set()
@@ -188,64 +238,10 @@ def _pair(reference: Transcript, found: Transcript | None) -> Transcript:
     if found is None:
         return replace(reference, hypothesis=())
     # An STM file knows nothing of views and sources, which a test run does know.
-    if _is_lone(reference) and not _is_lone(found):
+    if _has_no_view_or_source(reference) and not _has_no_view_or_source(found):
         return replace(reference, hypothesis=found.hypothesis, view=found.view, source=found.source)
     return replace(reference, hypothesis=found.hypothesis)
 
 
-def _is_lone(transcript: Transcript) -> bool:
+def _has_no_view_or_source(transcript: Transcript) -> bool:
     return (transcript.view, transcript.source) == (FRONT, transcript.id)
-
-
-# What ``mmslr score`` finds, as data and in words.
-
-_MISSING_SHOWN = 10
-
-
-def choose_protocol(name: str | None, hypothesis: Path) -> Protocol:
-    if name is None and is_test_run(hypothesis):
-        return read_predictions(hypothesis)[1]
-    return get_protocol(name or 'plain')
-
-
-def score_systems(systems: Sequence[System], protocol: Protocol) -> dict[str, Any]:
-    """The first system's result. With a second one, ``against`` holds their paired test."""
-    transcripts, missing = systems[0]
-    sources = [transcript.source for transcript in transcripts]
-    counts = [count_errors(system.transcripts, protocol) for system in systems]
-    result = summarize_counts(transcripts, counts[0], protocol) | {
-        'interval': wer_interval(sources, counts[0]),
-        'sentences': len(transcripts),
-        'missing_hypotheses': len(missing),
-    }
-    if len(systems) > 1:
-        comparison = compare_systems(sources, *counts)
-        result['against'] = {'wer': Counts.pool(counts[1]).wer, **comparison._asdict()}
-    return result
-
-
-def describe_missing(system: System) -> str:
-    transcripts, missing = system
-    names = ', '.join(missing[:_MISSING_SHOWN]) + ', ...' * (len(missing) > _MISSING_SHOWN)
-    return (
-        f'{len(missing)} of {len(transcripts)} hypotheses are missing, and count as empty: {names}'
-    )
-
-
-def describe_result(result: dict[str, Any]) -> str:
-    lines = [
-        'WER {wer:.2f}% (95% interval {interval[0]:.2f} to {interval[1]:.2f}), protocol {protocol}',
-        '{substitutions} substitutions, {deletions} deletions and {insertions} insertions in '
-        '{reference_glosses} glosses of {sentences} sentences',
-    ]
-    lines = [line.format_map(result) for line in lines]
-    if 'wer/side' in result:
-        lines += [
-            f'  {key:<12} {wer:6.2f}' for key, wer in result.items() if key.startswith('wer/')
-        ]
-    if 'against' in result:
-        lines.append(
-            'Against WER {wer:.2f}%: {difference:+.2f} points (95% interval {interval[0]:+.2f} to '
-            '{interval[1]:+.2f}), p = {p_value:.4f}'.format_map(result['against'])
-        )
-    return '\n'.join(lines)

@@ -1,4 +1,4 @@
-"""The curves of a training, and those of a study."""
+"""Plots of a training's losses, dev scores and learning rate, and of a study's WER."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,9 +12,10 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 from mmslr.safety import atomic_path, replacing
 from mmslr.structures import View
 
-# A training's losses, dev scores and learning rate.
+Metrics = Mapping[str, Any]
+# For each name and each of its seeds, WER by position on the horizontal axis.
+Curves = Mapping[str, Sequence[Mapping[float, float]]]
 
-Record = Mapping[str, Any]
 
 # By key: its name in a plot, and the factor that makes it a percentage.
 _SCORES = {
@@ -32,8 +33,8 @@ class Training(NamedTuple):
     """``steps`` are the log's records, and ``history`` has the dev metrics of each validation."""
 
     name: str
-    steps: Sequence[Record]
-    history: Sequence[Record]
+    steps: Sequence[Metrics]
+    history: Sequence[Metrics]
     is_finished: bool
 
     @property
@@ -52,7 +53,7 @@ class Training(NamedTuple):
 
     @property
     def best(self) -> tuple[str, int, float] | None:
-        """The main score's name, and when and what its best was. A tie goes to the later."""
+        """The main score's name, best epoch or iteration, and value. A tie goes to the later."""
         for name, values in self.scores.items():
             moment = (min if name == 'WER' else max)(reversed(values), key=values.__getitem__)
             return name, moment, values[moment]
@@ -60,7 +61,7 @@ class Training(NamedTuple):
 
 
 def plot_curves(trainings: Sequence[Training]) -> Figure:
-    """A row of three plots for each."""
+    """A row for each training: its losses, dev scores and learning rate."""
     figure = Figure(figsize=(13, 3.5 * len(trainings)), layout='constrained')
     for training, row in zip(
         trainings, figure.subplots(len(trainings), 3, squeeze=False), strict=True
@@ -128,13 +129,6 @@ def _plot_scores(axes: Axes, training: Training) -> None:
         axes.legend(frameon=False)
 
 
-# A study's curves: the mean over seeds as a line, and their range as a band.
-
-Metrics = Mapping[str, Any]
-# For each name and each of its seeds, WER by position on the horizontal axis.
-Curves = Mapping[str, Sequence[Mapping[float, float]]]
-
-
 def plot_wer_by_epoch(
     path: Path, histories: Mapping[str, Sequence[Sequence[Metrics]]], title: str
 ) -> Figure:
@@ -143,7 +137,7 @@ def plot_wer_by_epoch(
         name: [{entry['epoch']: entry['wer'] for entry in history} for history in seeds]
         for name, seeds in histories.items()
     }
-    figure, axes = _draw(curves, title, 'Epoch')
+    figure, axes = _plot_seeds(curves, title, 'Epoch')
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _save(figure, path)
 
@@ -151,7 +145,7 @@ def plot_wer_by_epoch(
 def plot_wer_by_yaw(path: Path, metrics: Mapping[str, Sequence[Metrics]], title: str) -> Figure:
     """From each name's metrics for each seed, on views that differ only in yaw."""
     curves = {name: [_by_yaw(run) for run in seeds] for name, seeds in metrics.items()}
-    figure, axes = _draw(curves, title, "Camera yaw in degrees, toward the signer's right")
+    figure, axes = _plot_seeds(curves, title, "Camera yaw in degrees, toward the signer's right")
     axes.set_xticks(sorted({yaw for seeds in curves.values() for yaw in seeds[0]}))
     return _save(figure, path)
 
@@ -161,7 +155,8 @@ def _by_yaw(metrics: Metrics) -> dict[float, float]:
     return {View.parse(view).yaw: wer for view, wer in views.items() if view != 'side'}
 
 
-def _draw(curves: Curves, title: str, label: str) -> tuple[Figure, Axes]:
+def _plot_seeds(curves: Curves, title: str, label: str) -> tuple[Figure, Axes]:
+    """The mean over seeds as a line, and their range as a band."""
     figure = Figure(figsize=(8, 4.2), layout='constrained')
     axes = figure.subplots()
     lines = []

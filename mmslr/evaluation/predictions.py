@@ -13,7 +13,7 @@ from mmslr.structures.text import read_text
 
 _FORMAT = 'mmslr-predictions'
 _VERSION = 1
-# The last entry holds the length and the CRC-32 of the text before it.
+# The last entry holds the length and the SHA-256 of the text before it.
 _CHECK = ', "check": '
 
 
@@ -90,7 +90,7 @@ def _check(body: str) -> list[Any]:
 
 
 def _verify(path: Path, text: str, written: list[Any] | None) -> None:
-    """Damage that leaves valid JSON keeps the length. An edit, which is allowed, seldom does."""
+    """Refuse a wrong checksum at the right length, which is damage. An edit changes the length."""
     length, checksum = _check(text.rpartition(_CHECK)[0])
     # Older files have a number as their checksum, which is not tested.
     if written and length == written[0] and isinstance(written[1], str) and checksum != written[1]:

@@ -20,7 +20,9 @@ from mmslr.evaluation.wer import Counts, Edit, Protocol, Transcript, pool_by
 from mmslr.safety import replacing, write_text
 from mmslr.structures.tables import write_table
 
-# A report's web page: one file, which loads nothing.
+# A column with more values than this, such as a translation, is not used for grouping.
+_MAX_GROUPS = 40
+_CONFUSIONS_SHOWN = 25
 
 
 def write_page(path: Path, template: str, trainings: Sequence[Training], **content: Any) -> None:
@@ -36,7 +38,7 @@ def write_page(path: Path, template: str, trainings: Sequence[Training], **conte
     style, script = (loader.get_source(environment, f'report.{end}')[0] for end in ('css', 'js'))
     page = environment.get_template(template).render(
         trainings=trainings,
-        curves=_curves_address(trainings) if trainings else None,
+        curves=_curves_data_url(trainings) if trainings else None,
         style=style,
         script=script,
         # The page's policy lets only this script run, whatever a gloss may hold.
@@ -47,19 +49,12 @@ def write_page(path: Path, template: str, trainings: Sequence[Training], **conte
         write_text(path, page)
 
 
-def _curves_address(trainings: Sequence[Training]) -> str:
+def _curves_data_url(trainings: Sequence[Training]) -> str:
     drawing = io.BytesIO()
     # With no date and no random ids, the same run gives the same page.
     with rc_context({'svg.hashsalt': 'mmslr'}):
         plot_curves(trainings).savefig(drawing, format='svg', metadata={'Date': None})
     return f'data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}'
-
-
-# The errors of a test run, as a web page and as a table.
-
-# A column with more values than this, such as a translation, is no way to group.
-_MAX_GROUPS = 40
-CONFUSIONS_SHOWN = 25
 
 
 class _Sentence(NamedTuple):
@@ -69,6 +64,8 @@ class _Sentence(NamedTuple):
 
 
 class Report:
+    """The errors of a test on sentences, as a web page and as a table."""
+
     def __init__(self, title: str, transcripts: Sequence[Transcript], protocol: Protocol) -> None:
         self._title, self._transcripts, self._protocol = title, transcripts, protocol
         alignments = list(map(protocol.align, transcripts))
@@ -123,15 +120,11 @@ class Report:
         edits = Counter(edit for sentence in self._sentences for edit in sentence.edits)
         signed = Counter(gloss for t in self._transcripts for gloss in t.reference)
         ranked = sorted(edits, key=lambda edit: (-edits[edit], edit))
-        return {
-            kind: [(e, edits[e], signed[e.reference]) for e in ranked if e.kind == kind][
-                :CONFUSIONS_SHOWN
-            ]
-            for kind in ('substitution', 'deletion', 'insertion')
-        }
-
-
-# The errors of a test on isolated signs, as a web page.
+        confusions = {}
+        for kind in ('substitution', 'deletion', 'insertion'):
+            shown = [edit for edit in ranked if edit.kind == kind][:_CONFUSIONS_SHOWN]
+            confusions[kind] = [(edit, edits[edit], signed[edit.reference]) for edit in shown]
+        return confusions
 
 
 class _Figures(NamedTuple):
@@ -154,7 +147,7 @@ class _Clip(NamedTuple):
 def write_sign_report(
     path: Path, title: str, scores: Scores, trainings: Sequence[Training] = ()
 ) -> None:
-    """Clips with no label are left out."""
+    """The errors of a test on isolated signs, as a web page. Clips with no label are left out."""
     ranks = true_ranks(scores.probabilities, scores.glosses, scores.references)
     references = np.asarray(scores.references)
     labelled = np.flatnonzero(references != '').tolist()
@@ -176,7 +169,7 @@ def write_sign_report(
     errors = Counter((c.reference, c.best_five[0]) for c in clips if c.reference != c.best_five[0])
     confusions = [
         (Edit('substitution', signed, found), count, by_gloss[signed].clips)
-        for (signed, found), count in errors.most_common(CONFUSIONS_SHOWN)
+        for (signed, found), count in errors.most_common(_CONFUSIONS_SHOWN)
     ]
     write_page(
         path,

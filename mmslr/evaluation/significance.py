@@ -1,4 +1,4 @@
-"""How far a WER can be trusted. The unit is the source utterance, with all its views."""
+"""Confidence intervals and paired tests of WER. The unit is an utterance with all its views."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -12,11 +12,12 @@ from mmslr.evaluation.wer import Counts
 from mmslr.safety import InputError
 from mmslr.structures import FRONT
 
-# Results in the layout of the paper's Table 3.
-
 Metrics = Mapping[str, Any]
 
 _GROUPS = {'large': ('R90', 'L60'), 'small': ('R45', 'L30'), 'pitch': ('D30', 'U30')}
+
+# A run's errors in each source utterance, with all of its views pooled.
+Errors = Mapping[str, Counts]
 
 
 @dataclass
@@ -63,7 +64,7 @@ def format_table(rows: Sequence[Row], subject: str, unseen_views: Sequence[str] 
 def table_columns(
     rows: Sequence[Row], subject: str, unseen_views: Sequence[str] = ()
 ) -> tuple[list[list[str]], str]:
-    """That table's columns, each with its title first, and its caption, as plain text."""
+    """The study table's columns, each with its title first, and its caption, as plain text."""
     require_comparable(
         {
             f'{row.name} (seed {seed})': (metrics['protocol'], metrics['split_hash'])
@@ -105,27 +106,11 @@ def markdown_table(columns: Sequence[Sequence[str]]) -> str:
     return '\n'.join(f'| {" | ".join(line)} |' for line in zip(*padded, strict=True))
 
 
-def _means(runs: Sequence[Metrics], keys: Sequence[str]) -> list[float]:
-    return [mean(metrics[key] for key in keys) for metrics in runs]
-
-
-def _spread_column(title: str, rows: Sequence[Sequence[float]]) -> list[str]:
-    spreads = (f' ± {stdev(values):.1f}' if len(values) > 1 else '' for values in rows)
-    return [title, *(f'{mean(v):.1f}{spread}' for v, spread in zip(rows, spreads, strict=True))]
-
-
-def _change_column(title: str, rows: Sequence[Sequence[float]]) -> list[str]:
-    return [title, '', *(f'{mean(values) - mean(rows[0]):+.1f}' for values in rows[1:])]
-
-
-# How far a row's change from the baseline can be trusted.
-
-# A run's errors in each source utterance, with all of its views pooled.
-Errors = Mapping[str, Counts]
-
-
 def format_intervals(rows: Mapping[str, Mapping[int, Errors]]) -> str:
-    """Markdown, from each row's errors by seed. Every row is paired with the first."""
+    """A Markdown table of 95% intervals of each row's change from the first row.
+
+    ``rows`` holds each row's errors by seed.
+    """
     (first, baseline), *others = rows.items()
     lines = [['Config', 'Δ All', 'Over sentences', 'Over seeds']]
     for name, runs in others:
@@ -139,6 +124,19 @@ def format_intervals(rows: Mapping[str, Mapping[int, Errors]]) -> str:
         'which takes these sentences as given.'
     )
     return f'{markdown_table(list(zip(*lines, strict=True)))}\n\n{caption}'
+
+
+def _means(runs: Sequence[Metrics], keys: Sequence[str]) -> list[float]:
+    return [mean(metrics[key] for key in keys) for metrics in runs]
+
+
+def _spread_column(title: str, rows: Sequence[Sequence[float]]) -> list[str]:
+    spreads = (f' ± {stdev(values):.1f}' if len(values) > 1 else '' for values in rows)
+    return [title, *(f'{mean(v):.1f}{spread}' for v, spread in zip(rows, spreads, strict=True))]
+
+
+def _change_column(title: str, rows: Sequence[Sequence[float]]) -> list[str]:
+    return [title, '', *(f'{mean(values) - mean(rows[0]):+.1f}' for values in rows[1:])]
 
 
 def _wer(errors: Errors) -> float:

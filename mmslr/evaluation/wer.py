@@ -16,12 +16,45 @@ from mmslr.safety.errors import MAX_SENTENCE_GLOSSES, check_limit
 from mmslr.structures import FRONT
 from mmslr.structures.clips import FRONTAL_VIEWS, POOLED
 
-# What was signed in a clip, beside what was recognized.
+Kind = Literal['correct', 'substitution', 'deletion', 'insertion']
+
+# sclite charges 4 for a substitution and 3 for a deletion or an insertion. So against deleting
+# one gloss and inserting the other, pairing them saves 6 if they are equal and 2 if they are not.
+_EQUAL_SAVING, _UNEQUAL_SAVING = np.uint16(6), np.uint16(2)
+
+_JIWER_KINDS: dict[str, Kind] = {
+    'equal': 'correct',
+    'substitute': 'substitution',
+    'delete': 'deletion',
+    'insert': 'insertion',
+}
+
+# sclite needs a line for every utterance, so the official scripts write this for no gloss at all.
+EMPTY = '[EMPTY]'
+
+_PHOENIX2014_RULES = (
+    ('loc-|cl-|qu-|poss-|lh-|-PLUSPLUS', ''),
+    ('S0NNE', 'SONNE'),
+    ('HABEN2', 'HABEN'),
+    ('^__(EMOTION|PU|LEFTHAND|EPENTHESIS)__$', ''),
+    ('ZEIGEN$', 'ZEIGEN-BILDSCHIRM'),
+    ('(?<=[A-Z]{2})RAUM', ''),
+)
+_PHOENIX2014T_RULES = (
+    ('^__.*__$', ''),
+    ('^loc-', ''),
+    ('-PLUSPLUS$', ''),
+    ('^cl-', ''),
+    ('(?<=[A-Z])RAUM$', ''),
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
-    """The glosses are raw: a protocol cleans them. ``source`` defaults to ``id``."""
+    """What was signed in a clip, and what was recognized.
+
+    The glosses are raw: a protocol cleans them. ``source`` defaults to ``id``.
+    """
 
     id: str
     reference: tuple[str, ...]
@@ -36,22 +69,6 @@ class Transcript:
             object.__setattr__(self, 'source', self.id)
 
 
-# Two ways to line a hypothesis up with its reference.
-
-Kind = Literal['correct', 'substitution', 'deletion', 'insertion']
-
-# sclite charges 4 for a substitution and 3 for a deletion or an insertion. So against deleting
-# one gloss and inserting the other, pairing them saves 6 if they are equal and 2 if they are not.
-_EQUAL_SAVING, _UNEQUAL_SAVING = np.uint16(6), np.uint16(2)
-
-_JIWER_KINDS: dict[str, Kind] = {
-    'equal': 'correct',
-    'substitute': 'substitution',
-    'delete': 'deletion',
-    'insert': 'insertion',
-}
-
-
 class Edit(NamedTuple):
     """One column of an alignment. The side that has no gloss is empty."""
 
@@ -61,7 +78,7 @@ class Edit(NamedTuple):
 
 
 def align_levenshtein(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
-    """The fewest edits, with jiwer's choice among equals."""
+    """The fewest edits, with ties broken as jiwer does."""
     [chunks] = jiwer.process_words(' '.join(reference), ' '.join(hypothesis)).alignments
     return [
         Edit(_JIWER_KINDS[chunk.type], *pair)
@@ -109,31 +126,12 @@ def _equal_but_for_case(reference: Sequence[str], hypothesis: Sequence[str]) -> 
     return np.equal.outer(rows, columns)
 
 
-# The rules behind each published WER: how to clean a hypothesis, and how to align it.
-
-# sclite needs a line for every utterance, so the official scripts write this for no gloss at all.
-EMPTY = '[EMPTY]'
-
-_PHOENIX2014_RULES = (
-    ('loc-|cl-|qu-|poss-|lh-|-PLUSPLUS', ''),
-    ('S0NNE', 'SONNE'),
-    ('HABEN2', 'HABEN'),
-    ('^__(EMOTION|PU|LEFTHAND|EPENTHESIS)__$', ''),
-    ('ZEIGEN$', 'ZEIGEN-BILDSCHIRM'),
-    ('(?<=[A-Z]{2})RAUM', ''),
-)
-_PHOENIX2014T_RULES = (
-    ('^__.*__$', ''),
-    ('^loc-', ''),
-    ('-PLUSPLUS$', ''),
-    ('^cl-', ''),
-    ('(?<=[A-Z])RAUM$', ''),
-)
-
-
 @dataclass(frozen=True)
 class Protocol:
-    """``rules`` rewrite each gloss of a hypothesis in turn. A reference is never changed."""
+    """The rules behind a published WER: how to clean a hypothesis, and how to align it.
+
+    ``rules`` rewrite each gloss of a hypothesis in turn. A reference is never changed.
+    """
 
     name: str
     aligner: Callable[[Sequence[str], Sequence[str]], list[Edit]]
@@ -174,9 +172,6 @@ def get_protocol(name: str | Protocol) -> Protocol:
     if name not in PROTOCOLS:
         raise InputError(f'"{name}" is not a scoring protocol. Choose {", ".join(PROTOCOLS)}.')
     return PROTOCOLS[name]
-
-
-# Error counts, pooled over sentences.
 
 
 class Counts(NamedTuple):

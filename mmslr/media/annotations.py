@@ -1,4 +1,4 @@
-"""Timed glosses as a tier of an ELAN file, or as subtitles."""
+"""Reading ELAN files, and writing timed glosses as an ELAN tier or as subtitles."""
 
 import html
 import mimetypes
@@ -24,7 +24,13 @@ from mmslr.safety.errors import MAX_TEXT_BYTES, check_limit
 from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.text import normal_text
 
-# An ELAN file as XML.
+DEFAULT_TIER = 'mmslr'
+_ANNOTATOR, _TYPE = 'mmslr', 'mmslr-gloss'
+# A digest of the annotations as written. ELAN keeps it, so edits show wherever the file has been.
+_SEAL = 'mmslr-annotations-sha256'
+
+# SRT has no escapes, so an invisible word joiner keeps a gloss from being read as markup.
+_WORD_JOINER = '\u2060'
 
 
 def read_eaf(path: Path) -> ElementTree.Element:
@@ -41,14 +47,6 @@ def read_eaf(path: Path) -> ElementTree.Element:
     if root.tag != 'ANNOTATION_DOCUMENT':
         raise InputError(f'{path}: not an ELAN file, as it holds <{root.tag}>. Check the path.')
     return root
-
-
-# Timed glosses as a tier of an ELAN file.
-
-DEFAULT_TIER = 'mmslr'
-_ANNOTATOR, _TYPE = 'mmslr', 'mmslr-gloss'
-# A digest of the annotations as written. ELAN keeps it, so edits show wherever the file has been.
-_SEAL = 'mmslr-annotations-sha256'
 
 
 class ElanFile:
@@ -89,7 +87,7 @@ class ElanFile:
             start, end = (time - self._origin for time in gloss.milliseconds)
             if end > max(start, 0):
                 addition.add_annotation(self.tier, max(start, 0), end, gloss.gloss)
-        self._graft(self._elan.to_adocument(addition))
+        self._insert_tier(self._elan.to_adocument(addition))
         # ELAN numbers its next annotation from this.
         for counter in self._header.findall("PROPERTY[@NAME='lastUsedAnnotationId']"):
             counter.text = str(addition.maxaid)
@@ -123,7 +121,7 @@ class ElanFile:
         names = ' '.join(element.get(attribute, '') for element in self._root.iter())
         return max([1, *map(int, re.findall(r'\d{1,18}', names))])
 
-    def _graft(self, addition: Element) -> None:
+    def _insert_tier(self, addition: Element) -> None:
         """The schema wants the time slots, then the tiers, then their types."""
         self._slots.extend(addition.iter('TIME_SLOT'))
         place = list(self._root).index([self._slots, *self._root.findall('TIER')][-1]) + 1
@@ -142,7 +140,7 @@ class ElanFile:
                     link.set(key, self._relative_url(into.parent / url))
 
     def _link(self, video: Path, into: Path | None) -> int:
-        """How many milliseconds into the video the annotations' time starts."""
+        """Link the video if none is linked. Returns its offset from the annotations, in ms."""
         links = self._header.findall('MEDIA_DESCRIPTOR')
         videos = [link for link in links if not link.get('MIME_TYPE', '').startswith('audio')]
         if not videos and video.is_file():
@@ -152,7 +150,7 @@ class ElanFile:
                 'MIME_TYPE': mimetypes.guess_type(video.name)[0] or 'video/*',
             }
             self._header.insert(len(links), Element('MEDIA_DESCRIPTOR', attributes))
-        likeness = [_likeness(link.get('MEDIA_URL', ''), video) for link in videos]
+        likeness = [_shared_ending(link.get('MEDIA_URL', ''), video) for link in videos]
         origins = {
             link.get('TIME_ORIGIN', '0')
             for link, score in zip(videos, likeness, strict=True)
@@ -172,11 +170,16 @@ class ElanFile:
 
 def _would_lose_work(old: Element, new: Element) -> bool:
     seal = old.findtext(f"HEADER/PROPERTY[@NAME='{_SEAL}']")
-    return seal not in (None, _digest(old)) or not _handiwork(old) <= _handiwork(new)
+    return seal not in (None, _digest(old)) or not _manual_annotations(old) <= _manual_annotations(
+        new
+    )
 
 
 def _digest(root: Element) -> str:
-    """Of each annotation's tier, times and text. Saving renumbers the slots and may reorder."""
+    """Digest of each annotation's tier, times and text.
+
+    Ids and order are left out, since ELAN changes them on saving.
+    """
     times = {slot.get('TIME_SLOT_ID'): slot.get('TIME_VALUE') for slot in root.iter('TIME_SLOT')}
     lines = []
     for tier in root.iter('TIER'):
@@ -187,7 +190,7 @@ def _digest(root: Element) -> str:
     return text_digest(''.join(sorted(lines)))
 
 
-def _handiwork(root: Element) -> set[tuple[str | None, ...]]:
+def _manual_annotations(root: Element) -> set[tuple[str | None, ...]]:
     """The annotations that mmslr did not write."""
     return {
         (tier.get('TIER_ID'), annotation.get('ANNOTATION_ID'), annotation.findtext('*'))
@@ -197,8 +200,8 @@ def _handiwork(root: Element) -> set[tuple[str | None, ...]]:
     }
 
 
-def _likeness(url: str, video: Path) -> int:
-    """How many parts at their ends two paths share. A copy in another format is the same video."""
+def _shared_ending(url: str, video: Path) -> int:
+    """How many trailing parts two paths share. Suffixes are ignored, to match a converted copy."""
     paths = (Path(unquote(url).replace('\\', '/')), video.absolute())
     ends = [
         [normal_text(p).lower() for p in (*path.parent.parts, path.stem)][::-1] for path in paths
@@ -206,13 +209,8 @@ def _likeness(url: str, video: Path) -> int:
     return len(os.path.commonprefix(ends))
 
 
-# Timed glosses as SRT or WebVTT.
-
-# SRT has no escapes, so an invisible word joiner keeps a gloss from being read as markup.
-_JOINER = '\u2060'
-
-
 def write_subtitles(path: Path, glosses: Iterable[TimedGloss]) -> None:
+    """Write SRT or WebVTT, by the path's suffix."""
     pysubs2 = require_extra('pysubs2', 'annotation')
     kind, subtitles = path.suffix[1:].lower(), pysubs2.SSAFile()
     for gloss in glosses:
@@ -225,4 +223,4 @@ def write_subtitles(path: Path, glosses: Iterable[TimedGloss]) -> None:
 def _as_text(gloss: str, kind: str) -> str:
     if kind == 'vtt':
         gloss = html.escape(gloss, quote=False)
-    return re.sub(r'[<\\]|--(?=>)', rf'\g<0>{_JOINER}', gloss)
+    return re.sub(r'[<\\]|--(?=>)', rf'\g<0>{_WORD_JOINER}', gloss)

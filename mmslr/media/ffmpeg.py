@@ -19,17 +19,21 @@ from mmslr.safety import InputError, atomic_path
 from mmslr.safety.checksums import SEAL_BYTES, seal, seal_holds
 from mmslr.safety.errors import MAX_FRAME_SIDE, check_limit
 
-# Before version 19, PyAV refuses a file whose title or other tags are not UTF-8, unless asked not
-# to. Version 19 accepts such a file, and rejects the argument that asks.
-#
-# This can go when the oldest supported Python has PyAV 19.
-
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless given this argument.
+# Version 19 accepts the file and rejects the argument. This can go when PyAV 19 is required.
 ANY_METADATA: dict[str, Any] = (
     {'metadata_errors': 'replace'} if int(av.__version__.split('.')[0]) < 19 else {}
 )
 
+# The transfer curves PQ and HLG, as H.273 numbers them.
+_HDR_CURVES = (16, 18)
+# With this intent, reference white becomes white and skin keeps its level. Highlights are clipped.
+_TO_SDR = 'out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric'
+_sdr_lock = Lock()
 
-# A video file's container, opened the same way for every purpose.
+# An MP4's seal (its checksum) lies in a `free` box, which players skip. The box starts with its
+# size, its type, and the number of bytes that the checksum covers.
+_FREE_BOX = struct.Struct('>I4sQ')
 
 
 @contextmanager
@@ -43,7 +47,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             **ANY_METADATA,
         ) as container:
             stream = container.streams.best('video')
-            # FFmpeg plays a text file as a film of a terminal.
+            # FFmpeg opens a text file as a video of a terminal.
             is_text = container.format.name == 'tty'
             if is_text or not isinstance(stream, av.VideoStream) or not stream.codec_context:
                 raise InputError(f'{path}: the file holds no video that can be read. Replace it.')
@@ -58,40 +62,6 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         ) from error
 
 
-# A phone's HDR video in the colours of an ordinary one.
-
-# The transfer curves PQ and HLG, as H.273 numbers them.
-_HDR_CURVES = (16, 18)
-# With this intent, reference white becomes white and skin keeps its level. Highlights are clipped.
-_TO_SDR = 'out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric'
-_lock = Lock()
-
-
-def is_hdr(frame: av.VideoFrame) -> bool:
-    return frame.color_trc in _HDR_CURVES
-
-
-def to_sdr(frame: av.VideoFrame) -> av.VideoFrame:
-    with _lock:
-        graph = _converter(frame.width, frame.height, frame.format.name, frame.color_trc)
-        graph.vpush(frame)
-        return graph.vpull()
-
-
-# FFmpeg takes seconds to make its table of colours, so one serves all the clips of a kind.
-@lru_cache(maxsize=8)
-def _converter(width: int, height: int, pixels: str, curve: int) -> av.filter.Graph:
-    graph = av.filter.Graph()
-    graph.threads = 1  # Threads do not survive a fork.
-    source = graph.add('buffer', f'video_size={width}x{height}:pix_fmt={pixels}:time_base=1/25')
-    steps = graph.add('scale', _TO_SDR), graph.add('format', 'rgb24'), graph.add('buffersink')
-    graph.link_nodes(source, *steps).configure()
-    return graph
-
-
-# A decoded frame as a player would show it.
-
-
 def upright_picture(
     frame: av.VideoFrame,
     size: tuple[int, int],
@@ -100,7 +70,7 @@ def upright_picture(
 ) -> np.ndarray:
     """H×W×3 RGB, scaled to ``size`` and then turned by the display matrix ``turn``."""
     if is_hdr(frame):
-        frame = to_sdr(frame)
+        frame = _to_sdr(frame)
     is_depth = frame.format.name.startswith('gray16')
     pixels = 'gray16le' if is_depth else 'rgb24'
     # A forked worker hangs in a conversion once its parent has made one with threads.
@@ -112,10 +82,27 @@ def upright_picture(
     return np.ascontiguousarray(upright)
 
 
-# The videos that mmslr writes.
+def is_hdr(frame: av.VideoFrame) -> bool:
+    return frame.color_trc in _HDR_CURVES
 
-# An MP4's seal lies in a box that players skip: its size, its type, and how many bytes it seals.
-_FREE_BOX = struct.Struct('>I4sQ')
+
+def _to_sdr(frame: av.VideoFrame) -> av.VideoFrame:
+    """Convert an HDR frame, as phones record them, to standard colours."""
+    with _sdr_lock:
+        graph = _sdr_converter(frame.width, frame.height, frame.format.name, frame.color_trc)
+        graph.vpush(frame)
+        return graph.vpull()
+
+
+# FFmpeg takes seconds to make its table of colours, so one serves all the clips of a kind.
+@lru_cache(maxsize=8)
+def _sdr_converter(width: int, height: int, pixels: str, curve: int) -> av.filter.Graph:
+    graph = av.filter.Graph()
+    graph.threads = 1  # Threads do not survive a fork.
+    source = graph.add('buffer', f'video_size={width}x{height}:pix_fmt={pixels}:time_base=1/25')
+    steps = graph.add('scale', _TO_SDR), graph.add('format', 'rgb24'), graph.add('buffersink')
+    graph.link_nodes(source, *steps).configure()
+    return graph
 
 
 def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float, crf: int = 18) -> None:

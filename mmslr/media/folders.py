@@ -1,4 +1,4 @@
-"""A folder of pictures, or one photo, as a video."""
+"""A folder of pictures, or one photo, as a video; and which files are its frames, in order."""
 
 import re
 from collections import defaultdict
@@ -18,11 +18,73 @@ from mmslr.safety.errors import MAX_FRAME_SIDE, check_limit
 from mmslr.structures import Timeline
 from mmslr.structures.text import PICTURE_SUFFIXES, list_files
 
-# Which files of a folder are the frames of one clip, and in what order.
-
 _WHOLE_NUMBER = re.compile(r'(\d+)')
 _DECIMAL_NUMBER = re.compile(r'(\d+(?:\.\d+)?)')
 _FRACTION = re.compile(r'\d\.(\d+)')
+
+_FORMATS = ('PNG', 'JPEG', 'BMP', 'WEBP', 'TIFF')
+# Most frames then come in one read, where Pillow would take many small steps.
+_BUFFER_BYTES = 1 << 18
+
+
+class FolderFrames(FrameSource):
+    """The numbered pictures of a folder in order, so that 2.png comes before 10.png.
+
+    Args:
+        fps: Their rate, if it is known.
+        any_names: Take every picture, for a collection that is not one clip.
+    """
+
+    def __init__(self, path: Path, fps: float | None, any_names: bool = False) -> None:
+        self.path = path
+        files = list_files(path, PICTURE_SUFFIXES)
+        if not files:
+            raise InputError(f'{path}: the folder holds no pictures. Name the folder of frames.')
+        self.series = Series(files, []) if any_names else find_series(path, files)
+        self.names = self.series.names
+        self.timeline = Timeline.regular(len(self.names), fps)
+
+    def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return (_read_picture(self.path / self.names[index]) for index in indices)
+
+
+class Photo(FrameSource):
+    """One picture, as a clip of one frame."""
+
+    def __init__(self, path: Path, fps: float | None) -> None:
+        self.path, self.timeline = path, Timeline.regular(1, fps)
+
+    def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return (_read_picture(self.path) for _ in indices)
+
+
+def _read_picture(path: Path) -> np.ndarray:
+    # Unlike OpenCV, Pillow tells the size before it decodes, and refuses a cut-off JPEG.
+    try:
+        with path.open('rb', _BUFFER_BYTES) as file, Image.open(file, formats=_FORMATS) as image:
+            check_limit(max(image.size), MAX_FRAME_SIDE, 'pixels on a side', path)
+            if image.format == 'PNG':
+                _verify_png(path)
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith('I'):
+                return depth_picture(np.asarray(image))
+            return np.array(image if image.mode == 'RGB' else image.convert('RGB'))
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f'{path}: the picture is past the limit of {MAX_FRAME_SIDE:,} pixels on a side. '
+            'Reduce it.'
+        ) from error
+    except (OSError, SyntaxError) as error:
+        raise InputError(f'{path}: not a readable picture. Replace or remove it.') from error
+
+
+def _verify_png(path: Path) -> None:
+    """Pillow tests the checksums of the pixels only on an image that it does not also decode."""
+    with path.open('rb', _BUFFER_BYTES) as file, Image.open(file, formats=['PNG']) as image:
+        image.verify()
+
+
+# Which files of a folder are the frames of one clip, and in what order.
 
 
 class _Name(NamedTuple):
@@ -99,13 +161,16 @@ def _varying(names: Sequence[_Name]) -> dict[int, int]:
 
 
 def _has_a_counter(names: Sequence[_Name]) -> bool:
-    """Whether the first number that varies differs in every name. What follows is then free."""
+    """Whether the first number that varies differs in every name, and so orders them alone."""
     place, count = next(iter(_varying(names).items()), (0, 0))
     return count == len(names) and len({name.words[: place + 1] for name in names}) == 1
 
 
 def _refuse_parallel_series(folder: Path, names: Sequence[_Name]) -> None:
-    """Such as cam1_001 and cam2_001, 001_0 and 001_1, or 1 and 001. A clock's fields pass."""
+    """Refuse names such as cam1_001 and cam2_001, 001_0 and 001_1, or 1 and 001.
+
+    The fields of a time of day are accepted.
+    """
     by_numbers: dict[tuple[Decimal, ...], _Name] = {}
     for name in names:
         if (twin := by_numbers.setdefault(name.numbers, name)) is not name:
@@ -131,67 +196,3 @@ def _step(first: _Name, second: _Name) -> Decimal:
     """0 unless the two names differ in just one number."""
     steps = [b - a for a, b in zip(first.numbers, second.numbers, strict=False) if a != b]
     return steps[0] if len(steps) == 1 and first.words == second.words else Decimal(0)
-
-
-# A folder of pictures, or one photo, as a video.
-
-_FORMATS = ('PNG', 'JPEG', 'BMP', 'WEBP', 'TIFF')
-# Most frames then come in one read, where Pillow would take many small steps.
-_BUFFER_BYTES = 1 << 18
-
-
-class FolderFrames(FrameSource):
-    """The numbered pictures of a folder in order, so that 2.png comes before 10.png.
-
-    Args:
-        fps: Their rate, if it is known.
-        any_names: Take every picture, for a collection that is not one clip.
-    """
-
-    def __init__(self, path: Path, fps: float | None, any_names: bool = False) -> None:
-        self.path = path
-        files = list_files(path, PICTURE_SUFFIXES)
-        if not files:
-            raise InputError(f'{path}: the folder holds no pictures. Name the folder of frames.')
-        self.series = Series(files, []) if any_names else find_series(path, files)
-        self.names = self.series.names
-        self.timeline = Timeline.regular(len(self.names), fps)
-
-    def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
-        return (_read_picture(self.path / self.names[index]) for index in indices)
-
-
-class Photo(FrameSource):
-    """One picture, as a clip of one frame."""
-
-    def __init__(self, path: Path, fps: float | None) -> None:
-        self.path, self.timeline = path, Timeline.regular(1, fps)
-
-    def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
-        return (_read_picture(self.path) for _ in indices)
-
-
-def _read_picture(path: Path) -> np.ndarray:
-    # Unlike OpenCV, Pillow tells the size before it decodes, and refuses a cut-off JPEG.
-    try:
-        with path.open('rb', _BUFFER_BYTES) as file, Image.open(file, formats=_FORMATS) as image:
-            check_limit(max(image.size), MAX_FRAME_SIDE, 'pixels on a side', path)
-            if image.format == 'PNG':
-                _verify_png(path)
-            ImageOps.exif_transpose(image, in_place=True)
-            if image.mode.startswith('I'):
-                return depth_picture(np.asarray(image))
-            return np.array(image if image.mode == 'RGB' else image.convert('RGB'))
-    except Image.DecompressionBombError as error:
-        raise InputError(
-            f'{path}: the picture is past the limit of {MAX_FRAME_SIDE:,} pixels on a side. '
-            'Reduce it.'
-        ) from error
-    except (OSError, SyntaxError) as error:
-        raise InputError(f'{path}: not a readable picture. Replace or remove it.') from error
-
-
-def _verify_png(path: Path) -> None:
-    """Pillow tests the checksums of the pixels only on an image that it does not also decode."""
-    with path.open('rb', _BUFFER_BYTES) as file, Image.open(file, formats=['PNG']) as image:
-        image.verify()

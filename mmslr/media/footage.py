@@ -1,4 +1,4 @@
-"""The frames that a manifest row stands for."""
+"""Opening a video, a folder of frames or a photo, and the frames that a manifest row stands for."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,9 +15,12 @@ from mmslr.safety import InputError
 from mmslr.structures import Clip
 from mmslr.structures.text import PICTURE_SUFFIXES
 
-# From a path to its frames.
+_READERS: dict[str, Callable[[Path], FrameSource]] = {'pyav': PyAVFrames, 'decord': DecordFrames}
 
-READERS: dict[str, Callable[[Path], FrameSource]] = {'pyav': PyAVFrames, 'decord': DecordFrames}
+# The rate of a recording that does not state one.
+ASSUMED_FPS = 25.0
+# How many pictures `Footage.samples` keeps.
+SAMPLES = 12
 
 
 def open_frames(
@@ -30,21 +33,15 @@ def open_frames(
         fps: The rate of a folder. A video has times of its own.
         any_names: Take every picture of a folder, and not only its one numbered series.
     """
-    if reader not in READERS:
-        raise InputError(f'"{reader}" is not a video reader. Choose {" or ".join(READERS)}.')
+    if reader not in _READERS:
+        raise InputError(f'"{reader}" is not a video reader. Choose {" or ".join(_READERS)}.')
     if os.path.isdir(path):
         return FolderFrames(Path(path), fps, any_names)
     if not os.path.isfile(path):
         raise InputError(f'{path}: no such video or folder of frames. Check the path.')
     if Path(path).suffix.lower() in PICTURE_SUFFIXES:
         return Photo(Path(path), fps)
-    return READERS[reader](Path(path))
-
-
-# The frames that a manifest row stands for.
-
-ASSUMED_FPS = 25.0
-SAMPLES = 12
+    return _READERS[reader](Path(path))
 
 
 class ClipError(InputError):
@@ -90,7 +87,7 @@ class Footage:
             return cls(source, indices, clip.box, clip.pixel_aspect)
 
     def thinned(self, rate: float) -> 'Footage':
-        """Every so many frames, at ``rate`` frames a second or more."""
+        """Every n-th frame, with n as large as leaves at least ``rate`` frames a second."""
         # A video of 23.98 frames/s counts as one of 24.
         stride = max(int(1.01 * self.fps / rate), 1)
         fewer = Footage(self._source, self.indices[::stride], self._box, self._pixel_aspect)
@@ -123,7 +120,7 @@ class Footage:
 
     @cached_property
     def samples(self) -> dict[int, np.ndarray]:
-        """A few pictures by frame number, kept for whatever needs no more than that."""
+        """A few evenly spaced pictures by frame number, decoded once and shared by all callers."""
         numbers = self.spread(SAMPLES)
         return dict(zip(numbers.tolist(), self.frames(numbers), strict=True))
 

@@ -1,4 +1,4 @@
-"""What every source of pictures offers."""
+"""The interface of every source of pictures, with cropping, resizing and depth as a picture."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,10 @@ from mmslr.safety.errors import MAX_CLIP_FRAMES, MAX_FRAME_SIDE, check_limit
 from mmslr.structures import Timeline
 
 Box = tuple[int, int, int, int]
+
+# Kinect and RealSense store millimetres, so the 256 levels reach 4.08 m. A fixed scale keeps
+# a distance the same grey in every frame and clip.
+_MILLIMETRES_PER_LEVEL = 16
 
 
 class FrameSource(ABC):
@@ -39,7 +43,7 @@ class FrameSource(ABC):
         if len(distinct) and not 0 <= distinct[0] <= distinct[-1] < len(self.timeline):
             raise IndexError(f'frames {distinct[0]} to {distinct[-1]} of {len(self.timeline)}')
         for picture, count in zip(self.decode(distinct.tolist()), repeats, strict=True):
-            yield from [_fit(picture, box, size, interpolation)] * count
+            yield from [_crop_and_resize(picture, box, size, interpolation)] * count
 
     def read(
         self,
@@ -90,7 +94,34 @@ class ArrayFrames(FrameSource):
         return (self.frames[index] for index in indices)
 
 
-def _fit(
+class SequentialFrames(FrameSource):
+    """Reads a long recording piece by piece, in one pass with no seeking.
+
+    Only the frames at ``indices`` can be asked for, and only in ascending order.
+    """
+
+    def __init__(self, source: FrameSource, indices: np.ndarray) -> None:
+        self.timeline = source.timeline
+        distinct = np.unique(indices).tolist()
+        self._frames = zip(distinct, source.decode(distinct), strict=True)
+        self._index, self._picture = -1, np.empty(0, np.uint8)
+
+    def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        for index in indices:
+            while self._index < index:
+                self._index, self._picture = next(self._frames)
+            if self._index != index:
+                raise IndexError(f'frame {index} was not announced, or has gone by')
+            yield self._picture
+
+
+def depth_picture(millimetres: np.ndarray) -> np.ndarray:
+    """H×W distances to H×W×3 uint8. No reading (0) is black, and anything too far is white."""
+    levels = np.clip(millimetres // _MILLIMETRES_PER_LEVEL, 0, 255).astype(np.uint8)
+    return np.repeat(levels[..., None], 3, axis=2)
+
+
+def _crop_and_resize(
     picture: np.ndarray, box: Box | None, size: tuple[int, int] | None, interpolation: int | None
 ) -> np.ndarray:
     if box:
@@ -110,37 +141,3 @@ def _fit(
             picture, tuple(size), interpolation=method if interpolation is None else interpolation
         )
     return picture
-
-
-# Reading a long recording piece by piece, with no seeking.
-
-
-class SequentialFrames(FrameSource):
-    """Serves the frames at ``indices``, asked for in ascending runs, from one pass of a source."""
-
-    def __init__(self, source: FrameSource, indices: np.ndarray) -> None:
-        self.timeline = source.timeline
-        distinct = np.unique(indices).tolist()
-        self._frames = zip(distinct, source.decode(distinct), strict=True)
-        self._index, self._picture = -1, np.empty(0, np.uint8)
-
-    def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
-        for index in indices:
-            while self._index < index:
-                self._index, self._picture = next(self._frames)
-            if self._index != index:
-                raise IndexError(f'frame {index} was not announced, or has gone by')
-            yield self._picture
-
-
-# 16-bit depth as the 8-bit picture that a backbone takes.
-
-# Kinect and RealSense store millimetres, so the 256 levels reach 4.08 m. A fixed scale keeps
-# a distance the same grey in every frame and clip.
-_MILLIMETRES_PER_LEVEL = 16
-
-
-def depth_picture(millimetres: np.ndarray) -> np.ndarray:
-    """H×W distances to H×W×3 uint8. No reading (0) is black, and anything too far is white."""
-    levels = np.clip(millimetres // _MILLIMETRES_PER_LEVEL, 0, 255).astype(np.uint8)
-    return np.repeat(levels[..., None], 3, axis=2)

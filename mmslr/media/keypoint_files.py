@@ -1,4 +1,9 @@
-"""Keypoints as people save them: arrays of any shape, ``.npy`` files, and a file for each frame."""
+"""Keypoints as people save them: arrays of any shape, ``.npy`` files, and a file for each frame.
+
+mmslr appends a note to the ``.npy`` files that it writes: JSON after the array's last byte, where
+``numpy.load`` does not look. Unlike a second file, it follows every copy, and goes when another
+array is saved under the name.
+"""
 
 import json
 import os
@@ -17,16 +22,28 @@ from mmslr.safety.errors import MAX_MESH_BYTES, check_limit
 from mmslr.structures import Layout, Timeline
 from mmslr.structures.text import list_files
 
-# The shapes in which people save keypoints, as frames × points × channels.
-
 # Holistic's usual row has x, y, z and visibility for the body, and x, y and z for the rest.
 _HOLISTIC_BODY = 33
 _HOLISTIC_ROWS = {3 * points + _HOLISTIC_BODY: points for points in (75, 543, 553)}
 _USUAL_HOLISTIC_ROW = 1662
 
+# Version 1 has no seal after its note.
+_VERSION_KEY, _VERSION = 'mmslr_keypoints', 2
+
+_OPENPOSE_BODY = 'pose_keypoints_2d'
+# An OpenPose run without --face or --hand leaves these lists empty.
+_OPENPOSE_OTHER_PARTS = {
+    'face_keypoints_2d': 70,
+    'hand_left_keypoints_2d': 21,
+    'hand_right_keypoints_2d': 21,
+}
+
+
+# Arrays of any usual shape, as frames × points × channels.
+
 
 def evident_layout(array: np.ndarray) -> str:
-    """Empty, unless the shape can mean only one thing."""
+    """The layout, if the array's shape can mean only one. Otherwise empty."""
     return 'holistic543:xyzc' if array.shape[1:] == (_USUAL_HOLISTIC_ROW,) else ''
 
 
@@ -46,7 +63,7 @@ def shape_points(array: np.ndarray, layout: Layout) -> tuple[np.ndarray, Layout]
     return points, replace(layout, joints=shape[1])
 
 
-def main_person(people: np.ndarray, layout: Layout) -> np.ndarray:
+def _main_person(people: np.ndarray, layout: Layout) -> np.ndarray:
     """From T×P×K×C to T×K×C. Estimators list people in any order, and now and then invent one."""
     if people.shape[1] == 1:
         return people[:, 0]
@@ -82,7 +99,7 @@ def _reshape(array: np.ndarray, layout: Layout) -> np.ndarray:
         if _fits(array.shape[2:], layout):
             # MMAction2 puts the people before the frames.
             people_first = array.shape[0] < array.shape[1]
-            return main_person(array.swapaxes(0, 1) if people_first else array, layout)
+            return _main_person(array.swapaxes(0, 1) if people_first else array, layout)
     return array
 
 
@@ -93,18 +110,12 @@ def _holistic_rows(rows: np.ndarray, layout: Layout) -> np.ndarray:
     return np.hstack([body, rest])[..., ['xyzc'.index(name) for name in layout.channels]]
 
 
-# ``.npy`` files, and the note that mmslr appends to those of keypoints.
-#
-# The note is JSON after the array's last byte, where ``numpy.load`` does not look. Unlike a second
-# file it follows every copy, and goes when another array is saved under the name.
-
-# Version 1 has no seal after its note.
-_VERSION_KEY, _VERSION = 'mmslr_keypoints', 2
+# `.npy` files and their note.
 
 
 @dataclass(frozen=True)
 class Note:
-    """What a file says of its own array."""
+    """The layout and frame times that a file records for its array."""
 
     layout: str = ''
     timeline: Timeline | None = None
@@ -142,8 +153,8 @@ def open_array(path: Path) -> tuple[np.ndarray, Note]:
     status = os.stat(path)
     if status.st_size == array.offset + array.nbytes:
         return array, _note_in_receipt(path, array, status.st_size)
-    facts = _read_facts(
-        path, array, _is_whole(path, status.st_ino, status.st_size, status.st_ctime_ns)
+    facts = _read_note(
+        path, array, _cached_seal_holds(path, status.st_ino, status.st_size, status.st_ctime_ns)
     )
     timeline = Timeline.regular(len(array), facts['fps'])
     if facts['times']:
@@ -151,13 +162,14 @@ def open_array(path: Path) -> tuple[np.ndarray, Note]:
     return array, Note(facts['layout'], timeline)
 
 
-# Every span of a long recording opens the same file, which is read through only once.
+# Every span of a long recording opens the same file, so its checksum is tested only once.
+# `version` is only part of the cache key, so that a changed file is tested again.
 @lru_cache(maxsize=8)
-def _is_whole(path: Path, *version: int) -> bool | None:
+def _cached_seal_holds(path: Path, *version: int) -> bool | None:
     return seal_holds(path)
 
 
-def _read_facts(path: Path, array: np.memmap, is_whole: bool | None) -> dict:
+def _read_note(path: Path, array: np.memmap, is_whole: bool | None) -> dict:
     """``is_whole`` is ``None`` for a file with no seal."""
     with path.open('rb') as file:
         file.seek(array.offset + array.nbytes)
@@ -183,7 +195,7 @@ def _damaged(path: Path) -> InputError:
 
 
 def _note_in_receipt(path: Path, array: np.ndarray, size: int) -> Note:
-    """The first release of `mmslr pose` wrote no note, but left the rate in its receipt."""
+    """For a ``pose.npy`` stored with no note: the rate is in the ``pose.json`` beside it."""
     if path.name == 'pose.npy' and array.shape[1:] in ((133, 3), (133, 4)):
         with suppress(OSError, ValueError, KeyError, TypeError):
             result = json.loads(path.with_suffix('.json').read_bytes())['result']
@@ -193,15 +205,7 @@ def _note_in_receipt(path: Path, array: np.ndarray, size: int) -> Note:
     return Note()
 
 
-# A folder with a file of keypoints for each frame: ``.npy`` arrays, or OpenPose's JSON.
-
-_BODY = 'pose_keypoints_2d'
-# A run without --face or --hand leaves these lists empty.
-_OTHER_PARTS = {
-    'face_keypoints_2d': 70,
-    'hand_left_keypoints_2d': 21,
-    'hand_right_keypoints_2d': 21,
-}
+# A folder with a file for each frame: `.npy` arrays, or OpenPose's JSON.
 
 
 def keypoint_series(folder: Path) -> Series:
@@ -241,12 +245,12 @@ def _read_openpose(folder: Path, paths: list[Path]) -> tuple[np.ndarray, str]:
     layout = Layout('openpose', sizes.pop(), 'xyc')
     points = np.zeros((len(frames), 2, layout.joints or 0, 3), np.float32)
     for slots, people in zip(points, frames, strict=True):
-        # The two best found are enough to tell whether one is the signer.
+        # The two people with the most points are enough to tell whether one is the signer.
         people.sort(key=lambda person: -np.count_nonzero(person[:, 2]))
         for slot, person in zip(slots, people, strict=False):
             slot[:] = person
     try:
-        return main_person(points, layout), str(layout)
+        return _main_person(points, layout), str(layout)
     except InputError as error:
         raise InputError(f'{folder}: {error}') from error
 
@@ -265,7 +269,7 @@ def _read_people(path: Path) -> list[np.ndarray]:
 
 
 def _person(parts: dict[str, list[float]]) -> np.ndarray:
-    arrays = [np.array(parts[_BODY], np.float32).reshape(-1, 3)]
-    for name, points in _OTHER_PARTS.items():
+    arrays = [np.array(parts[_OPENPOSE_BODY], np.float32).reshape(-1, 3)]
+    for name, points in _OPENPOSE_OTHER_PARTS.items():
         arrays.append(np.array(parts.get(name) or [0] * 3 * points, np.float32).reshape(points, 3))
     return np.concatenate(arrays)

@@ -49,7 +49,8 @@ class Keypoints:
     def read(self, indices: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         """Some frames adapted to ``layout``, and T×K flags for the points that were found.
 
-        A fractional index lies between two frames. A point that one of them lacks is the nearer's.
+        A fractional index interpolates between two frames. A point that either lacks is taken
+        from the nearer frame.
         """
         if np.issubdtype(np.asarray(indices).dtype, np.integer):
             return adapt_keypoints(self.points[indices], self.layout, layout, self.joints)
@@ -79,8 +80,8 @@ def read_keypoints(
     """Read a ``.npy`` array, a ``.pose`` file, or a folder with a file for each frame.
 
     Args:
-        layout: The user's word on what an array holds. Points that have names keep them.
-        fps: The user's word on the rate, which wins over the file's.
+        layout: What the user says that an array holds. Points that have names keep them.
+        fps: The rate that the user gives, which overrides the file's.
         default_layout, default_fps: For a file that does not say, such as those of the model.
     """
     path, joints = Path(path), None
@@ -127,6 +128,6 @@ def array_keypoints(array: np.ndarray, layout: str, fps: float | None = None) ->
 
 
 def _stated_joints(named: Layout, stated: str) -> Joints | None:
-    """Points with unknown names are what a layout of their number says."""
+    """The joints of the ``stated`` layout, for unknown points of the same number."""
     layout = Layout.parse(stated) if stated and named.family == 'points' else None
     return known_joints(layout) if layout and layout.joints == named.joints else None

@@ -98,7 +98,7 @@ class LiveFrames:
                 if self._stopped:
                     break
                 if self._is_starved or last_tick < 0:
-                    # A source that has kept us waiting is late itself, and may stay so.
+                    # Waiting on an empty queue means that the source is late, so the clock shifts.
                     started = max(started, time.monotonic() - seconds)
                 if (tick := tick_at(seconds, self._rate)) > last_tick:
                     last_tick = tick

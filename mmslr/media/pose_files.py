@@ -1,4 +1,7 @@
-"""``.pose`` files, as pose-format writes them."""
+"""``.pose`` files, as pose-format writes them.
+
+Points are mapped to COCO-WholeBody by name, which also works on files with points removed.
+"""
 
 import re
 import struct
@@ -12,10 +15,6 @@ from mmslr.safety import InputError, require_extra
 from mmslr.structures import Layout
 from mmslr.structures.adapting import join_hands_to_arms
 from mmslr.structures.layouts import FACE, LEFT_HAND, RIGHT_HAND, WHOLEBODY_JOINTS, Joints
-
-# The joint of COCO-WholeBody that a ``.pose`` file means by a component's and a point's name.
-#
-# Going by name also serves the files from which points were removed.
 
 _HANDS = {'LEFT': LEFT_HAND, 'RIGHT': RIGHT_HAND}
 _PAIRS = ('EYE', 'EAR', 'SHOULDER', 'ELBOW', 'WRIST', 'HIP', 'KNEE', 'ANKLE')
@@ -32,7 +31,7 @@ _HOLISTIC_HAND = (
         for joint in ('MCP', 'PIP', 'DIP', 'TIP')
     ),
 )
-HOLISTIC_JOINTS = {
+_HOLISTIC_JOINTS = {
     **{('POSE_LANDMARKS', name): joint for joint, name in enumerate(_COCO)},
     ('POSE_LANDMARKS', 'LEFT_FOOT_INDEX'): 17,
     ('POSE_LANDMARKS', 'LEFT_HEEL'): 19,
@@ -52,40 +51,6 @@ _OPENPOSE_HAND = (
 _FINGERS = ('THUMB', 'INDEX', 'MIDDLE', 'RING', 'PINKY')
 # OpenPose's BODY_135 has one component, with names such as LIndex2PIP.
 _FINGER_JOINT = re.compile(rf'([LR])({"|".join(_FINGERS)})([1-4])[A-Z]+')
-
-
-def _short(name: str) -> str:
-    """One spelling for COCO's left_big_toe and OpenPose's LBigToe."""
-    return name.upper().replace('LEFT_', 'L').replace('RIGHT_', 'R').replace('_', '')
-
-
-_BODY = {_short(name): joint for joint, name in enumerate(_COCO + _FEET)}
-
-
-@lru_cache(maxsize=16)
-def named_joints(names: tuple[tuple[str, str], ...]) -> Joints | None:
-    """For OpenPose, AlphaPose and COCO-WholeBody. None if few of the names are known."""
-    joints = tuple(_joint(component.upper(), point.upper()) for component, point in names)
-    known = [joint for joint in joints if joint is not None]
-    return joints if 3 * len(known) > len(joints) and len(set(known)) == len(known) else None
-
-
-def _joint(component: str, point: str) -> int | None:
-    number = re.fullmatch(r'\D+(\d{1,2})', point)
-    index = int(number[1]) if number else None
-    if 'HAND' in component:
-        hand = next((hand for side, hand in _HANDS.items() if side in component), ())
-        index = _OPENPOSE_HAND.index(point) if point in _OPENPOSE_HAND else index
-        return hand[index] if index is not None and index < len(hand) else None
-    if 'FACE' in component:
-        return FACE[index] if index is not None and index < len(FACE) else None
-    if finger := _FINGER_JOINT.fullmatch(point):
-        hand = LEFT_HAND if finger[1] == 'L' else RIGHT_HAND
-        return hand[4 * _FINGERS.index(finger[2]) + int(finger[3])]
-    return _BODY.get(_short(point))
-
-
-# ``.pose`` files, as pose-format writes them.
 
 # Version 0.1 counts its frames in 16 bits.
 _MOST_COUNTED_FRAMES = 65535
@@ -120,12 +85,12 @@ def read_pose_file(path: Path) -> tuple[np.ndarray, Layout, Joints | None, float
     names = [(part.name, point) for part in pose.header.components for point in part.points]
     channels = 'xyzc' if places.shape[2] == 3 else 'xyc'
     fps = float(pose.body.fps) if 0 < pose.body.fps < np.inf else None
-    if not HOLISTIC_JOINTS.keys() & names:
-        return points, Layout('points', len(names), channels), named_joints(tuple(names)), fps
+    if not _HOLISTIC_JOINTS.keys() & names:
+        return points, Layout('points', len(names), channels), _named_joints(tuple(names)), fps
     wholebody = np.zeros((len(points), WHOLEBODY_JOINTS, len(channels)), np.float32)
     for column, name in enumerate(names):
-        if name in HOLISTIC_JOINTS:
-            wholebody[:, HOLISTIC_JOINTS[name]] = points[:, column]
+        if name in _HOLISTIC_JOINTS:
+            wholebody[:, _HOLISTIC_JOINTS[name]] = points[:, column]
     if 'z' in channels:
         _unify_depth(wholebody, pose.header.dimensions.width)
     return wholebody, Layout('wholebody', WHOLEBODY_JOINTS, channels), None, fps
@@ -154,3 +119,34 @@ def _unify_depth(points: np.ndarray, width: int) -> None:
     if np.abs(points[..., 2]).max() < 10 < np.abs(points[..., :2]).max():
         points[..., 2] *= width
     join_hands_to_arms(points, points[..., 3] > 0)
+
+
+def _short(name: str) -> str:
+    """One spelling for COCO's left_big_toe and OpenPose's LBigToe."""
+    return name.upper().replace('LEFT_', 'L').replace('RIGHT_', 'R').replace('_', '')
+
+
+_BODY = {_short(name): joint for joint, name in enumerate(_COCO + _FEET)}
+
+
+@lru_cache(maxsize=16)
+def _named_joints(names: tuple[tuple[str, str], ...]) -> Joints | None:
+    """For OpenPose, AlphaPose and COCO-WholeBody. None if few of the names are known."""
+    joints = tuple(_joint(component.upper(), point.upper()) for component, point in names)
+    known = [joint for joint in joints if joint is not None]
+    return joints if 3 * len(known) > len(joints) and len(set(known)) == len(known) else None
+
+
+def _joint(component: str, point: str) -> int | None:
+    number = re.fullmatch(r'\D+(\d{1,2})', point)
+    index = int(number[1]) if number else None
+    if 'HAND' in component:
+        hand = next((hand for side, hand in _HANDS.items() if side in component), ())
+        index = _OPENPOSE_HAND.index(point) if point in _OPENPOSE_HAND else index
+        return hand[index] if index is not None and index < len(hand) else None
+    if 'FACE' in component:
+        return FACE[index] if index is not None and index < len(FACE) else None
+    if finger := _FINGER_JOINT.fullmatch(point):
+        hand = LEFT_HAND if finger[1] == 'L' else RIGHT_HAND
+        return hand[4 * _FINGERS.index(finger[2]) + int(finger[3])]
+    return _BODY.get(_short(point))

@@ -1,4 +1,4 @@
-"""The readers of video files: PyAV for any format, and decord for a few."""
+"""The readers of video files: PyAV for any format, and decord for those on which it is exact."""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -15,10 +15,18 @@ from mmslr.media.frames import FrameSource
 from mmslr.media.video_index import VideoIndex, cached_index, decode_packets
 from mmslr.safety import InputError
 
-# Video files through PyAV, which is right on any format.
-
 # Opening the file again to seek costs about as much as decoding this many frames.
 _FRAMES_WORTH_A_SEEK = 50
+
+# The codecs and containers on which decord is exact.
+_DECORD_FORMATS = {
+    ('h264', 'mov'),
+    ('vp9', 'matroska'),
+    ('mjpeg', 'avi'),
+    ('mjpeg', 'mov'),
+    ('prores', 'mov'),
+}
+_DECORD_BATCH_BYTES = 256 << 20
 
 
 class PyAVFrames(FrameSource):
@@ -71,7 +79,7 @@ class PyAVFrames(FrameSource):
                 if keyframe is not None:
                     packets = chain([keyframe], container.demux(stream))
                     frames = self._number(decode_packets(packets), keyframe.pts)
-                    # A stream that is refreshed stripe by stripe shows nothing at its keyframes.
+                    # A stream with intra refresh shows nothing at its keyframes.
                     if (first := next(frames, None)) is None:
                         break
                     yield from chain([first], frames)
@@ -104,7 +112,7 @@ class PyAVFrames(FrameSource):
     ) -> Iterator[tuple[int, av.VideoFrame]]:
         stamps, number = self.index.stamps, 0
         if key_stamp is not None:
-            # Frames shown before the keyframe may lean on ones that were not decoded.
+            # Frames shown before the keyframe may depend on ones that were not decoded.
             frames = dropwhile(lambda frame: frame.pts != key_stamp, frames)
             number = int(np.searchsorted(stamps, key_stamp))
         if not self.index.stamps_name_frames:
@@ -125,18 +133,6 @@ def _without_damage(
         yield number, None if is_damaged else frame
 
 
-# Video files through decord, for the formats on which it is exact.
-
-_EXACT_FORMATS = {
-    ('h264', 'mov'),
-    ('vp9', 'matroska'),
-    ('mjpeg', 'avi'),
-    ('mjpeg', 'mov'),
-    ('prores', 'mov'),
-}
-_BATCH_BYTES = 256 << 20
-
-
 class DecordFrames(FrameSource):
     """Refuses the files on which decord would hang, or return wrong frames with no error."""
 
@@ -144,14 +140,14 @@ class DecordFrames(FrameSource):
         self.path = path
         self.index = cached_index(path)
         self.timeline = self.index.timeline
-        if hazard := _hazard(self.index):
+        if hazard := _decord_hazard(self.index):
             raise InputError(
                 f'{path}: decord may misread {hazard}. Use the pyav reader, or convert the corpus '
                 'with `mmslr prepare manifest FILE --pack`.'
             )
 
     def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
-        batch = max(1, _BATCH_BYTES // (3 * self.index.width * self.index.height))
+        batch = max(1, _DECORD_BATCH_BYTES // (3 * self.index.width * self.index.height))
         for first in range(0, len(indices), batch):
             yield from self._read_batch(indices[first : first + batch])
 
@@ -172,10 +168,10 @@ class DecordFrames(FrameSource):
             ) from error
 
 
-def _hazard(index: VideoIndex) -> str | None:
+def _decord_hazard(index: VideoIndex) -> str | None:
     container = index.container.split(',')[0]
     a, b, c, d = index.turn
-    if (index.codec, container) not in _EXACT_FORMATS:
+    if (index.codec, container) not in _DECORD_FORMATS:
         return f'{index.codec} video in the {"mp4" if container == "mov" else container} format'
     if index.is_hdr:
         return 'the colours of an HDR video'

@@ -1,4 +1,4 @@
-"""Keypoints of one layout as those of another. T is frames, K points and C channels."""
+"""Converting keypoints from one layout to another. T is frames, K points and C channels."""
 
 from functools import cache, reduce
 
@@ -20,22 +20,6 @@ from mmslr.structures.layouts import (
 _PARTS = {'body': SHOULDERS, 'hands': LEFT_HAND[1:] + RIGHT_HAND[1:]}
 
 
-def find_visible(points: np.ndarray, layout: Layout) -> np.ndarray:
-    """T×K. A point is missing if it is not finite, has no confidence, or lies at zero."""
-    # Channel by channel is several times faster than reducing so short an axis.
-    channels = np.moveaxis(points, 2, 0)
-    visible = reduce(np.logical_and, map(np.isfinite, channels))
-    if layout.has_confidence:
-        visible &= points[..., -1] > 0
-    placed = reduce(np.logical_or, channels[: layout.dimensions])
-    if known_joints(layout) is None:
-        # Mere points may be centred on one of them, which is then at zero without being lost.
-        always_zero = ~placed.any(axis=0)
-        is_centred = always_zero.sum() == 1 and (channels[:2] < 0).any()
-        placed |= layout.has_confidence or always_zero & is_centred
-    return visible & placed
-
-
 def adapt_keypoints(
     points: np.ndarray, source: Layout, target: Layout, joints: Joints | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +33,7 @@ def adapt_keypoints(
         joints: What the source's points are, where its layout does not say.
     """
     points = np.array(points, np.float32)
-    visible = find_visible(points, source)
+    visible = _find_visible(points, source)
     points[~visible] = 0
     if (source.family, source.joints) != (target.family, target.joints):
         points, visible = _adapt_joints(points, visible, source, target, joints)
@@ -77,6 +61,22 @@ def follow_hands(
     _swap_hands(points, visible, swap)
 
 
+def _find_visible(points: np.ndarray, layout: Layout) -> np.ndarray:
+    """T×K. A point is missing if it is not finite, has no confidence, or lies at zero."""
+    # Channel by channel is several times faster than reducing so short an axis.
+    channels = np.moveaxis(points, 2, 0)
+    visible = reduce(np.logical_and, map(np.isfinite, channels))
+    if layout.has_confidence:
+        visible &= points[..., -1] > 0
+    placed = reduce(np.logical_or, channels[: layout.dimensions])
+    if known_joints(layout) is None:
+        # Unnamed points may be centred on one of them, which is then at zero but not missing.
+        always_zero = ~placed.any(axis=0)
+        is_centred = always_zero.sum() == 1 and (channels[:2] < 0).any()
+        placed |= layout.has_confidence or always_zero & is_centred
+    return visible & placed
+
+
 def _adapt_joints(
     points: np.ndarray, visible: np.ndarray, source: Layout, target: Layout, joints: Joints | None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +88,7 @@ def _adapt_joints(
         )
     for name, part in _PARTS.items():
         if set(part) <= set(wanted) and set(part).isdisjoint(have):
-            _warn_of_lack(name, source, target)
+            _warn_missing(name, source, target)
     if source.family == 'hands':
         _put_left_hand_first(points, visible)
     if source.family == 'holistic':
@@ -119,7 +119,7 @@ def _adapt_channels(
     points: np.ndarray, visible: np.ndarray, source: Layout, target: Layout
 ) -> np.ndarray:
     if target.dimensions > source.dimensions:
-        _warn_of_lack('z', source, target)
+        _warn_missing('z', source, target)
     channels = {'z': np.zeros(visible.shape), 'c': visible}
     channels |= {name: points[..., index] for index, name in enumerate(source.channels)}
     return np.stack([channels[name] for name in target.channels], axis=2, dtype=np.float32)
@@ -143,7 +143,7 @@ def _refuse_kaggle_order(visible: np.ndarray, source: Layout) -> None:
         )
 
 
-def _warn_of_lack(what: str, source: Layout, target: Layout) -> None:
+def _warn_missing(what: str, source: Layout, target: Layout) -> None:
     tell_once(
         f'{source} keypoints have no {what}, which a model of {target} was trained with. It is '
         'left at zero, so expect more errors.'

@@ -1,4 +1,4 @@
-"""One row of a manifest, and the camera positions that it can name."""
+"""One row of a manifest, the camera positions that it can name, and grouping rows by utterance."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,10 +7,8 @@ from pathlib import Path
 
 from mmslr.safety import InputError
 
-# Camera positions and their names.
-
 FRONT = 'Front'
-# The avatar from the front: a control, and so no side view.
+# The avatar rendered from the front. It is a control, and does not count as a side view.
 FRONT_RENDERED = 'FrontRendered'
 FRONTAL_VIEWS = (FRONT, FRONT_RENDERED)
 # The result of several cameras together, which is neither frontal nor from the side.
@@ -18,38 +16,7 @@ POOLED = 'Pooled'
 NAMED_VIEWS = (FRONT, 'R90', 'L60', 'R45', 'L30', 'D30', 'U30')
 RANDOM_VIEW_LIMITS = (90, 30)  # of yaw and of pitch, to either side
 
-_NAME = re.compile(r'(?:([RL])(\d+(?:\.\d+)?))?(?:([UD])(\d+(?:\.\d+)?))?')
-
-
-@dataclass(frozen=True)
-class View:
-    """Where the camera stands, in degrees: toward the signer's own right, and above."""
-
-    yaw: float = 0.0
-    pitch: float = 0.0
-
-    @classmethod
-    def parse(cls, name: str) -> 'View':
-        """Read a name such as ``Front``, ``R45``, ``U30`` or ``L20D10``."""
-        if name == FRONT:
-            return cls()
-        match = _NAME.fullmatch(name)
-        if not name or not match or float(match[2] or 0) > 180 or float(match[4] or 0) > 90:
-            raise InputError(
-                f'"{name}" is not a view. Write Front, or R or L with a yaw up to 180 and U or D '
-                'with a pitch up to 90, such as R45, U30 or L20D10.'
-            )
-        yaw, pitch = float(match[2] or 0), float(match[4] or 0)
-        return cls(-yaw if match[1] == 'L' else yaw, -pitch if match[3] == 'D' else pitch)
-
-    @property
-    def name(self) -> str:
-        yaw = f'{"R" if self.yaw > 0 else "L"}{abs(self.yaw):g}' if self.yaw else ''
-        pitch = f'{"U" if self.pitch > 0 else "D"}{abs(self.pitch):g}' if self.pitch else ''
-        return yaw + pitch or FRONT
-
-
-# One row of a manifest.
+_VIEW_NAME = re.compile(r'(?:([RL])(\d+(?:\.\d+)?))?(?:([UD])(\d+(?:\.\d+)?))?')
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +55,7 @@ class Clip:
 
     @property
     def in_corpus(self) -> bool:
-        """Whether a manifest or a folder of signs named it, and not just its path."""
+        """Whether it comes from a manifest or a folder of signs, rather than from a bare path."""
         return bool(self.row or self.gloss)
 
     @property
@@ -97,11 +64,36 @@ class Clip:
         return f'clip "{self.id}"' + (f' (row {self.row})' if self.row else '')
 
 
-# The rows of a manifest that show one utterance from several cameras.
+@dataclass(frozen=True)
+class View:
+    """Where the camera stands, in degrees: toward the signer's own right, and above."""
+
+    yaw: float = 0.0
+    pitch: float = 0.0
+
+    @classmethod
+    def parse(cls, name: str) -> 'View':
+        """Read a name such as ``Front``, ``R45``, ``U30`` or ``L20D10``."""
+        if name == FRONT:
+            return cls()
+        match = _VIEW_NAME.fullmatch(name)
+        if not name or not match or float(match[2] or 0) > 180 or float(match[4] or 0) > 90:
+            raise InputError(
+                f'"{name}" is not a view. Write Front, or R or L with a yaw up to 180 and U or D '
+                'with a pitch up to 90, such as R45, U30 or L20D10.'
+            )
+        yaw, pitch = float(match[2] or 0), float(match[4] or 0)
+        return cls(-yaw if match[1] == 'L' else yaw, -pitch if match[3] == 'D' else pitch)
+
+    @property
+    def name(self) -> str:
+        yaw = f'{"R" if self.yaw > 0 else "L"}{abs(self.yaw):g}' if self.yaw else ''
+        pitch = f'{"U" if self.pitch > 0 else "D"}{abs(self.pitch):g}' if self.pitch else ''
+        return yaw + pitch or FRONT
 
 
 def group_cameras(clips: Sequence[Clip], views: Sequence[str] | None = None) -> list[list[int]]:
-    """For each ``source``, its places among ``clips``: in the order of ``views``, or their own."""
+    """The indices of the clips of each ``source``, in the order of ``views`` if it is given."""
     found = list(dict.fromkeys(clip.view for clip in clips))
     if absent := [view for view in views or () if view not in found]:
         raise InputError(f'No clip has the view "{absent[0]}". Check the view column.')

@@ -1,4 +1,4 @@
-"""Finding and reading a config file, which is a program."""
+"""Finding, listing and loading config files. Loading one runs its Python code."""
 
 import difflib
 import functools
@@ -13,35 +13,20 @@ from mmslr.safety.notices import some
 if TYPE_CHECKING:
     from mmengine.config import Config
 
-# ``_base_ = 'mmslr::...'`` in a user's config.
-#
-# MMEngine knows a fixed list of packages, wants a folder in the name, and takes the package for a
-# registry scope, which mmslr is not. This can go when plugins can declare their configs.
 
+def read_config(name: str | Path) -> 'Config':
+    """Load a config by its path, its shipped name, or a name such as ``mmaction::PATH``."""
+    from mmengine.config import Config
 
-def shipped_configs() -> Path:
-    """The checkout's ``configs`` folder, or the copy of it that a wheel carries."""
-    package = Path(__file__).parents[1]
-    in_checkout = (package.parent / 'setup.py').is_file() and (package.parent / 'configs').is_dir()
-    return package.parent / 'configs' if in_checkout else package / '.mim' / 'configs'
-
-
-@functools.cache
-def allow_shipped_bases() -> None:
-    from mmengine.config import Config, utils
-
-    utils.MODULE2PACKAGE['mmslr'] = 'mmslr'
-    find_base = Config._get_cfg_path
-
-    def find_shipped_base(base: str, filename: str) -> tuple[str, str | None]:
-        if base.startswith('mmslr::'):
-            return str(shipped_configs() / base.removeprefix('mmslr::')), None
-        return find_base(base, filename)
-
-    Config._get_cfg_path = staticmethod(find_shipped_base)
-
-
-# Finding and reading a config file, which is a program.
+    allow_shipped_bases()
+    path = name if '::' in str(name) else find_config(name)
+    try:
+        if '::' in str(name):
+            return Config.fromstring(f'_base_ = {str(name)!r}', '.py')
+        return Config.fromfile(path)
+    # A config is a program, and can raise anything.
+    except Exception as error:
+        raise InputError(f'{path}: the config does not load: {error}') from error
 
 
 def find_config(name: str | Path) -> Path:
@@ -75,6 +60,33 @@ def list_configs() -> dict[str, str]:
     return {name: _summary(path) for name, path in _shipped().items() if _is_recipe(name)}
 
 
+def shipped_configs() -> Path:
+    """The checkout's ``configs`` folder, or the copy of it that a wheel carries."""
+    package = Path(__file__).parents[1]
+    in_checkout = (package.parent / 'setup.py').is_file() and (package.parent / 'configs').is_dir()
+    return package.parent / 'configs' if in_checkout else package / '.mim' / 'configs'
+
+
+@functools.cache
+def allow_shipped_bases() -> None:
+    """Make ``_base_ = 'mmslr::...'`` work in a user's config.
+
+    MMEngine knows a fixed list of packages, wants a folder in the name, and takes the package for
+    a registry scope, which mmslr is not. This can go when plugins can declare their configs.
+    """
+    from mmengine.config import Config, utils
+
+    utils.MODULE2PACKAGE['mmslr'] = 'mmslr'
+    find_base = Config._get_cfg_path
+
+    def find_shipped_base(base: str, filename: str) -> tuple[str, str | None]:
+        if base.startswith('mmslr::'):
+            return str(shipped_configs() / base.removeprefix('mmslr::')), None
+        return find_base(base, filename)
+
+    Config._get_cfg_path = staticmethod(find_shipped_base)
+
+
 def _shipped() -> dict[str, Path]:
     folder = shipped_configs()
     paths = {p.relative_to(folder).with_suffix('').as_posix(): p for p in folder.rglob('*.py')}
@@ -96,18 +108,3 @@ def _summary(path: Path) -> str:
     lines = takewhile(re.compile(r'# \S').match, path.read_text('utf-8').splitlines())
     comment = ' '.join(line.removeprefix('# ') for line in lines)
     return re.split(r'(?<!et al)\. ', comment)[0].rstrip('.:')
-
-
-def read_config(name: str | Path) -> 'Config':
-    """Run a config: a file, a shipped one, or one named as a base is, ``mmaction::PATH``."""
-    from mmengine.config import Config
-
-    allow_shipped_bases()
-    path = name if '::' in str(name) else find_config(name)
-    try:
-        if '::' in str(name):
-            return Config.fromstring(f'_base_ = {str(name)!r}', '.py')
-        return Config.fromfile(path)
-    # A config is a program, and can raise anything.
-    except Exception as error:
-        raise InputError(f'{path}: the config does not load: {error}') from error

@@ -1,4 +1,4 @@
-"""The frames of a clip between a pipeline and a network, whichever library holds them."""
+"""A clip's frames between a pipeline and a network, as NumPy arrays or torch tensors."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -18,14 +18,14 @@ def as_array(values: Any) -> np.ndarray:
 
 
 def map_streams(function: Callable[..., Any], *parts: Frames) -> Frames:
-    """``function`` of the parts' tensors, stream by stream."""
+    """Apply ``function`` to the parts' tensors, stream by stream."""
     if not isinstance(parts[0], Mapping):
         return function(*parts)
     return {name: function(*(part[name] for part in parts)) for name in parts[0]}
 
 
 def count_frames(frames: Frames) -> int:
-    """Unlike ``len``, it stays variable in an exported graph."""
+    """Uses ``shape``, since ``len`` would become a constant in an exported graph."""
     return (next(iter(frames.values())) if isinstance(frames, Mapping) else frames).shape[0]
 
 
@@ -47,10 +47,10 @@ def _join(*pieces: Any) -> Any:
 
 
 class FrameLayer(NamedTuple):
-    """One part of a network, which a long recording passes in chunks.
+    """One part of a network, through which a long recording is run in chunks.
 
     ``function`` maps N packed frames and B lengths to N frames.
-    ``reach`` is how many frames it sees to each side, or ``None`` if it does not say.
+    ``reach`` is how many frames it sees to each side, or ``None`` if that is unknown.
     """
 
     name: str

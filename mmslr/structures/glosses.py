@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from mmslr.safety import InputError
 
-# Glosses to class indices and back.
-
 BLANK = 0
+
+# One length, or an array or tensor of them.
+Count = TypeVar('Count', bound=Any)
 
 
 class Vocabulary:
@@ -43,15 +44,12 @@ class Vocabulary:
         return [self.glosses[index - self._first] for index in classes if index >= self._first]
 
 
-# Frames to CTC steps and back.
-
-# One length, or an array or tensor of them.
-Count = TypeVar('Count', bound=Any)
-
-
 @dataclass(frozen=True)
 class StepMap:
-    """One step covers ``stride`` frames, and sees ``margin`` more on each side."""
+    """Frames to CTC steps and back.
+
+    One step covers ``stride`` frames, and sees ``margin`` more on each side.
+    """
 
     stride: int = 4
     margin: int = 6
@@ -72,12 +70,9 @@ class StepMap:
         return max(steps - 1, 0) * self.stride + 1
 
 
-# What a model takes over from its training data.
-
-
 @dataclass(frozen=True)
 class DataSpec:
-    """Read from the training split, stored in each checkpoint, and never typed by anyone.
+    """What a model takes from its training split. Each checkpoint stores it.
 
     ``fps`` is the rate that every clip is resampled to; with ``None``, frames stay as they are.
     ``layout`` is that of the keypoints, for a model that reads them. ``streams`` names what
@@ -87,15 +82,15 @@ class DataSpec:
     glosses: tuple[str, ...]
     fps: float | None = None
     layout: str | None = None
-    # A run that began before they were recorded is still the same run, with the same fingerprint.
+    # Left out of comparisons and the fingerprint, so that a run stored without it can be resumed.
     streams: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
-# A gloss with its place in a recording.
-
-
 class TimedGloss(NamedTuple):
-    """``start`` and ``end`` are seconds from the recording's start; ``confidence`` is 0 to 1."""
+    """A gloss with its place in a recording.
+
+    ``start`` and ``end`` are seconds from the recording's start; ``confidence`` is 0 to 1.
+    """
 
     gloss: str
     start: float
@@ -107,16 +102,16 @@ class TimedGloss(NamedTuple):
         return round(1000 * self.start), round(1000 * self.end)
 
     def rounded(self) -> 'TimedGloss':
-        """As results give it."""
+        """Rounded to the precision that results are written with."""
         start, end = round(self.start, 3), round(self.end, 3)
         return TimedGloss(self.gloss, start, end, round(self.confidence, 4))
 
 
-# An entry of an n-best list.
-
-
 class ScoredSentence(NamedTuple):
-    """``score`` is the natural logarithm of its probability, plus what a language model adds."""
+    """An entry of an n-best list.
+
+    ``score`` is the natural logarithm of its probability, plus what a language model adds.
+    """
 
     glosses: tuple[str, ...]
     score: float

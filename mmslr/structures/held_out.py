@@ -35,7 +35,7 @@ def lacks_dev(manifest: Manifest) -> bool:
 
 
 def choose_dev(clips: Iterable[Clip], isolated: bool) -> list[Clip]:
-    """Some of the training clips: whole signers if that can be, and else whole utterances.
+    """Some of the training clips: whole signers if possible, and otherwise whole utterances.
 
     Every gloss keeps an utterance to train on, so the result can be empty. With ``isolated``, a
     whole cell is one gloss.
@@ -71,26 +71,22 @@ def describe_dev(clips: Iterable[Clip], dev: Sequence[Clip]) -> str:
 
 
 def marks_of(dev: Iterable[Clip]) -> list[str]:
-    """What a run records of its held-out clips, to find them in a corpus that has since grown."""
+    """Fingerprints of the held-out clips, by which a run finds them again in a grown corpus."""
     return sorted(map(_mark, dev))
 
 
 def marked(clips: Iterable[Clip], marks: Iterable[str]) -> list[Clip]:
-    """The training clips with these marks, and any twins that they have gained."""
+    """The training clips with these fingerprints, and all other views of their utterances."""
     training, wanted = [clip for clip in clips if clip.split == 'train'], set(marks)
     sources = {clip.source for clip in training if _mark(clip) in wanted}
     return [clip for clip in training if clip.source in sources]
 
 
 def _mark(clip: Clip) -> str:
-    # Another folder can well have a HELLO/1.mp4 too, but hardly of the same size.
+    # The size tells this HELLO/1.mp4 from that of another corpus.
     path = clip.video or clip.depth or clip.pose
     size = os.path.getsize(path) if path and os.path.isfile(path) else 0
-    return _digest(f'{clip.id} {size}')[:12]
-
-
-def _digest(text: str) -> str:
-    return text_digest(text)
+    return text_digest(f'{clip.id} {size}')[:12]
 
 
 def _utterance_keys(clip: Clip) -> list[Hashable]:
@@ -121,7 +117,7 @@ def _groups(
                 waiting += (other for key in keys[index] for other in holders.pop(key, ()))
         if members:
             groups.append(_group(members, isolated))
-    return sorted(groups, key=lambda group: _digest(min(clip.source for clip in group.clips)))
+    return sorted(groups, key=lambda group: text_digest(min(clip.source for clip in group.clips)))
 
 
 def _group(clips: list[Clip], isolated: bool) -> _Group:
@@ -138,7 +134,7 @@ def _labels(groups: Iterable[_Group]) -> Counter[str]:
 
 
 def _signers(groups: list[_Group], target: float, total: int) -> list[_Group]:
-    """None, if those who can be spared are too few to score on, or over half of the corpus."""
+    """Signers to hold out. Empty if they would be too few to score on, or over half the corpus."""
     named = [group for group in groups if all(clip.signer for clip in group.clips)]
     chosen = _take(named, _labels(groups), target)
     if sum(group.size for group in chosen) >= target / 2:
@@ -150,7 +146,7 @@ def _signers(groups: list[_Group], target: float, total: int) -> list[_Group]:
 
 
 def _evenly_by_label(groups: list[_Group]) -> list[_Group]:
-    """An order of which any first part has about the same share of each label."""
+    """Order the groups so that every prefix has about the same share of each label."""
     by_label = defaultdict(list)
     for place, group in enumerate(groups):
         by_label[min(clip.gloss for clip in group.clips)].append(place)
@@ -159,10 +155,10 @@ def _evenly_by_label(groups: list[_Group]) -> list[_Group]:
 
 
 def _take(groups: Iterable[_Group], left: Counter[str], target: float) -> list[_Group]:
-    """Each group in turn that brings the size nearer to ``target``, and leaves its labels some."""
+    """Take each group that brings the size nearer to ``target``, unless it uses up a label."""
     chosen, size = [], 0
     for group in groups:
-        # A row with no gloss stays, so that training names it.
+        # A row with no gloss stays in train, so that training reports it.
         is_labelled = all(clip.gloss for clip in group.clips)
         is_spare = all(left[label] > count for label, count in group.labels.items())
         if is_labelled and is_spare and size + group.size / 2 < target:

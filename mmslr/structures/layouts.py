@@ -1,4 +1,7 @@
-"""Families of keypoints: what their joints and channels mean, and their bones."""
+"""Keypoint layouts: what their joints and channels mean, and their bones and mirror images.
+
+Every family's points are mapped to the joints of COCO-WholeBody, and are converted through those.
+"""
 
 import re
 from dataclasses import dataclass
@@ -8,8 +11,6 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from mmslr.safety import InputError
-
-# What the joints and channels of a keypoint array mean.
 
 _LAYOUT = re.compile(r'([a-z_]+)(\d*):(xyz?c?)')
 
@@ -47,8 +48,6 @@ class Layout:
         return 'c' in self.channels
 
 
-# Which joint of COCO-WholeBody each point of another family is. All adapt through these.
-
 # For each point, its joint of COCO-WholeBody, or None where that has no such joint.
 Joints = tuple[int | None, ...]
 
@@ -72,8 +71,8 @@ _MESH, _IRISES = (None,) * 468, (None,) * 10
 # OpenPose has a neck, then the right arm before the left.
 _OPENPOSE_ARMS = (0, None, 6, 8, 10, 5, 7, 9)
 _OPENPOSE_LEGS_AND_HEAD = (12, 14, 16, 11, 13, 15, 2, 1, 4, 3)
-OPENPOSE_18 = (*_OPENPOSE_ARMS, *_OPENPOSE_LEGS_AND_HEAD)
-OPENPOSE_25 = (*_OPENPOSE_ARMS, None, *_OPENPOSE_LEGS_AND_HEAD, *range(17, 23))
+_OPENPOSE_18 = (*_OPENPOSE_ARMS, *_OPENPOSE_LEGS_AND_HEAD)
+_OPENPOSE_25 = (*_OPENPOSE_ARMS, None, *_OPENPOSE_LEGS_AND_HEAD, *range(17, 23))
 _OPENPOSE_FACE = (*FACE, None, None)  # with the pupils
 
 _FAMILIES: dict[str, list[Joints]] = {
@@ -84,7 +83,7 @@ _FAMILIES: dict[str, list[Joints]] = {
     'kaggle': [_MESH + LEFT_HAND + _MEDIAPIPE_BODY + RIGHT_HAND],
     'openpose': [
         body + rest
-        for body in (OPENPOSE_18, OPENPOSE_25)
+        for body in (_OPENPOSE_18, _OPENPOSE_25)
         for rest in ((), _HANDS, _OPENPOSE_FACE + _HANDS)
     ],
 }
@@ -92,11 +91,12 @@ _KNOWN = {(family, len(joints)): joints for family, sets in _FAMILIES.items() fo
 
 
 def known_joints(layout: Layout) -> Joints | None:
-    """None for mere points, whose meaning is unknown."""
+    """The COCO-WholeBody joint of each point, or None if the meaning of the points is unknown."""
     return _KNOWN.get((layout.family, layout.joints or 0))
 
 
-# The parts, bones and mirror image of each family of keypoints.
+# The parts, bones and mirror image of each family.
+
 
 Bones = tuple[tuple[int, int], ...]
 
@@ -108,7 +108,7 @@ WRIST, MIDDLE_KNUCKLE = 0, 9
 
 @dataclass(frozen=True)
 class Part:
-    """Joints that one graph encodes. ``bones`` count within ``joints``.
+    """Joints that one graph encodes. ``bones`` are pairs of indices into ``joints``.
 
     Parts of one ``kind`` share their weights.
     """
@@ -194,7 +194,7 @@ def has_skeleton(layout: Layout) -> bool:
 
 @cache
 def find_skeleton(layout: Layout) -> Skeleton:
-    """Points of any other family are one part, in which every joint is next to every other."""
+    """A family with no known skeleton is one part, in which every pair of joints is a bone."""
     if layout.joints is None:
         raise InputError(f'The layout {layout} needs its number of joints, as in wholebody133:xyc.')
     if known := _SKELETONS.get((layout.family, layout.joints)):

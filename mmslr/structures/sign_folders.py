@@ -1,4 +1,4 @@
-"""A folder with a subfolder for each sign, as clips."""
+"""Reading a corpus that is a folder with a subfolder for each sign."""
 
 import os
 import unicodedata
@@ -108,7 +108,7 @@ def _split_folders(root: Path) -> dict[Path, str]:
 
 
 def _examples(folder: Path, unused: list[Path]) -> list[tuple[str, Path, str]]:
-    """Each one's gloss, path and column. The other entries are added to ``unused``."""
+    """Each example's gloss, path and media column. Other entries are added to ``unused``."""
     signs = {sign: entries for sign in _subfolders(folder) if (entries := _entries(sign))}
     found = [example for sign in signs for example in _examples_of(sign, signs[sign], unused)]
     others = [entry for entry in _entries(folder) if entry not in signs]
@@ -156,7 +156,7 @@ def _column_of(path: Path) -> str | None:
 
 
 def _refuse_recordings_in(example: Path) -> None:
-    """Nothing tells SIGN/signer/1.mp4 from signer/SIGN/1.mp4."""
+    """Refuse nested videos, since SIGN/signer/1.mp4 cannot be told from signer/SIGN/1.mp4."""
     # One video among many pictures is the one that the frames were taken from.
     if len(list_files(example, PICTURE_SUFFIXES)) > max(len(list_files(example, _RECORDINGS)), 1):
         return

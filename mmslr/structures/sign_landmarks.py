@@ -18,7 +18,8 @@ PALM = [0, 5, 9, 17]
 
 # A hand this many shoulder widths below the shoulders is at rest.
 REST_LINE = 1.0
-# The shoulders look narrow from the side, but are at least this many times the nose's height above.
+# Shoulders look narrow from the side, so their width is taken as at least this many times the
+# height of the nose above them.
 WIDTH_PER_NECK = 1.4
 
 # A frame lies between signs, is the first of a sign, or is a later one.

@@ -1,4 +1,4 @@
-"""Text files and folders, as people save them."""
+"""Reading text files and lists of ids, normalizing text, and listing the files of a folder."""
 
 import io
 import os
@@ -10,10 +10,21 @@ from pathlib import Path
 from mmslr.safety import InputError
 from mmslr.safety.errors import MAX_MANIFEST_ROWS, MAX_TEXT_BYTES, MAX_VIDEO_FRAMES, check_limit
 
-# Text files, and the text in them, as people save it.
+PICTURE_SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.webp', '.tif', '.tiff')
+
 
 # Copying from a web page or a right-to-left sheet leaves these at the ends of a cell.
 _INVISIBLE = '\ufeff\u200b\u200e\u200f\u2060'
+
+_SEPARATORS = re.compile(r'[,;|\t]')
+_FILE_NAME = re.compile(
+    r'(?:.*[/\\])?(.*?)(_rgb|_color|_depth)?(\.[a-z][a-z\d]{1,3})?', re.IGNORECASE
+)
+# MM-WLAuslan's ids end with the camera, so whatever follows that in a file name can be dropped.
+_CHALLENGE_FILE = re.compile(r'(\d+_(?:kf|kl|kr|rf))[_.-]\S*')
+
+
+_NUMBER = re.compile(r'(\d+)')
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -53,16 +64,6 @@ def normal_text(text: str) -> str:
     return ' '.join(filter(None, words))
 
 
-# Text files with one id or gloss a line.
-
-_SEPARATORS = re.compile(r'[,;|\t]')
-_FILE_NAME = re.compile(
-    r'(?:.*[/\\])?(.*?)(_rgb|_color|_depth)?(\.[a-z][a-z\d]{1,3})?', re.IGNORECASE
-)
-# MM-WLAuslan's ids end with the camera, so no ending can make one into another.
-_CHALLENGE_FILE = re.compile(r'(\d+_(?:kf|kl|kr|rf))[_.-]\S*')
-
-
 def read_list(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank, spelt as a manifest's cell would be."""
     for number, line in enumerate(read_lines(path, encoding), 1):
@@ -73,9 +74,10 @@ def read_list(path: Path, encoding: str | None = None) -> Iterator[tuple[int, st
 def read_ids(
     path: Path, known: Container[str], what: str, encoding: str | None = None
 ) -> list[str]:
-    """Ids in the file's order, perhaps under the heading ``id``. ``what`` describes the known.
+    """Ids in the file's order, perhaps under the heading ``id``.
 
     A line is an id or the name of its file, such as ``08133_kl_rgb.mp4``. Other columns may follow.
+    ``what`` describes the ``known`` ids in a message.
     """
     ids: list[str] = []
     for number, line in read_list(path, encoding):
@@ -112,13 +114,6 @@ def _as_id(cell: str, known: Container[str]) -> str | None:
     if file and (challenge := _CHALLENGE_FILE.fullmatch(file[1])):
         spellings.append(challenge[1])
     return next((name for name in spellings if name in known), None)
-
-
-# The files of a folder, as a person sees them.
-
-PICTURE_SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.webp', '.tif', '.tiff')
-
-_NUMBER = re.compile(r'(\d+)')
 
 
 def list_files(folder: Path, suffixes: tuple[str, ...]) -> list[str]:

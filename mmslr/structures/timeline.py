@@ -29,7 +29,7 @@ class Timeline:
         return cls(np.arange(frames) / (fps or 1), fps)
 
     def at_rate(self, fps: float | None) -> 'Timeline':
-        """The same frames at a rate that the user states. Their own rate keeps their own times."""
+        """The same frames at a rate that the user states. Unchanged if that is their rate."""
         if fps is None or self.fps and math.isclose(fps, self.fps, rel_tol=1e-6):
             return self
         return Timeline.regular(len(self), fps)
