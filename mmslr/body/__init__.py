@@ -1,4 +1,4 @@
-"""The shipped figure: its skeleton, shapes and skin."""
+"""The shipped body rig, and the cameras, landmarks and motions that go with it."""
 
 from mmslr.body.rig import MEDIAPIPE_FACE68, Points, Rig, load_rig
 

@@ -7,12 +7,10 @@ import scipy  # It loads each of its parts on first use.
 
 from mmslr.structures import View
 
-# Points to pixels and back.
-
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole at the origin, looking along z. Its figures are in pixels.
+    """A pinhole at the origin, looking along z. All values are in pixels.
 
     Pixel i spans i to i + 1, and ``centre`` defaults to the middle of the picture.
     """
@@ -42,9 +40,6 @@ class Camera:
         return rays * np.asarray(depth)[..., None]
 
 
-# Where a camera stands around a body, as a rotation and back.
-
-
 def view_rotation(view: View) -> np.ndarray:
     """The 3×3 rotation that shows a frontal camera what the camera of ``view`` would see.
 
@@ -58,7 +53,7 @@ def view_rotation(view: View) -> np.ndarray:
 
 
 def pelvis_view(pelvis: np.ndarray) -> View:
-    """The view of a camera that sees these T×3 angles of a pelvis. Any roll is left out."""
+    """The camera's yaw and pitch, from the T×3 angles of the pelvis. Roll is ignored."""
     rotation = scipy.spatial.transform.Rotation.from_rotvec(pelvis.mean(0)).as_matrix()
     yaw = -np.arctan2(rotation[0, 2], rotation[0, 0])
     pitch = np.arctan2(rotation[2, 1], rotation[1, 1])

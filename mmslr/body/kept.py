@@ -18,7 +18,7 @@ _VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class KeptMotion:
-    """docs/synthesis.md describes the file."""
+    """The contents of a ``motion.npz``, which docs/synthesis.md describes."""
 
     state: RigState
     landmarks: Landmarks

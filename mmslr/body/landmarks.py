@@ -14,7 +14,7 @@ BODY = slice(0, 23)
 FACE = slice(23, 91)
 HANDS = (slice(91, 112), slice(112, 133))  # the signer's own left and right
 FINGERTIPS = [part.start + point for part in HANDS for point in (4, 8, 12, 16, 20)]
-FOUND = 0.3  # the confidence from which a point counts
+FOUND = 0.3  # the lowest confidence at which a point counts as found
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Landmarks:
         return Landmarks(self.pixels[frames], self.confidence[frames], self.depth[frames])
 
     def found(self, part: slice | list[int]) -> np.ndarray:
-        """For each frame, whether most of these points count."""
+        """For each frame, whether most of these points are found."""
         return np.median(self.confidence[:, part], axis=1) >= FOUND
 
     @property
@@ -58,12 +58,12 @@ class Landmarks:
         if not self.body_found.any():
             return None
         seen = self[self.body_found]
-        counts = seen.confidence >= FOUND
-        counts[:, HIPS[-1] + 1 : BODY.stop] = False
+        usable = seen.confidence >= FOUND
+        usable[:, HIPS[-1] + 1 : BODY.stop] = False
         # The margin has room for the top of the head, where there is no point.
-        across = np.linalg.norm(np.subtract(*seen.pixels[:, SHOULDERS].swapaxes(0, 1)), axis=1)
-        low = np.where(counts[..., None], seen.pixels, np.inf).min(1) - np.outer(across, [0.2, 0.5])
-        high = np.where(counts[..., None], seen.pixels, -np.inf).max(1) + 0.2 * across[:, None]
+        span = np.linalg.norm(np.subtract(*seen.pixels[:, SHOULDERS].swapaxes(0, 1)), axis=1)
+        low = np.where(usable[..., None], seen.pixels, np.inf).min(1) - np.outer(span, [0.2, 0.5])
+        high = np.where(usable[..., None], seen.pixels, -np.inf).max(1) + 0.2 * span[:, None]
         corner = np.clip(low.min(0), 0, np.subtract(size, 1)).astype(int)
         width, height = np.clip(high.max(0), corner + 1, size).astype(int) - corner
         return int(corner[0]), int(corner[1]), int(width), int(height)

@@ -1,4 +1,4 @@
-"""A recovered body through a clip."""
+"""A recovered body through a clip: its pose in each frame, and its appearance."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from mmslr.body.rig import Points, Rig
 from mmslr.media.footage import Footage
 from mmslr.structures import View
 
-# What a source's pictures give to a new view.
+_BATCH = 32
 
 
 class FaceCrop(NamedTuple):
@@ -24,10 +24,14 @@ class FaceCrop(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    """The V×3 RGB ``colours`` of the mesh, and the H×W×3 ``room`` without the signer.
+    """The appearance that a new view takes from its source video.
 
-    ``blur`` is a Gaussian's width in pixels of ``room``. ``seed`` is the same whenever the pictures
-    are, and decides how this clip's views vary. ``faces`` has the face of each frame that shows it.
+    Attributes:
+        colours: V×3 RGB, one for each vertex of the mesh.
+        room: The H×W×3 background, without the signer.
+        blur: A Gaussian's width, in pixels of ``room``.
+        seed: A checksum of one picture, which seeds the variation of this clip's views.
+        faces: The face in each frame that shows it.
     """
 
     colours: np.ndarray
@@ -35,9 +39,6 @@ class Look:
     blur: float
     seed: int
     faces: Sequence[FaceCrop | None]
-
-
-# The rig's pose through a clip, before one camera.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +60,6 @@ class RigState:
         """N points in the camera's axes: T×N×3."""
         moved = rig.pose(points, self.angles, self.shape)
         return moved + self.translation[:, None].astype(np.float32)
-
-
-# A recovered body through a clip.
-
-_BATCH = 32
 
 
 class Figure(Protocol):
@@ -89,12 +85,15 @@ class Posed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """``posed`` yields the frames with the given numbers, so that no clip's meshes are all held.
+    """A 3D body in each of a clip's T frames.
 
-    ``joints`` (T×133×3, metres from the pelvis) and ``pixels`` (T×133×2, in the footage) are the
-    body's COCO-WholeBody points, NaN for those that it lacks. ``found`` (T) is false in the frames
-    that were filled in. ``state`` is the pose of the shipped rig, where that is the figure, and
-    ``look`` is there once it has been observed.
+    Attributes:
+        posed: Yields the meshes of the given frames, so that they are never all in memory.
+        joints: T×133×3 COCO-WholeBody points in metres from the pelvis, NaN where unknown.
+        pixels: The same points in the footage, T×133×2.
+        found: T flags, false in the frames that were filled in.
+        state: The rig's pose, if the figure is the shipped rig.
+        look: The result of ``observe_look``, once that has run.
     """
 
     figure: Figure

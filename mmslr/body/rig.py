@@ -1,4 +1,9 @@
-"""The shipped figure, a clothed adult."""
+"""The shipped rig, a clothed adult: its skeleton, forward kinematics and skinning.
+
+A joint's three angles are one rotation vector, in radians. In the trunk its axes are x, y and z.
+In an arm they are bend (forward, or toward the palm), spread (upward, or toward the thumb) and
+twist, mirrored so that equal angles on the two sides give mirror images.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,77 +16,6 @@ import scipy  # It loads each of its parts on first use.
 from numba import njit
 
 from mmslr.body.landmarks import SHOULDERS
-
-# Forward kinematics.
-
-
-def rotation_matrices(vectors: np.ndarray) -> np.ndarray:
-    """...×3 rotation vectors as ...×3×3 matrices."""
-    rotations = scipy.spatial.transform.Rotation.from_rotvec(vectors.reshape(-1, 3))
-    return rotations.as_matrix().reshape(*vectors.shape, 3)
-
-
-def chain(rotations: np.ndarray, pivots: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """The T×J×3×4 transforms from rest to posed, when each joint turns about its pivot.
-
-    ``rotations`` is T×J×3×3, ``pivots`` is J×3, and a parent comes before its children.
-    """
-    transforms = np.zeros((*rotations.shape[:2], 4, 4))
-    transforms[..., :3, :3] = rotations
-    transforms[..., :3, 3] = pivots - np.einsum('tjab,jb->tja', rotations, pivots)
-    transforms[..., 3, 3] = 1
-    for joint, parent in enumerate(parents[1:], 1):
-        transforms[:, joint] = transforms[:, parent] @ transforms[:, joint]
-    return transforms[..., :3, :]
-
-
-# Points that follow the skeleton.
-
-
-@dataclass(frozen=True, eq=False)
-class Points:
-    """Vertices, joints or landmarks.
-
-    ``rest`` is N×3, in metres. ``directions`` (S×N×3) moves them with the body's shape, and
-    ``weights`` (N×J) ties them to the joints.
-    """
-
-    rest: np.ndarray
-    directions: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def concatenate(cls, parts: Sequence['Points']) -> 'Points':
-        return cls(
-            np.concatenate([part.rest for part in parts]),
-            np.concatenate([part.directions for part in parts], axis=1),
-            np.concatenate([part.weights for part in parts]),
-        )
-
-    def __len__(self) -> int:
-        return len(self.rest)
-
-    def __getitem__(self, chosen: Sequence[int] | np.ndarray | slice) -> 'Points':
-        return Points(self.rest[chosen], self.directions[:, chosen], self.weights[chosen])
-
-    def shaped(self, shape: np.ndarray | None) -> np.ndarray:
-        """The N×3 rest positions on a body with these S shape values."""
-        return self.rest if shape is None else self.rest + np.tensordot(shape, self.directions, 1)
-
-    def skin(self, transforms: np.ndarray, shape: np.ndarray | None = None) -> np.ndarray:
-        """Linear blend skinning by T×J×3×4 transforms, as one matrix product. Gives T×N×3."""
-        homogeneous = np.ones((4, len(self)), np.float32)
-        homogeneous[:3] = self.shaped(shape).T
-        blend = (self.weights.T[:, None] * homogeneous).reshape(-1, len(self))
-        rows = transforms.transpose(0, 2, 1, 3).reshape(-1, len(blend)).astype(np.float32)
-        return np.ascontiguousarray((rows @ blend).reshape(-1, 3, len(self)).transpose(0, 2, 1))
-
-
-# The joints, how far each turns, and how they hang at ease.
-#
-# A joint's three angles are one rotation vector, in radians. In the trunk its axes are x, y and z.
-# In an arm they are bend (forward, or toward the palm), spread (upward, or toward the thumb) and
-# twist, mirrored so that equal angles on the two sides give mirror images.
 
 SIDES = ('left', 'right')
 FINGERS = ('thumb', 'index', 'middle', 'ring', 'pinky')
@@ -128,18 +62,16 @@ _JOINTS = _TRUNK | {
 
 JOINT_NAMES = tuple(_JOINTS)
 PARENTS = np.array([JOINT_NAMES.index(j.parent) if j.parent else -1 for j in _JOINTS.values()])
-LIMITS = np.array([joint.limits for joint in _JOINTS.values()], np.float32)
+_LIMITS = np.array([joint.limits for joint in _JOINTS.values()], np.float32)
 RELAXED = np.array([joint.relaxed for joint in _JOINTS.values()], np.float32)
 
-
-# The shipped figure, a clothed adult.
 
 ASSET = Path(__file__).parent / 'assets' / 'rig.npz'
 SHAPE_NAMES = (
     'masculine', 'build', 'shoulders', 'torso_length', 'arm_length', 'head_size', 'hand_size',
 )  # fmt: skip
 REGIONS = ('top', 'trousers', 'forearms', 'hands', 'neck', 'face', 'brows', 'eyes', 'lips', 'hair')
-LANDMARKS = ('pose33', 'left_hand21', 'right_hand21', 'face68', 'wholebody133')
+_LANDMARKS = ('pose33', 'left_hand21', 'right_hand21', 'face68', 'wholebody133')
 
 # Which of MediaPipe's 468 face points stands for each of the 68.
 MEDIAPIPE_FACE68 = (
@@ -156,9 +88,49 @@ _IRIS_DEPTH = 0.002
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
-    """In a frontal camera's axes: x to the signer's left, y down, z back. The pelvis is at 0.
+class Points:
+    """Vertices, joints or landmarks.
 
+    ``rest`` is N×3, in metres. ``directions`` (S×N×3) moves them with the body's shape, and
+    ``weights`` (N×J) ties them to the joints.
+    """
+
+    rest: np.ndarray
+    directions: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def concatenate(cls, parts: Sequence['Points']) -> 'Points':
+        return cls(
+            np.concatenate([part.rest for part in parts]),
+            np.concatenate([part.directions for part in parts], axis=1),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rest)
+
+    def __getitem__(self, chosen: Sequence[int] | np.ndarray | slice) -> 'Points':
+        return Points(self.rest[chosen], self.directions[:, chosen], self.weights[chosen])
+
+    def shaped(self, shape: np.ndarray | None) -> np.ndarray:
+        """The N×3 rest positions on a body with these S shape values."""
+        return self.rest if shape is None else self.rest + np.tensordot(shape, self.directions, 1)
+
+    def skin(self, transforms: np.ndarray, shape: np.ndarray | None = None) -> np.ndarray:
+        """Linear blend skinning by T×J×3×4 transforms, as one matrix product. Gives T×N×3."""
+        homogeneous = np.ones((4, len(self)), np.float32)
+        homogeneous[:3] = self.shaped(shape).T
+        blend = (self.weights.T[:, None] * homogeneous).reshape(-1, len(self))
+        rows = transforms.transpose(0, 2, 1, 3).reshape(-1, len(blend)).astype(np.float32)
+        return np.ascontiguousarray((rows @ blend).reshape(-1, 3, len(self)).transpose(0, 2, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """A skinned mesh with its skeleton and landmarks.
+
+    It is in a frontal camera's axes: x to the signer's left, y down, z back. The pelvis is at 0.
     ``axes`` (J×3×3) holds each joint's three axes as rows, and ``regions`` has an index into
     ``REGIONS`` for each vertex. Shape values lie within ±1.
     """
@@ -172,7 +144,7 @@ class Rig:
 
     joint_names: ClassVar = JOINT_NAMES
     parents: ClassVar = PARENTS
-    limits: ClassVar = LIMITS
+    limits: ClassVar = _LIMITS
     relaxed: ClassVar = RELAXED
     shape_names: ClassVar = SHAPE_NAMES
 
@@ -193,7 +165,7 @@ class Rig:
 
     def transforms(self, angles: np.ndarray, shape: np.ndarray | None = None) -> np.ndarray:
         """T×J×3 angles as each joint's T×J×3×4 transform from rest to posed."""
-        rotations = rotation_matrices(np.einsum('tja,jab->tjb', angles, self.axes))
+        rotations = _rotation_matrices(np.einsum('tja,jab->tjb', angles, self.axes))
         return chain(rotations, self.joints.shaped(shape), self.parents)
 
     def pose(
@@ -241,11 +213,28 @@ def load_rig(detail: Literal['fine', 'coarse'] = 'fine') -> Rig:
             regions=asset['regions'][vertices],
             joints=points[asset['joints']],
             axes=asset['axes'],
-            landmarks={name: points[asset[name]] for name in LANDMARKS},
+            landmarks={name: points[asset[name]] for name in _LANDMARKS},
         )
 
 
-# Which way a mesh faces.
+def chain(rotations: np.ndarray, pivots: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """The T×J×3×4 transforms from rest to posed, when each joint turns about its pivot.
+
+    ``rotations`` is T×J×3×3, ``pivots`` is J×3, and a parent comes before its children.
+    """
+    transforms = np.zeros((*rotations.shape[:2], 4, 4))
+    transforms[..., :3, :3] = rotations
+    transforms[..., :3, 3] = pivots - np.einsum('tjab,jb->tja', rotations, pivots)
+    transforms[..., 3, 3] = 1
+    for joint, parent in enumerate(parents[1:], 1):
+        transforms[:, joint] = transforms[:, parent] @ transforms[:, joint]
+    return transforms[..., :3, :]
+
+
+def _rotation_matrices(vectors: np.ndarray) -> np.ndarray:
+    """...×3 rotation vectors as ...×3×3 matrices."""
+    rotations = scipy.spatial.transform.Rotation.from_rotvec(vectors.reshape(-1, 3))
+    return rotations.as_matrix().reshape(*vectors.shape, 3)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model='numpy')

@@ -1,4 +1,4 @@
-"""A generated corpus as files: each utterance is filmed, and the folder remembers its spec."""
+"""Films each utterance of a generated corpus, and writes the corpus to a folder."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from mmslr.body import Points, load_rig
-from mmslr.body.camera import Camera
+from mmslr.body.camera import Camera, view_rotation
 from mmslr.generated.lexicon import Sign
 from mmslr.generated.script import Utterance, corpus_lexicon, utterance, write_script
 from mmslr.generated.spec import CorpusSpec
@@ -24,11 +24,8 @@ from mmslr.safety.workers import run_jobs
 from mmslr.structures import FRONT, NAMED_VIEWS, Clip, View, write_manifest
 from mmslr.structures.tables import write_table
 from mmslr.synthesis.renderer import Renderer, encode_depth
-from mmslr.synthesis.views import view_rotation
 
-# Cameras around one utterance.
-
-KEYPOINT_LAYOUT = 'wholebody133:xyz'
+_KEYPOINT_LAYOUT = 'wholebody133:xyz'
 
 # Every camera aims at the middle of the signing space, given from the base of the neck, and sees
 # this many metres across there. The frame is tight, since the hands need every pixel.
@@ -37,6 +34,42 @@ _DISTANCE, _FIELD = 1.8, 0.68
 _DEPTH_REACH = 0.5  # metres before and behind the aim
 _LARGEST_FOR_COARSE_MESH = 96
 _BATCH_FRAMES = 64
+
+# Raise this whenever the same spec would give other clips than before.
+_GENERATOR_VERSION = 1
+
+_DEPTH_CRF = 8  # a grey level is 4 mm, so depth needs gentler compression than colour
+
+_SIDE, _CAPTION = 224, 24  # pixels, in the picture of the seven views
+
+
+def generate_corpus(out: str | Path, spec: CorpusSpec, workers: int = 1) -> Path:
+    """Write whatever the folder still lacks, and give the path of its manifest."""
+    folder = Path(out).absolute()
+    claim_folder(folder, spec)
+    script = write_script(spec)
+    clips = [_clips(folder, spec, utterance) for utterance in script]
+    jobs = [
+        partial(_write_clips, utterance, missing, spec)
+        for utterance, twins in zip(script, clips, strict=True)
+        if (missing := [clip for clip in twins if not _is_filmed(clip)])
+    ]
+    if jobs:
+        total = sum(map(len, clips))
+        done = total - sum(len(job.args[1]) for job in jobs)
+        with closing(Progress('Generating synthetic clips', total, done)) as progress:
+            for filmed in run_jobs(jobs, workers):
+                done += filmed
+                progress.show(done, f'{done:,} of {total:,}')
+
+    if not (signs := folder / 'signs.csv').exists():
+        rows = ((e.gloss, *e.sign, e.partner, e.contrast) for e in corpus_lexicon(spec))
+        write_table(signs, ('gloss', *Sign._fields, 'partner', 'contrast'), rows)
+    if not (spans := folder / 'spans.csv').exists():
+        write_table(spans, ('id', 'gloss', 'first_frame', 'end_frame'), _spans(script, clips))
+    if not (manifest := folder / 'manifest.csv').exists():
+        write_manifest(manifest, (clip for twins in clips for clip in twins))
+    return manifest
 
 
 class Studio:
@@ -90,14 +123,8 @@ class Studio:
         return encode_depth(self._renderer.depth(), near, far)
 
 
-# A corpus's folder remembers its spec, so that two corpora never mix.
-
-# Raise this whenever the same spec would give other clips than before.
-_GENERATOR_VERSION = 1
-
-
 def claim_folder(folder: Path, spec: CorpusSpec) -> None:
-    """Take a new or empty folder for ``spec``, or check that the folder is already its own."""
+    """Record ``spec`` in an empty folder, or check that it matches, so that corpora never mix."""
     path = folder / 'corpus.json'
     record = {'synthetic': True, 'generator_version': _GENERATOR_VERSION, **asdict(spec)}
     remedy = 'Choose another folder, or delete this one.'
@@ -112,7 +139,7 @@ def claim_folder(folder: Path, spec: CorpusSpec) -> None:
         found = _flat(json.loads(path.read_bytes()))
     except (OSError, ValueError) as error:
         raise InputError(f'{path}: not readable ({error}). {remedy}') from error
-    # A corpus from before these settings was made with their defaults.
+    # Older corpora do not record these settings, and were made with their defaults.
     found = {f'{split}.distance': 1.0 for split in spec.splits} | found
     found = {'zipf': 0.0, 'grammar': 0.0} | found
     wanted = _flat(json.loads(json.dumps(record)))
@@ -132,40 +159,6 @@ def _flat(value: Any, name: str = '') -> dict[str, Any]:
     return {k: v for key, part in value.items() for k, v in _flat(part, f'{name}.{key}').items()}
 
 
-# A generated corpus as files.
-
-_DEPTH_CRF = 8  # a grey level is 4 mm, so depth needs gentler compression than colour
-
-
-def generate_corpus(out: str | Path, spec: CorpusSpec, workers: int = 1) -> Path:
-    """Write whatever the folder still lacks, and give the path of its manifest."""
-    folder = Path(out).absolute()
-    claim_folder(folder, spec)
-    script = write_script(spec)
-    clips = [_clips(folder, spec, utterance) for utterance in script]
-    jobs = [
-        partial(_film, utterance, missing, spec)
-        for utterance, twins in zip(script, clips, strict=True)
-        if (missing := [clip for clip in twins if not _is_filmed(clip)])
-    ]
-    if jobs:
-        total = sum(map(len, clips))
-        done = total - sum(len(job.args[1]) for job in jobs)
-        with closing(Progress('Generating synthetic clips', total, done)) as progress:
-            for filmed in run_jobs(jobs, workers):
-                done += filmed
-                progress.show(done, f'{done:,} of {total:,}')
-
-    if not (signs := folder / 'signs.csv').exists():
-        rows = ((e.gloss, *e.sign, e.partner, e.contrast) for e in corpus_lexicon(spec))
-        write_table(signs, ('gloss', *Sign._fields, 'partner', 'contrast'), rows)
-    if not (spans := folder / 'spans.csv').exists():
-        write_table(spans, ('id', 'gloss', 'first_frame', 'end_frame'), _spans(script, clips))
-    if not (manifest := folder / 'manifest.csv').exists():
-        write_manifest(manifest, (clip for twins in clips for clip in twins))
-    return manifest
-
-
 def _clips(folder: Path, spec: CorpusSpec, utterance: Utterance) -> list[Clip]:
     ids = [utterance.id if view == FRONT else f'{utterance.id}_{view}' for view in utterance.views]
     return [
@@ -178,7 +171,7 @@ def _clips(folder: Path, spec: CorpusSpec, utterance: Utterance) -> list[Clip]:
             video=folder / 'video' / f'{name}.mp4',
             depth=folder / 'depth' / f'{name}.mp4' if spec.depth else None,
             pose=folder / 'pose' / f'{name}.npy' if spec.keypoints else None,
-            layout=KEYPOINT_LAYOUT if spec.keypoints else '',
+            layout=_KEYPOINT_LAYOUT if spec.keypoints else '',
             fps=float(spec.fps),
             signer=utterance.signer.name,
             extra={'origin': 'synthetic'},
@@ -200,7 +193,7 @@ def _is_filmed(clip: Clip) -> bool:
     return all(path.is_file() for path in (clip.video, clip.depth, clip.pose) if path)
 
 
-def _film(utterance: Utterance, clips: list[Clip], spec: CorpusSpec) -> int:
+def _write_clips(utterance: Utterance, clips: list[Clip], spec: CorpusSpec) -> int:
     studio = Studio(utterance, spec.size, spec.splits[utterance.split].distance)
     for clip in clips:
         view = View.parse(clip.view)
@@ -212,11 +205,6 @@ def _film(utterance: Utterance, clips: list[Clip], spec: CorpusSpec) -> int:
             with atomic_path(clip.pose) as partial_path:
                 np.save(partial_path, studio.keypoints(view))
     return len(clips)
-
-
-# One moment from seven sides.
-
-_SIDE, _CAPTION = 224, 24
 
 
 def write_views_picture(path: str | Path, spec: CorpusSpec) -> None:
@@ -231,5 +219,5 @@ def write_views_picture(path: str | Path, spec: CorpusSpec) -> None:
         ImageDraw.Draw(sheet).text(
             middle, f'{name} (synthetic)', 'black', anchor='mm', font_size=15
         )
-    with replacing(path), atomic_path(path) as partial:
-        sheet.save(partial, 'PNG')
+    with replacing(path), atomic_path(path) as partial_path:
+        sheet.save(partial_path, 'PNG')

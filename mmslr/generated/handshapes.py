@@ -1,4 +1,8 @@
-"""The handshapes, by their usual names in sign phonology, and how one changes into another."""
+"""The handshapes, by their usual names in sign phonology, and how one changes into another.
+
+``HANDSHAPES`` has the angles of ``mmslr.generated.endless``. ``RIG_HANDSHAPES`` has eight of the
+shapes as angles of the rig, for filmed corpora.
+"""
 
 import numpy as np
 
@@ -122,9 +126,7 @@ CHANGES = np.array(
 RELAXED = np.radians([4, 20, 25, 0, 25, 32, -3, 28, 36, -8, 28, 36, 33, 25, 18, 22, 10, 15])
 
 
-# Eight of the shapes on the rig's hand, for filmed corpora. Its joints take other angles.
-
-# A corpus's labels call them by these plain names.
+# The shapes of filmed corpora, by the plain names that their labels use.
 _FILMED = {
     'fist': 'S',
     'flat': 'B',

@@ -1,4 +1,7 @@
-"""An invented language: what a sign is made of, a vocabulary with minimal pairs, and a grammar."""
+"""An invented language: what a sign is made of, a vocabulary with minimal pairs, and a grammar.
+
+Positions are in metres from the base of the neck: x toward the arm's own side, y down and z back.
+"""
 
 import itertools
 from dataclasses import dataclass
@@ -7,21 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mmslr.generated.handshapes import RIG_HANDSHAPES
-
-# What a sign is made of.
-#
-# Positions are in metres from the base of the neck: x toward the arm's own side, y down and z back.
-
-
-class Sign(NamedTuple):
-    """``hands`` is one (the right), both (mirrored) or base (the left lies flat below)."""
-
-    handshape: str
-    location: str
-    movement: str
-    orientation: str
-    hands: str
-
 
 HANDS = ('one', 'both', 'base')
 
@@ -57,9 +45,6 @@ MOVEMENTS = {
     'bounce': _ROUND * (0, -0.06, 0),
 }
 
-
-# An invented vocabulary, with minimal pairs.
-
 MAX_SIGNS = 200
 
 # The feature in which a pair differs, and its two values. Pairs take the contrasts in turn.
@@ -75,6 +60,18 @@ _CONTRASTS = {
 }
 _SYLLABLES = [consonant + vowel for consonant in 'BDKLMNRSTV' for vowel in 'AEIOU']
 _CANDIDATES = 200
+
+_SUCCESSORS = 3
+
+
+class Sign(NamedTuple):
+    """``hands`` is one (the right), both (mirrored) or base (the left lies flat below)."""
+
+    handshape: str
+    location: str
+    movement: str
+    orientation: str
+    hands: str
 
 
 @dataclass(frozen=True)
@@ -128,11 +125,6 @@ def _most_distinct(candidates: list[tuple[Sign, ...]], entries: list[Entry]) -> 
     weights = [3 if name in ('location', 'movement', 'hands') else 1 for name in Sign._fields]
     distances = differs @ np.array(weights)
     return candidates[int((0.2**distances).sum(axis=(1, 2)).argmin())]
-
-
-# How often each sign is used, and which signs follow which.
-
-_SUCCESSORS = 3
 
 
 @dataclass(frozen=True, eq=False)

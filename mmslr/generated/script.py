@@ -16,7 +16,7 @@ from mmslr.generated.spec import CorpusSpec
 from mmslr.structures import FRONT, View
 from mmslr.structures.clips import RANDOM_VIEW_LIMITS
 
-_REPEAT_CHANCE = 0.08
+_REPEAT_PROBABILITY = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def utterance(spec: CorpusSpec, split: str, index: int) -> Utterance:
     signs = [_opening(spec, split, index, rng)]
     length = 1 if spec.isolated else rng.integers(*spec.sentence_length, endpoint=True)
     while len(signs) < length:
-        repeat = signs[-2:] != [signs[-1]] * 2 and rng.random() < _REPEAT_CHANCE
+        repeat = signs[-2:] != [signs[-1]] * 2 and rng.random() < _REPEAT_PROBABILITY
         signs.append(signs[-1] if repeat else _another_sign(spec, signs[-1], rng))
     boundaries = time_signs(len(signs), signer, spec.fps * spec.sign_seconds, rng)
 

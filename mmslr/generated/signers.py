@@ -16,7 +16,7 @@ _BACKGROUND_SIDE = 32
 
 @dataclass(frozen=True, eq=False)
 class Signer:
-    """A body (``shape``), its looks, and its habits.
+    """An invented person's body ``shape``, appearance and signing habits.
 
     ``tempo`` scales the speed and ``vigour`` the size of a movement, and ``accent`` shifts every
     sign by a few centimetres.

@@ -30,9 +30,9 @@ def fold_batch_norms(model: nn.Module) -> None:
 
 
 def _adjacent_names(parent: nn.Module) -> Iterator[tuple[str, str]]:
-    """Children of which the second is known to follow the first.
+    """Pairs of children in which the second takes the output of the first.
 
-    MMCV's ``fuse_conv_bn`` infers this from the order of attributes, which need not be the flow's.
+    MMCV's ``fuse_conv_bn`` infers this from the order of attributes, which may not be the data's.
     """
     if type(parent) is nn.Sequential:
         yield from pairwise([name for name, _ in parent.named_children()])

@@ -1,4 +1,8 @@
-"""Layers that the peers share: multi-scale gates, and layers on tokens."""
+"""Layers on packed frames that SEN, CorrNet, SignGraph and MSKA share.
+
+The multi-scale gates take N×C×H×W maps. The token layers take N×K×C tokens, which are the points
+of a body or the cells of a map.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from mmslr.models.packing import map_clips
-
-# The multi-scale gates of SEN and CorrNet, on packed frames.
 
 Triple = tuple[int, int, int]
 
@@ -19,7 +21,7 @@ class Gate(nn.Module):
     """σ(g) − 0.5, where g mixes depthwise convolutions inside a C/16 bottleneck.
 
     ``kernel`` and each of ``dilations`` are over time, height and width. Every clip is padded
-    with zeros on its own, so none sees its batch-mates.
+    with zeros on its own, so none sees the other clips of its batch.
     """
 
     def __init__(
@@ -49,7 +51,7 @@ def _depthwise(channels: int, kernel: Triple, dilation: Triple) -> nn.Conv3d:
 
 
 def spatial_gate(channels: int, bias: bool = True) -> Gate:
-    """Nine frames, at three scales in space."""
+    """A gate over nine frames, at three scales in space."""
     gate = Gate(channels, (9, 3, 3), [(1, step, step) for step in (1, 2, 3)], bias)
     for conv in (gate.reduce, *gate.branches, gate.expand):
         nn.init.kaiming_normal_(conv.get_parameter('weight'), mode='fan_out')
@@ -57,11 +59,8 @@ def spatial_gate(channels: int, bias: bool = True) -> Gate:
 
 
 def temporal_gate(channels: int) -> Gate:
-    """One point a frame, at five scales in time."""
+    """A gate on frames that are pooled to one point, at five scales in time."""
     return Gate(channels, (3, 1, 1), [(step, 1, 1) for step in range(1, 6)])
-
-
-# Layers on the N×K×C tokens of packed frames: the points of a body, or the cells of a map.
 
 
 def sinusoids(count: int, channels: int) -> Tensor:

@@ -10,8 +10,6 @@ from mmslr.models.packing import length_mask
 from mmslr.structures import BLANK
 from mmslr.structures.data_sample import SignDataSample
 
-# Sequence-Level Soft-Target Distillation.
-
 
 def softened_divergence(teacher: Tensor, student: Tensor, temperature: float) -> Tensor:
     """temperature² KL(teacher ‖ student) of S×C logits: summed over C, averaged over S."""
@@ -22,9 +20,10 @@ def softened_divergence(teacher: Tensor, student: Tensor, temperature: float) ->
 
 @MODELS.register_module()
 class SSDLoss(nn.Module):
-    """Equation 19 times λ. ``SSDHook`` adds it to the head and supplies the teacher's logits.
+    """Sequence-Level Soft-Target Distillation: equation 19 times λ.
 
-    A clip without them, being in the anchor view or having no twin, is zero in the batch's mean.
+    ``SSDHook`` adds it to the head and supplies the teacher's logits. A clip in the anchor view, or
+    with no twin in that view, has no such logits and counts as zero in the batch's mean.
 
     Args:
         weight: The paper's λ.
@@ -62,12 +61,11 @@ def _aligned(logits: Tensor, steps: int) -> Tensor:
     return nn.functional.interpolate(logits.T[None], steps, mode='linear')[0].T
 
 
-# The Visual Alignment Constraint (Min et al., ICCV 2021).
-
-
 @MODELS.register_module()
 class VisualAlignmentLoss(nn.Module):
-    """Distils the sequence model's logits into the 1D CNN's, blank aside, over all real steps.
+    """The Visual Alignment Constraint (Min et al., ICCV 2021).
+
+    Distils the sequence model's logits into the 1D CNN's, without the blank, over all real steps.
 
     Args:
         weight: Its weight beside the CTC losses.

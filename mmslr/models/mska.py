@@ -17,14 +17,14 @@ from mmslr.structures.layouts import LEFT_HAND, RIGHT_HAND, WHOLEBODY_JOINTS
 # Of COCO-WholeBody: an eye, an ear and an arm with its hand; the jaw, brows, nose, eyes and lips.
 _LEFT, _RIGHT = (1, 3, 5, 7, 9, *LEFT_HAND), (2, 4, 6, 8, 10, *RIGHT_HAND)
 _FACE = (23, 26, 29, 33, 36, 39, 41, 43, 46, 48, 53, 56, 59, 62, 65, 68, *range(71, 78), 79, 80, 81)
-STREAMS = {
+_STREAMS = {
     'left': (0, *_LEFT),
     'face': _FACE,
     'right': (0, *_RIGHT),
     'body': (0, *_LEFT, *_RIGHT, *_FACE),
 }
 # The streams that each branch reads.
-BRANCHES = {
+_BRANCHES = {
     'fuse': ('left', 'face', 'right', 'body'),
     'left': ('left', 'face'),
     'right': ('right', 'face'),
@@ -68,13 +68,13 @@ class MSKAEncoder(BaseModule):
             zip((channels[0], *channels[:-1]), channels, kernel_sizes, strides, strict=True)
         )
         self.streams = nn.ModuleDict()
-        for name, own_points in STREAMS.items():
+        for name, own_points in _STREAMS.items():
             joints = own_points if is_whole_body else every_point
-            blocks = [AttentionBlock(len(joints), *shape, num_heads, dropout) for shape in shapes]
+            blocks = [_AttentionBlock(len(joints), *shape, num_heads, dropout) for shape in shapes]
             self.streams[name] = Stream(
                 joints, TokenLinear(self.point_channels, channels[0]), blocks
             )
-        self.out_channels = len(STREAMS) * channels[-1]
+        self.out_channels = len(_STREAMS) * channels[-1]
         self.step_map = StepMap(math.prod(strides), margin=0)
 
     def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -88,7 +88,7 @@ class MSKAEncoder(BaseModule):
 
 class Stream(nn.Module):
     def __init__(
-        self, joints: Sequence[int], embed: nn.Module, blocks: Sequence['AttentionBlock']
+        self, joints: Sequence[int], embed: nn.Module, blocks: Sequence['_AttentionBlock']
     ) -> None:
         super().__init__()
         self.joints = list(joints)
@@ -102,7 +102,7 @@ class Stream(nn.Module):
         return x.mean(dim=1)
 
 
-class AttentionBlock(nn.Module):
+class _AttentionBlock(nn.Module):
     """Attention among joints, a feed-forward layer and a convolution through time.
 
     A head has one map for a whole clip: α·tanh(the mean of q·k over frames and channels), plus a
@@ -161,7 +161,7 @@ class MSKABranches(BaseModule):
     Args:
         in_channels: The width of the four streams together, which the recognizer supplies.
         channels: The width of a branch.
-        hidden_channels: That between its two convolutions.
+        hidden_channels: The width between a branch's two convolutions.
         dropout: The share that is dropped before, between and after them.
     """
 
@@ -173,23 +173,23 @@ class MSKABranches(BaseModule):
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
-        width = in_channels // len(STREAMS)
+        width = in_channels // len(_STREAMS)
         self.branches = nn.ModuleDict()
-        for name, streams in BRANCHES.items():
-            self.branches[name] = Branch(len(streams) * width, channels, hidden_channels, dropout)
-        self.out_channels = len(BRANCHES) * channels
+        for name, streams in _BRANCHES.items():
+            self.branches[name] = _Branch(len(streams) * width, channels, hidden_channels, dropout)
+        self.out_channels = len(_BRANCHES) * channels
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         """From B×S×D with B ``lengths`` to B×S×``out_channels``."""
-        streams = dict(zip(STREAMS, _pack(x, lengths).chunk(len(STREAMS), dim=1), strict=True))
+        streams = dict(zip(_STREAMS, _pack(x, lengths).chunk(len(_STREAMS), dim=1), strict=True))
         features = [
             self.branches[name](torch.cat([streams[stream] for stream in read], dim=1), lengths)
-            for name, read in BRANCHES.items()
+            for name, read in _BRANCHES.items()
         ]
         return _unpack(torch.cat(features, dim=1), lengths)
 
 
-class Branch(nn.Module):
+class _Branch(nn.Module):
     """A projection, the position of each step, and a residual pair of convolutions."""
 
     def __init__(self, in_channels: int, channels: int, hidden: int, dropout: float) -> None:
@@ -212,7 +212,7 @@ class Branch(nn.Module):
 
 
 def _pack(x: Tensor, lengths: Tensor) -> Tensor:
-    """From B×L×D to the N×D that are real."""
+    """From B×L×D to N×D, without the padding."""
     return x[0] if len(lengths) == 1 else x[length_mask(lengths, x.shape[1])]
 
 

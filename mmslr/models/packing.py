@@ -12,8 +12,6 @@ from mmslr.structures import StepMap
 from mmslr.structures.data_sample import PackedClips
 from mmslr.structures.frames import count_frames, join_frames, map_streams
 
-# From a batch of clips to one tensor on the device.
-
 
 @MODELS.register_module()
 class ClipPreprocessor(BaseDataPreprocessor):
@@ -47,9 +45,6 @@ class ClipPreprocessor(BaseDataPreprocessor):
             return frames
         # The permuted view is in channels-last order, which convolutions prefer.
         return (frames.permute(0, 3, 1, 2) - self.mean).div_(self.std)
-
-
-# Index arithmetic on packed frames and padded steps.
 
 
 def length_mask(lengths: Tensor, size: int) -> Tensor:

@@ -12,8 +12,6 @@ from mmslr.models.packing import length_mask
 from mmslr.safety import InputError
 from mmslr.structures import StepMap
 
-# The 1D CNN.
-
 
 @MODELS.register_module()
 class TemporalConv(BaseModule):
@@ -67,9 +65,6 @@ def _normalize_real_steps(norm: nn.Module, x: Tensor, lengths: Tensor) -> Tensor
     return torch.zeros_like(steps).index_put(real, normalized.to(x.dtype)).transpose(1, 2)
 
 
-# The sequence model.
-
-
 @MODELS.register_module()
 class BiLSTM(BaseModule):
     """The BiLSTM of equation 7. Its two directions together are as wide as its input.
@@ -107,12 +102,9 @@ class BiLSTM(BaseModule):
             return pad_packed_sequence(self.rnn(packed)[0], True, total_length=x.shape[1])[0]
 
 
-# What stands in the sequence model's place when there is none.
-
-
 @MODELS.register_module()
 class NoSequenceModel(nn.Module):
-    """Leaves each step to the 1D CNN alone, and the order of the glosses to a language model.
+    """Replaces the BiLSTM with dropout alone, which leaves gloss order to a language model.
 
     On a small corpus a BiLSTM learns the sentences by heart, and a language model then adds little.
 

@@ -15,12 +15,14 @@ from mmslr.components import COMPONENTS, classes_in, find_class
 from mmslr.safety import InputError
 from mmslr.safety.workers import own_gpu
 
-# Building a component that a config names.
+# These settings only say where things are, or which files to write. They change no result.
+_IGNORED_SETTINGS = {'models', 'device', 'repo', 'python', 'root', 'checkpoints', 'depth'}
+# Older output folders do not record these settings, and were made with these values.
+_IMPLIED_SETTINGS = [('face', True)]
 
-# These say where things are, or which files to write. They change no picture.
-_INCIDENTAL = {'models', 'device', 'repo', 'python', 'root', 'checkpoints', 'depth'}
-# Folders that were made before these settings existed were made with these values.
-_AS_BEFORE = [('face', True)]
+_LOG_LINES = 15
+# A child that saw these would wait for ranks of its own.
+_RANK_VARIABLES = ('RANK', 'LOCAL_RANK', 'WORLD_SIZE', 'LOCAL_WORLD_SIZE')
 
 
 class Component:
@@ -34,7 +36,7 @@ class Component:
         return []
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        """A worker builds its own, once, and so keeps its networks from clip to clip."""
+        """Pickle only the settings. A worker builds the component once, and reuses its networks."""
         if 'settings' not in vars(self):
             return super().__reduce_ex__(protocol)
         return _shared_component, (type(self), json.dumps(self.settings, default=str))
@@ -65,7 +67,7 @@ def build_component(config: Mapping[str, Any] | str | None, kind: type[Component
 
 
 def _registered() -> dict[str, Any]:
-    """What is in MMAction2's table by now. Asking its registry would import all of its networks."""
+    """The classes registered so far. ``MODELS.get`` would import all of MMAction2's networks."""
     with suppress(ModuleNotFoundError):
         from mmaction.registry import MODELS
 
@@ -96,8 +98,8 @@ def decisive_settings(components: Mapping[str, Component]) -> dict[str, Any]:
     """The settings that decide what these components give, as JSON would hold them."""
 
     def essential(settings: dict[str, Any]) -> dict[str, Any]:
-        kept = {key: value for key, value in settings.items() if key not in _INCIDENTAL}
-        return {key: value for key, value in kept.items() if (key, value) not in _AS_BEFORE}
+        kept = {key: value for key, value in settings.items() if key not in _IGNORED_SETTINGS}
+        return {key: value for key, value in kept.items() if (key, value) not in _IMPLIED_SETTINGS}
 
     text = json.dumps(
         {key: component.settings for key, component in components.items()}, default=str
@@ -105,15 +107,8 @@ def decisive_settings(components: Mapping[str, Component]) -> dict[str, Any]:
     return json.loads(text, object_hook=essential)
 
 
-# A program that needs a Python environment of its own.
-
-_LOG_LINES = 15
-# A child that saw these would wait for ranks of its own.
-_RANK_VARIABLES = ('RANK', 'LOCAL_RANK', 'WORLD_SIZE', 'LOCAL_WORLD_SIZE')
-
-
 class ChildProgram:
-    """``script`` in the checkout ``repo``, run from its own folder by ``python``."""
+    """A program with its own environment: ``python`` runs ``script`` of the checkout ``repo``."""
 
     def __init__(self, name: str, repo: str, script: str, python: str) -> None:
         self._name, self._python = name, os.path.expanduser(python)
@@ -151,6 +146,6 @@ class ChildProgram:
         if status:
             tail = log.read_text('utf-8', 'replace').strip().splitlines()[-_LOG_LINES:]
             raise InputError(
-                f'{self._name} ended with status {status}. Mend its environment and run this '
-                'again; finished clips are kept. Its last words:\n  ' + '\n  '.join(tail)
+                f'{self._name} ended with status {status}. Fix its environment and run this '
+                'again; finished clips are kept. The end of its log:\n  ' + '\n  '.join(tail)
             )

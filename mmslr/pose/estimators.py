@@ -15,25 +15,20 @@ from mmslr.pose.model_files import mediapipe_files, model_folder
 from mmslr.pose.networks import Networks
 from mmslr.pose.tracker import LiveTracker, track_signer
 
-# What every landmark estimator offers.
-
 # From the next H×W×3 RGB picture and its time in seconds to the landmarks of that one frame.
 Follower = Callable[[np.ndarray, float], Landmarks]
 
 
 class PoseEstimator(Component, ABC):
-    """The evidence of the fit, the skeleton of a refiner and the output of `mmslr pose`."""
+    """Finds landmarks for the fit, for a refiner's skeleton and for ``mmslr pose``."""
 
     @abstractmethod
     def estimate(self, footage: Footage) -> Landmarks:
         """Follow the main signer through every frame."""
 
     def follow(self) -> Follower:
-        """What finds the signer in a live stream. By default it reads each picture on its own."""
+        """A tracker for a live stream. By default it reads each picture on its own."""
         return lambda picture, _: self.estimate(Footage(ArrayFrames(picture[None])))
-
-
-# The open estimator: the networks of MediaPipe, run by LiteRT.
 
 
 class LiteRTEstimator(PoseEstimator):

@@ -26,7 +26,7 @@ FIT_VERSION = 3
 
 # The made-up picture in which lifted points lie, and the shoulders' width in it.
 _SIDE, _SHOULDER_PIXELS = 1000, 300
-# Holistic's depth of the body is about twice too large. That of its hands is not.
+# MediaPipe Holistic's depth is about twice too large for the body, though not for the hands.
 _HOLISTIC_BODY_GAIN = 0.5
 
 
@@ -38,7 +38,7 @@ def find_keypoints(
     rate: float | None = None,
     depth: bool = False,
 ) -> Keypoints:
-    """A body in metres, or with no ``fit`` in pixels, for every frame of the footage.
+    """Keypoints for every frame of the footage: in metres with a ``fit``, and else in pixels.
 
     With ``depth``, those pixels come with the estimator's own z.
     """
@@ -63,7 +63,7 @@ def find_keypoints(
 
 
 def lift_keypoints(clip: Clip, saved: Keypoints) -> Keypoints:
-    """The body that fits a row's span of keypoints which have no z, or MediaPipe's guess."""
+    """Fit a 3D body to a row's stored keypoints, which have no z or only MediaPipe's rough one."""
     frames = saved.timeline.select(clip.start, clip.end)
     layout = Layout.parse(BODY_LAYOUT if saved.layout.dimensions == 3 else PIXEL_LAYOUT)
     points, _ = saved.read(frames, layout)
@@ -73,13 +73,13 @@ def lift_keypoints(clip: Clip, saved: Keypoints) -> Keypoints:
 
 
 def pixel_points(footage: Footage, landmarks: Landmarks) -> np.ndarray:
-    """In the pixels of the file's whole picture."""
+    """Landmarks in the pixels of the file's whole picture."""
     confidence = landmarks.confidence[..., None]
     return np.dstack([footage.in_file(landmarks.pixels) * (confidence > 0), confidence])
 
 
 def depth_points(landmarks: Landmarks) -> np.ndarray:
-    """In square pixels, with a z that is zero where the estimator gives none."""
+    """Landmarks in square pixels, with a z that is zero where the estimator gives none."""
     found = landmarks.confidence > 0
     points = np.dstack([landmarks.pixels, np.nan_to_num(landmarks.depth), landmarks.confidence])
     join_hands_to_arms(points, found)
@@ -87,7 +87,7 @@ def depth_points(landmarks: Landmarks) -> np.ndarray:
 
 
 def body_points(motion: Motion, landmarks: Landmarks) -> np.ndarray:
-    """In metres from the pelvis, in the camera's axes."""
+    """The fitted points in metres from the pelvis, in the camera's axes."""
     joints = motion.joints.copy()
     if motion.state is not None:
         # The rig's face is still, so each of its points moves across to where it was seen.

@@ -26,7 +26,7 @@ def _detect_people(detect: Detector, picture: np.ndarray, halves: bool) -> list[
     people: list[Person] = []
     for centre, side in squares:
         found = detect(picture, Region(centre, side, UPRIGHT))
-        people += [new for new in found if all(_apart(new, old) > 1 for old in people)]
+        people += [new for new in found if all(_face_distance(new, old) > 1 for old in people)]
     return people
 
 
@@ -35,7 +35,7 @@ class NotAlone(Exception):
 
 
 def frames_of_one_person(detect: Detector, footage: Footage) -> Iterator[np.ndarray]:
-    """Every picture, until one of those that a survey looks at shows that it is needed."""
+    """Yield every picture, but raise ``NotAlone`` at a probed frame with several people."""
     probes = _probes(footage)
     for frame, picture in enumerate(footage.frames()):
         if frame in probes and len(_detect_people(detect, picture, halves=True)) > 1:
@@ -75,11 +75,14 @@ class SignerFinder:
         everyone = [person for people in sightings for person in people]
         prominence = [_prominence(person, movement, np.array(footage.size)) for person in everyone]
         votes = [
-            np.dot([_apart(one, two) < 1.5 for two in everyone], prominence) for one in everyone
+            np.dot([_face_distance(one, two) < 1.5 for two in everyone], prominence)
+            for one in everyone
         ]
-        star = everyone[int(np.argmax(votes))]
-        ranked = [sorted(people, key=lambda person: _apart(person, star)) for people in groups]
-        return cls(detect, star, [person for people in ranked for person in people[1:]])
+        signer = everyone[int(np.argmax(votes))]
+        ranked = [
+            sorted(people, key=lambda person: _face_distance(person, signer)) for people in groups
+        ]
+        return cls(detect, signer, [person for people in ranked for person in people[1:]])
 
     def find_signer(self, picture: np.ndarray) -> Person | None:
         signer = self.signer
@@ -89,13 +92,16 @@ class SignerFinder:
         candidates = [
             person
             for person in people
-            if all(_apart(person, signer) <= _apart(person, other) for other in self.others)
+            if all(
+                _face_distance(person, signer) <= _face_distance(person, other)
+                for other in self.others
+            )
         ]
-        return min(candidates, key=lambda person: _apart(person, signer), default=None)
+        return min(candidates, key=lambda person: _face_distance(person, signer), default=None)
 
 
-def _apart(one: Person, two: Person) -> float:
-    """In face widths."""
+def _face_distance(one: Person, two: Person) -> float:
+    """The distance between two faces, in face widths."""
     return 2 * float(np.linalg.norm(one.face - two.face)) / (one.face_width + two.face_width)
 
 

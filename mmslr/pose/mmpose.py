@@ -24,72 +24,7 @@ from mmslr.pose.networks import UPRIGHT, Person, Region
 from mmslr.safety import InputError, require_extra
 from mmslr.safety.workers import own_gpu
 
-# Make mmpose 1.3.2 import beside numpy 2 and mmcv-lite, and keep its scope to itself.
-#
-# This can go when mmpose needs neither xtcocotools nor compiled operators to be imported.
-
 _INSTALL = 'pip install ".[mmpose]" && pip install --no-deps mmpose==1.3.2 mmdet==3.3.0'
-
-
-def import_mmpose_apis() -> ModuleType:
-    for package in ('mmpose', 'mmdet'):
-        if importlib.util.find_spec(package) is None:
-            raise InputError(f'This needs {package}. In the mmslr checkout, run: {_INSTALL}')
-    # It makes MMEngine load weights without running code.
-    load_plugin()
-    _supply_xtcocotools()
-    warnings.filterwarnings('ignore', '`torch.cuda.amp.autocast', FutureWarning, 'mmdet')
-    with warnings.catch_warnings():
-        warnings.simplefilter('ignore')
-        _supply_operators()
-        return require_extra('mmpose.apis', 'mmpose')
-
-
-@contextmanager
-def mmpose_scope() -> Iterator[None]:
-    """mmpose's API makes itself the default scope for good, unless it finds that it already is."""
-    from mmengine.registry import DefaultScope
-
-    with DefaultScope.overwrite_default_scope('mmpose'):
-        yield
-
-
-def _supply_xtcocotools() -> None:
-    """It is a fork of pycocotools, whose wheels were built for numpy 1."""
-    try:
-        importlib.import_module('xtcocotools.mask')
-    except (ImportError, ValueError):
-        for part in ('', '.coco', '.cocoeval', '.mask'):
-            sys.modules[f'xtcocotools{part}'] = require_extra(f'pycocotools{part}', 'mmpose')
-
-
-class _MissingOperators(ModuleType):
-    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
-        if name.startswith('__'):
-            raise AttributeError(name)
-
-        def missing(*_: object, **__: object) -> NoReturn:
-            raise InputError(
-                f'This model calls the compiled operator {name}, which mmcv-lite lacks. Install '
-                'the full mmcv 2.1, or choose another model.'
-            )
-
-        return missing
-
-
-def _supply_operators() -> None:
-    name = 'mmcv._ext'
-    if name not in sys.modules and importlib.util.find_spec(name) is None:
-        module = _MissingOperators(name)
-        module.__spec__ = importlib.machinery.ModuleSpec(name, None)
-        sys.modules[name] = module
-        # mmcv looks for this layer once, and MMAction2 may have made it look too early.
-        attention = importlib.import_module('mmcv.ops').MultiScaleDeformableAttention
-        bricks = importlib.import_module('mmcv.cnn.bricks.transformer')
-        vars(bricks).setdefault('MultiScaleDeformableAttention', attention)
-
-
-# The paper's estimator: DWPose, or any other whole-body top-down model of mmpose.
 
 DWPOSE_CONFIG = (
     'wholebody_2d_keypoint/rtmpose/ubody/rtmpose-l_8xb32-270e_coco-ubody-wholebody-384x288.py'
@@ -101,7 +36,9 @@ DWPOSE_CHECKPOINT = (
 
 
 class MMPoseEstimator(PoseEstimator):
-    """It needs no detector: each frame's box comes from the points of the frame before.
+    """A whole-body top-down model of mmpose, by default DWPose.
+
+    It needs no detector: each frame's box comes from the points of the frame before.
 
     Args:
         config: A file, or a path within the configs that mmpose ships.
@@ -124,10 +61,8 @@ class MMPoseEstimator(PoseEstimator):
         return [checkpoint_file(self._checkpoint, self._folder)]
 
     def estimate(self, footage: Footage) -> Landmarks:
-        finder, landmarks = (
-            SignerFinder.survey(self._people, footage),
-            Landmarks.empty(len(footage)),
-        )
+        finder = SignerFinder.survey(self._people, footage)
+        landmarks = Landmarks.empty(len(footage))
         box = None
         for frame, picture in enumerate(footage.frames()):
             if box is None:
@@ -207,3 +142,65 @@ def _box(region: Region, size: tuple[int, ...]) -> tuple[int, ...]:
     low = np.clip(region.centre - region.side / 2, 0, np.subtract(size, 1)).astype(int)
     high = np.clip(region.centre + region.side / 2, low + 1, size).astype(int)
     return (*low.tolist(), *(high - low).tolist())
+
+
+def import_mmpose_apis() -> ModuleType:
+    """Import mmpose 1.3.2 beside numpy 2 and mmcv-lite.
+
+    The workarounds can go when mmpose imports without xtcocotools and compiled operators.
+    """
+    for package in ('mmpose', 'mmdet'):
+        if importlib.util.find_spec(package) is None:
+            raise InputError(f'This needs {package}. In the mmslr checkout, run: {_INSTALL}')
+    # The plugin makes MMEngine load weights without running code.
+    load_plugin()
+    _supply_xtcocotools()
+    warnings.filterwarnings('ignore', '`torch.cuda.amp.autocast', FutureWarning, 'mmdet')
+    with warnings.catch_warnings():
+        warnings.simplefilter('ignore')
+        _supply_operators()
+        return require_extra('mmpose.apis', 'mmpose')
+
+
+@contextmanager
+def mmpose_scope() -> Iterator[None]:
+    """mmpose's API makes itself the default scope for good, unless it finds that it already is."""
+    from mmengine.registry import DefaultScope
+
+    with DefaultScope.overwrite_default_scope('mmpose'):
+        yield
+
+
+def _supply_xtcocotools() -> None:
+    """Use pycocotools in place of its fork xtcocotools, whose wheels were built for numpy 1."""
+    try:
+        importlib.import_module('xtcocotools.mask')
+    except (ImportError, ValueError):
+        for part in ('', '.coco', '.cocoeval', '.mask'):
+            sys.modules[f'xtcocotools{part}'] = require_extra(f'pycocotools{part}', 'mmpose')
+
+
+class _MissingOperators(ModuleType):
+    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
+        if name.startswith('__'):
+            raise AttributeError(name)
+
+        def missing(*_: object, **__: object) -> NoReturn:
+            raise InputError(
+                f'This model calls the compiled operator {name}, which mmcv-lite lacks. Install '
+                'the full mmcv 2.1, or choose another model.'
+            )
+
+        return missing
+
+
+def _supply_operators() -> None:
+    name = 'mmcv._ext'
+    if name not in sys.modules and importlib.util.find_spec(name) is None:
+        module = _MissingOperators(name)
+        module.__spec__ = importlib.machinery.ModuleSpec(name, None)
+        sys.modules[name] = module
+        # mmcv looks for this layer once, and MMAction2 may have made it look too early.
+        attention = importlib.import_module('mmcv.ops').MultiScaleDeformableAttention
+        bricks = importlib.import_module('mmcv.cnn.bricks.transformer')
+        vars(bricks).setdefault('MultiScaleDeformableAttention', attention)

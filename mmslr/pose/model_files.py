@@ -18,7 +18,7 @@ _PIP_DOWNLOAD = (
     'download', 'mediapipe==0.10.21', '--no-deps', '--only-binary=:all:',
     '--platform=manylinux_2_28_x86_64', '--python-version=3.11',
 )  # fmt: skip
-MEDIAPIPE_SHA256 = {
+_MEDIAPIPE_SHA256 = {
     'pose_detection': '9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c',
     'pose_landmark_full': 'e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f',
     'palm_detection_lite': 'e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18',
@@ -36,11 +36,11 @@ def model_folder(named: str | Path | None = None) -> Path:
 
 def mediapipe_files(folder: Path) -> dict[str, Path]:
     """MediaPipe's networks by name, from anywhere under ``folder`` or from Google's wheel."""
-    if not all(_find(folder, name) for name in MEDIAPIPE_SHA256):
+    if not all(_find(folder, name) for name in _MEDIAPIPE_SHA256):
         with tempfile.TemporaryDirectory() as scratch:
             wheel = next(folder.glob('mediapipe-0.10.21-*.whl'), None)
             _unpack(wheel or _download_wheel(Path(scratch), folder), folder)
-    return {name: path for name in MEDIAPIPE_SHA256 if (path := _find(folder, name))}
+    return {name: path for name in _MEDIAPIPE_SHA256 if (path := _find(folder, name))}
 
 
 def checkpoint_file(address: str, folder: Path) -> Path:
@@ -65,13 +65,13 @@ def _has_hash(path: Path, prefix: str) -> bool:
 
 def _find(folder: Path, name: str) -> Path | None:
     paths = folder.rglob(f'{name}.tflite')
-    return next((path for path in paths if _has_hash(path, MEDIAPIPE_SHA256[name])), None)
+    return next((path for path in paths if _has_hash(path, _MEDIAPIPE_SHA256[name])), None)
 
 
 def _download_wheel(scratch: Path, folder: Path) -> Path:
     tell(f'Fetching the MediaPipe networks (36 MB) into {folder}')
-    patience = ['--retries=1', f'--timeout={_TIMEOUT_SECONDS}']
-    command = [sys.executable, '-m', 'pip', *_PIP_DOWNLOAD, *patience, '--dest', str(scratch)]
+    limits = ['--retries=1', f'--timeout={_TIMEOUT_SECONDS}']
+    command = [sys.executable, '-m', 'pip', *_PIP_DOWNLOAD, *limits, '--dest', str(scratch)]
     result = subprocess.run(command, capture_output=True, text=True, errors='replace')
     wheel = next(scratch.glob('*.whl'), None)
     if wheel is None:
@@ -88,11 +88,11 @@ def _unpack(wheel: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(wheel) as archive:
             members = {Path(member).name: member for member in archive.namelist()}
-            networks = {name: archive.read(members[f'{name}.tflite']) for name in MEDIAPIPE_SHA256}
+            networks = {name: archive.read(members[f'{name}.tflite']) for name in _MEDIAPIPE_SHA256}
     except (zipfile.BadZipFile, KeyError) as error:
         raise InputError(f'{wheel} is damaged ({error}). Delete it and try again.') from error
     for name, content in networks.items():
         with atomic_path(folder / f'{name}.tflite') as partial:
             partial.write_bytes(content)
-            if not _has_hash(partial, MEDIAPIPE_SHA256[name]):
+            if not _has_hash(partial, _MEDIAPIPE_SHA256[name]):
                 raise InputError(f'{name} in {wheel} fails its SHA-256 check. Delete the wheel.')

@@ -10,9 +10,12 @@ import numpy as np
 from mmslr.decoding.probabilities import expit
 from mmslr.safety import require_extra
 
-# The parts of a picture that a network is shown.
-
 UPRIGHT = np.array([0.0, -1.0])
+
+# A detector's grids: cells a side, and anchors a cell.
+_PERSON_GRIDS = ((28, 2), (14, 2), (7, 6))
+_PALM_GRIDS = ((24, 2), (12, 6))
+_PALM_LOGIT, _MOST_PALMS = -1.0, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,29 +77,21 @@ class Person:
     region: Region
 
 
-# MediaPipe's networks on LiteRT, from a region of a picture to points in that picture.
-
-# A detector's grids: cells a side, and anchors a cell.
-_PERSON_GRIDS = ((28, 2), (14, 2), (7, 6))
-_PALM_GRIDS = ((24, 2), (12, 6))
-_PALM_LOGIT, _MOST_PALMS = -1.0, 3
-
-
 class _Network:
     def __init__(
-        self, model: bytes, darkest: float = 0.0, border: int = cv2.BORDER_REPLICATE
+        self, model: bytes, input_min: float = 0.0, border: int = cv2.BORDER_REPLICATE
     ) -> None:
         litert = require_extra('ai_edge_litert.interpreter', 'landmarks')
         self._interpreter = litert.Interpreter(model_content=model, num_threads=1)
         self._interpreter.allocate_tensors()
         (self._input,) = self._interpreter.get_input_details()
         self._outputs = [output['index'] for output in self._interpreter.get_output_details()]
-        self._darkest, self._border = np.float32(darkest), border
+        self._input_min, self._border = np.float32(input_min), border
         self.size = int(self._input['shape'][1])
 
     def __call__(self, picture: np.ndarray, region: Region) -> list[np.ndarray]:
         crop = region.crop(picture, self.size, self._border)
-        scaled = crop[None] * ((1 - self._darkest) / 255) + self._darkest
+        scaled = crop[None] * ((1 - self._input_min) / 255) + self._input_min
         self._interpreter.set_tensor(self._input['index'], scaled.astype(np.float32, copy=False))
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
@@ -170,7 +165,7 @@ class Networks:
         ]
 
     def palms(self, picture: np.ndarray, region: Region) -> list[Region]:
-        """Where hands may be, likeliest first. The hand network has the last word on each."""
+        """Where hands may be, likeliest first. The hand network confirms or rejects each."""
         regions = []
         for (centre, wrist, _, knuckle, *_), width in self._palms(picture, region, _PALM_LOGIT):
             up = Region.toward(wrist, knuckle, 1).up
@@ -187,7 +182,7 @@ class Networks:
         values = values.reshape(39, 5)
         _move_to_peaks(values[:, :2], heat, self._body.size)
         points = region.to_picture(values[:, :3], self._body.size)
-        # Its depth in pixels is about twice too large. That of its metric skeleton is not.
+        # The depth in pixels is about twice too large, so use the metric skeleton's, rescaled.
         metric = metric.reshape(39, 3)
         points[:, 2] = metric[:, 2] * _spread(points[:25, :2]) / _spread(metric[:25, :2])
         following = Region.toward(points[33, :2], points[34, :2], 1.25)
@@ -199,14 +194,14 @@ class Networks:
         return Region.toward(centre, 2 * centre - bottom, 1).raised(0.1)
 
     def hand(self, picture: np.ndarray, region: Region) -> tuple[np.ndarray, float, float]:
-        """21×3 points, the chance that they are a hand, and that it is a right one."""
+        """21×3 points, and the probabilities that they are a hand and that it is a right one."""
         values, presence, right, _ = self._hand(picture, region)
         points = region.to_picture(values.reshape(21, 3), self._hand.size)
         points[:, 2] /= 0.4  # the network's own scale of depth
         return points, float(presence[0]), float(right[0])
 
     def face(self, picture: np.ndarray, region: Region) -> tuple[np.ndarray, float]:
-        """468×3 points, and the chance that they are a face."""
+        """468×3 points, and the probability that they are a face."""
         values, logit = self._face(picture, region)
         points = region.to_picture(values.reshape(468, 3), self._face.size)
         return points, float(expit(logit.item()))

@@ -12,7 +12,7 @@ from mmslr.body.motion import RecoveredClip
 class Quality:
     """The share of the frames in which each part was found, and the median reprojection error.
 
-    That is of the hands' points where the hand was found, as a share of the picture's height.
+    The error is over the points of the hands that were found, as a share of the picture's height.
     The camera's angles are the fitted ones, in degrees.
     """
 
@@ -44,7 +44,7 @@ class QualityLimits:
     max_hand_error: float = 0.04
 
     def fault(self, quality: Quality) -> str:
-        """Why the fit is too poor, or nothing."""
+        """Why the fit is too poor, or an empty string if it is good enough."""
         hand, error = max(quality.left_hand, quality.right_hand), quality.hand_error or 0
         if quality.body < self.min_body:
             return (

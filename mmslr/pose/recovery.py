@@ -10,10 +10,10 @@ from mmslr.media.footage import Footage
 from mmslr.pose.components import Component
 from mmslr.structures import Clip
 
-# What every way of recovering the body offers.
-
 
 class BodyRecovery(Component, ABC):
+    """The base class of the components that recover a 3D body."""
+
     @abstractmethod
     def recover(self, clip: Clip, footage: Footage, landmarks: Landmarks, scratch: Path) -> Motion:
         """The folder ``scratch`` lasts for as long as the motion is used."""
@@ -23,11 +23,8 @@ class BodyRecovery(Component, ABC):
         return []
 
 
-# The open way: the shipped rig, fitted to the landmarks of the whole clip.
-
-
 class RigFit(BodyRecovery):
-    """Solves for the joints, one body shape, one lens and the camera's angles."""
+    """Fits the shipped rig to a whole clip: its joints, one shape, one lens and the view."""
 
     def recover(self, clip: Clip, footage: Footage, landmarks: Landmarks, scratch: Path) -> Motion:
         # Numba and SciPy take a second to load, which is spared where nothing is fitted.

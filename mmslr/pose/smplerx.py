@@ -1,4 +1,4 @@
-"""The paper's way: SMPLer-X, run here or beforehand."""
+"""CanonSLR's body recovery: SMPLer-X, run here or beforehand, and the meshes that it writes."""
 
 import json
 import math
@@ -29,11 +29,6 @@ from mmslr.safety.outputs import file_name
 from mmslr.structures import Clip
 from mmslr.structures.text import read_text
 
-# Which vertex of an SMPL-X mesh is hand, face or clothing.
-#
-# The SMPL-X model cannot be shipped, so the parts are found on the mesh itself: by distances along
-# its surface, which a pose hardly changes, from a few vertices whose numbers are published.
-
 VERTICES = 10_475
 # The vertex of each COCO-WholeBody point that lies on the skin.
 SKIN_POINTS = {
@@ -47,246 +42,11 @@ _HEELS, _MIDDLE_TIPS = (19, 22), (FINGERTIPS[2], FINGERTIPS[7])
 _HIPS, _HAND, _FOREARM, _ARM, _HEAD, _BAND = 0.45, 0.115, 0.26, 0.33, 0.2, 0.012
 _ON_HEAD = ('neck', 'face', 'brows', 'eyes', 'lips', 'hair')
 
-
-class SMPLXFigure:
-    """The shipped rig's regions and colours, carried over to V×3 vertices in any pose."""
-
-    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
-        self.faces, self._rig = faces, load_rig()
-        starts = [SKIN_POINTS[point] for point in (NOSE, *_HEELS, *_MIDDLE_TIPS)]
-        paths = _along_skin(vertices, faces, starts)
-        paths /= paths[0, starts[1:3]].mean()
-        from_nose, from_heel = paths[0], paths[1:3].min(0)
-        # The eyeballs are not joined to the skin, so no path reaches them.
-        loose = ~np.isfinite(from_nose)
-        from_nose[loose], from_heel[loose] = 0, 1
-        on_arms = paths[3:] < _ARM
-        down = from_nose / (from_nose + from_heel)
-        trunk = ~on_arms.any(0)
-
-        # Each vertex stands for one of the rig's, and each point is the mean of some vertices.
-        self._counterpart = np.where(
-            trunk & (down > _HIPS), self._any('trousers'), self._any('top')
-        )
-        self.hips = _mean_of(trunk & (np.abs(down - _HIPS) < _BAND))
-        self._points = {point: np.array([vertex]) for point, vertex in SKIN_POINTS.items()}
-        for arm, tip, wrist, hand in zip(on_arms, starts[3:], WRISTS, HANDS, strict=True):
-            before_tip = np.where(arm, from_nose[tip] - from_nose, np.inf)
-            self._counterpart[before_tip < _FOREARM] = self._any('forearms')
-            self._counterpart[before_tip < _HAND] = self._any('hands')
-            ring = np.argsort(np.abs(before_tip - _HAND))[:16]
-            self._points[wrist] = self._points[hand.start] = ring
-        self._match_head(vertices, np.flatnonzero(from_nose < _HEAD))
-
-    def region(self, *names: str) -> np.ndarray:
-        return self._rig.region(*names)[self._counterpart]
-
-    def paint(
-        self, skin: np.ndarray, hair: np.ndarray, top: np.ndarray, trousers: np.ndarray
-    ) -> np.ndarray:
-        return self._rig.paint(skin, hair, top, trousers)[self._counterpart]
-
-    def joints(self, vertices: np.ndarray) -> np.ndarray:
-        """The 133×3 COCO-WholeBody points of V×3 vertices, with NaN for those that are unknown."""
-        joints = np.full((POINTS, 3), np.nan, np.float32)
-        for point, members in self._points.items():
-            joints[point] = vertices[members].mean(0)
-        return joints
-
-    def _any(self, region: str) -> int:
-        return int(np.argmax(self._rig.regions == REGIONS.index(region)))
-
-    def _match_head(self, vertices: np.ndarray, head: np.ndarray) -> None:
-        """A head is rigid, so laying the rig's over it by nose, eyes and ears pairs the two."""
-        marks = self._rig.landmarks['wholebody133'].rest
-        ours, theirs = marks[:5], vertices[[SKIN_POINTS[point] for point in range(5)]]
-        centred = [points - points.mean(0) for points in (ours, theirs)]
-        scale = np.linalg.norm(centred[0]) / np.linalg.norm(centred[1])
-        turn = scipy.spatial.transform.Rotation.align_vectors(*centred)[0]
-        laid = scale * turn.apply(vertices[head] - theirs.mean(0)) + ours.mean(0)
-        nearest = scipy.spatial.KDTree(self._rig.mesh.rest).query(laid)[1]
-        on_head = self._rig.region(*_ON_HEAD)[nearest]
-        self._counterpart[head[on_head]] = nearest[on_head]
-        on_face = head[scipy.spatial.KDTree(laid).query(marks[FACE])[1]]
-        for point, vertex in enumerate(on_face, FACE.start):
-            self._points[point] = np.array([vertex])
-
-
-def _along_skin(vertices: np.ndarray, faces: np.ndarray, starts: list[int]) -> np.ndarray:
-    """The length of the shortest path by edges from each start to each vertex."""
-    ends = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0).T
-    lengths = np.linalg.norm(vertices[ends[0]] - vertices[ends[1]], axis=1) + 1e-9
-    graph = scipy.sparse.csr_matrix((lengths, tuple(ends)), (len(vertices),) * 2)
-    return scipy.sparse.csgraph.dijkstra(graph, directed=False, indices=starts)
-
-
-def _mean_of(chosen: np.ndarray) -> np.ndarray:
-    """The V weights that average these vertices."""
-    return (chosen / max(chosen.sum(), 1)).astype(np.float32)
-
-
-# Wavefront OBJ meshes.
-
 _FARTHEST = 1e6  # metres
-_REMEDY = 'Write the mesh again.'
-
-
-def read_vertices(path: Path) -> np.ndarray:
-    """V×3."""
-    vertices = []
-    for line, fields in _statements(path, b'v'):
-        try:
-            x, y, z = map(float, fields[:3])
-        except ValueError:
-            x = y = z = math.nan
-        if not abs(x) + abs(y) + abs(z) < _FARTHEST:
-            raise InputError(f'{path}, line {line}: a vertex needs three finite numbers. {_REMEDY}')
-        vertices.append((x, y, z))
-    if not vertices:
-        raise InputError(f'{path}: the file has no vertices. {_REMEDY}')
-    return np.array(vertices, np.float32)
-
-
-def read_faces(path: Path, vertices: int) -> np.ndarray:
-    """F×3 indices from 0, into this many ``vertices``. A polygon becomes a fan of triangles."""
-    faces = []
-    for line, fields in _statements(path, b'f'):
-        try:
-            corners = [int(field.partition(b'/')[0]) - 1 for field in fields]
-        except ValueError:
-            corners = []
-        if len(corners) < 3 or min(corners) < 0 or max(corners) >= vertices:
-            raise InputError(
-                f'{path}, line {line}: a face needs three vertex numbers from 1 to {vertices}. '
-                + _REMEDY
-            )
-        faces += [(corners[0], *corners[at : at + 2]) for at in range(1, len(corners) - 1)]
-    if not faces:
-        raise InputError(f'{path}: the file has no faces. {_REMEDY}')
-    return np.array(faces, np.int32)
-
-
-def _statements(path: Path, keyword: bytes) -> Iterator[tuple[int, list[bytes]]]:
-    try:
-        check_limit(path.stat().st_size, MAX_MESH_BYTES, 'bytes', path)
-        content = path.read_bytes().removeprefix(b'\xef\xbb\xbf')
-    except OSError as error:
-        raise InputError(f'{path}: cannot read the mesh ({error.strerror}).') from error
-    for number, line in enumerate(content.splitlines(), 1):
-        fields = line.partition(b'#')[0].split() if keyword in line else None
-        if fields and fields[0] == keyword:
-            yield number, fields[1:]
-
-
-# A folder that SMPLer-X wrote, as a motion.
+_OBJ_REMEDY = 'Write the mesh again.'
 
 _MESH_NAME = re.compile(r'(\d+)_\d+')
 _LONGEST_BLEND = 2  # frames. Across a longer gap a blend would invent a movement.
-
-
-class _Sighting(NamedTuple):
-    mesh: Path
-    camera: Camera
-    box: np.ndarray
-
-
-def read_motion(
-    folder: Path, landmarks: Landmarks, size: tuple[int, int], pelvis: np.ndarray | None = None
-) -> Motion:
-    """``pelvis`` holds the V weights that give that joint. By default they average the hips."""
-    with blaming_the_clip():
-        sightings = _follow_signer(folder, landmarks, size)
-        seen = sorted(sightings)
-        first = sightings[seen[0]].mesh
-        figure = SMPLXFigure(_read_mesh(first), read_faces(first, VERTICES))
-    weights = figure.hips if pelvis is None else pelvis
-
-    @lru_cache(maxsize=2)
-    def read(frame: int) -> Posed:
-        with blaming_the_clip():
-            vertices = _read_mesh(sightings[frame].mesh)
-        return Posed(vertices, weights @ vertices, sightings[frame].camera)
-
-    def posed(frames: np.ndarray) -> Iterator[Posed]:
-        for frame in frames:
-            before = seen[max(bisect_right(seen, frame) - 1, 0)]
-            after = seen[min(bisect_left(seen, frame), len(seen) - 1)]
-            share = (frame - before) / max(after - before, 1)
-            if before == after or after - before > _LONGEST_BLEND + 1:
-                yield read(after if share > 0.5 else before)
-                continue
-            # Each frame has a camera of its own, so only the pelvis is common ground.
-            one, two = read(before), read(after)
-            moved = two.vertices - two.pelvis + one.pelvis
-            yield one._replace(vertices=one.vertices + np.float32(share) * (moved - one.vertices))
-
-    joints, pixels = [], []
-    for body in posed(np.arange(len(landmarks))):
-        points = figure.joints(body.vertices)
-        joints.append(points - body.pelvis)
-        pixels.append(body.camera.project(points))
-    found = np.isin(np.arange(len(landmarks)), seen)
-    return Motion(figure, posed, np.stack(joints), np.stack(pixels), found)
-
-
-def _follow_signer(
-    folder: Path, landmarks: Landmarks, size: tuple[int, int]
-) -> dict[int, _Sighting]:
-    """By frame from 0: the person around the signer's shoulders, or else the largest one."""
-    people = defaultdict(list)
-    for mesh in sorted(folder.glob('mesh/*.obj')):
-        if match := _MESH_NAME.fullmatch(mesh.stem):
-            if not 1 <= int(match[1]) <= len(landmarks):
-                raise InputError(
-                    f'{mesh}: the clip has frames 1 to {len(landmarks)}. Run SMPLer-X on exactly '
-                    'the frames of the clip.'
-                )
-            people[int(match[1]) - 1].append(_read_sighting(mesh, size))
-    chosen, body_found = {}, landmarks.body_found
-    for frame, candidates in people.items():
-        scores = np.array([person.box[2:].prod() for person in candidates])
-        if body_found[frame]:
-            neck = landmarks.pixels[frame, SHOULDERS].mean(0)
-            boxes = np.array([person.box for person in candidates])
-            scores = 0.5 - np.abs((neck[0] - boxes[:, 0]) / boxes[:, 2] - 0.5)
-        if scores.max() > 0:
-            chosen[frame] = candidates[scores.argmax()]
-    if not chosen:
-        raise InputError(
-            f'{folder}: SMPLer-X left no mesh of the signer, such as mesh/00001_0.obj. It needs '
-            '--save_mesh, and a person at least 150 pixels tall.'
-        )
-    return chosen
-
-
-def _read_sighting(mesh: Path, size: tuple[int, int]) -> _Sighting:
-    path = mesh.parents[1] / 'meta' / f'{mesh.stem}.json'
-    text = read_text(path)
-    try:
-        meta = json.loads(text)
-        (focal, _), (x, y), box = (np.array(meta[k], float) for k in ('focal', 'princpt', 'bbox'))
-        if box.shape != (4,) or not np.isfinite([focal, x, y, *box]).all():
-            raise ValueError('a figure is missing or not finite')
-        if min(focal, *box[2:]) <= 0:
-            raise ValueError('a size is not positive')
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f'{path}: no usable focal, princpt and bbox ({error}). Run SMPLer-X again.'
-        ) from error
-    return _Sighting(mesh, Camera(*size, float(focal), (float(x), float(y))), box)
-
-
-def _read_mesh(path: Path) -> np.ndarray:
-    vertices = read_vertices(path)
-    if len(vertices) != VERTICES:
-        raise InputError(
-            f'{path}: it has {len(vertices):,} vertices, and SMPL-X has {VERTICES:,}. It may be '
-            'cut off. Run SMPLer-X again.'
-        )
-    return vertices
-
-
-# The paper's way: SMPLer-X, run here or beforehand.
 
 
 class SMPLerX(BodyRecovery):
@@ -322,7 +82,7 @@ class SMPLerX(BodyRecovery):
         for number, picture in enumerate(footage.frames(), 1):
             with atomic_path(frames / f'{number:06d}.jpg') as partial:
                 Image.fromarray(picture).save(partial, quality=95)
-        # It copies its code to a new folder of this name at every start.
+        # SMPLer-X copies its code to a new folder of this name at every start.
         arguments = [
             '--num_gpus', 1, '--exp_name', scratch / 'experiment', *self._options,
             '--agora_benchmark', 'agora_model', '--img_path', frames,
@@ -375,3 +135,238 @@ def _pelvis_weights(smplx_model: str | None) -> np.ndarray | None:
             f'{smplx_model}: not an SMPL-X model ({error}). Name SMPLX_NEUTRAL.npz, or leave '
             'smplx_model out.'
         ) from error
+
+
+class _Detection(NamedTuple):
+    mesh: Path
+    camera: Camera
+    box: np.ndarray
+
+
+def read_motion(
+    folder: Path, landmarks: Landmarks, size: tuple[int, int], pelvis: np.ndarray | None = None
+) -> Motion:
+    """The motion in a folder that SMPLer-X wrote.
+
+    ``pelvis`` holds the V weights that give that joint. By default they average the hips.
+    """
+    with blaming_the_clip():
+        detections = _follow_signer(folder, landmarks, size)
+        seen = sorted(detections)
+        first = detections[seen[0]].mesh
+        figure = SMPLXFigure(_read_mesh(first), read_faces(first, VERTICES))
+    weights = figure.hips if pelvis is None else pelvis
+
+    @lru_cache(maxsize=2)
+    def read(frame: int) -> Posed:
+        with blaming_the_clip():
+            vertices = _read_mesh(detections[frame].mesh)
+        return Posed(vertices, weights @ vertices, detections[frame].camera)
+
+    def posed(frames: np.ndarray) -> Iterator[Posed]:
+        for frame in frames:
+            before = seen[max(bisect_right(seen, frame) - 1, 0)]
+            after = seen[min(bisect_left(seen, frame), len(seen) - 1)]
+            share = (frame - before) / max(after - before, 1)
+            if before == after or after - before > _LONGEST_BLEND + 1:
+                yield read(after if share > 0.5 else before)
+                continue
+            # Each frame has a camera of its own, so the meshes are aligned at the pelvis.
+            one, two = read(before), read(after)
+            moved = two.vertices - two.pelvis + one.pelvis
+            yield one._replace(vertices=one.vertices + np.float32(share) * (moved - one.vertices))
+
+    joints, pixels = [], []
+    for body in posed(np.arange(len(landmarks))):
+        points = figure.joints(body.vertices)
+        joints.append(points - body.pelvis)
+        pixels.append(body.camera.project(points))
+    found = np.isin(np.arange(len(landmarks)), seen)
+    return Motion(figure, posed, np.stack(joints), np.stack(pixels), found)
+
+
+def _follow_signer(
+    folder: Path, landmarks: Landmarks, size: tuple[int, int]
+) -> dict[int, _Detection]:
+    """By frame from 0: the person around the signer's shoulders, or else the largest one."""
+    people = defaultdict(list)
+    for mesh in sorted(folder.glob('mesh/*.obj')):
+        if match := _MESH_NAME.fullmatch(mesh.stem):
+            if not 1 <= int(match[1]) <= len(landmarks):
+                raise InputError(
+                    f'{mesh}: the clip has frames 1 to {len(landmarks)}. Run SMPLer-X on exactly '
+                    'the frames of the clip.'
+                )
+            people[int(match[1]) - 1].append(_read_detection(mesh, size))
+    chosen, body_found = {}, landmarks.body_found
+    for frame, candidates in people.items():
+        scores = np.array([person.box[2:].prod() for person in candidates])
+        if body_found[frame]:
+            neck = landmarks.pixels[frame, SHOULDERS].mean(0)
+            boxes = np.array([person.box for person in candidates])
+            scores = 0.5 - np.abs((neck[0] - boxes[:, 0]) / boxes[:, 2] - 0.5)
+        if scores.max() > 0:
+            chosen[frame] = candidates[scores.argmax()]
+    if not chosen:
+        raise InputError(
+            f'{folder}: SMPLer-X left no mesh of the signer, such as mesh/00001_0.obj. It needs '
+            '--save_mesh, and a person at least 150 pixels tall.'
+        )
+    return chosen
+
+
+def _read_detection(mesh: Path, size: tuple[int, int]) -> _Detection:
+    path = mesh.parents[1] / 'meta' / f'{mesh.stem}.json'
+    text = read_text(path)
+    try:
+        meta = json.loads(text)
+        (focal, _), (x, y), box = (np.array(meta[k], float) for k in ('focal', 'princpt', 'bbox'))
+        if box.shape != (4,) or not np.isfinite([focal, x, y, *box]).all():
+            raise ValueError('a figure is missing or not finite')
+        if min(focal, *box[2:]) <= 0:
+            raise ValueError('a size is not positive')
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f'{path}: no usable focal, princpt and bbox ({error}). Run SMPLer-X again.'
+        ) from error
+    return _Detection(mesh, Camera(*size, float(focal), (float(x), float(y))), box)
+
+
+def _read_mesh(path: Path) -> np.ndarray:
+    vertices = read_vertices(path)
+    if len(vertices) != VERTICES:
+        raise InputError(
+            f'{path}: it has {len(vertices):,} vertices, and SMPL-X has {VERTICES:,}. It may be '
+            'cut off. Run SMPLer-X again.'
+        )
+    return vertices
+
+
+class SMPLXFigure:
+    """The shipped rig's regions and colours, carried over to an SMPL-X mesh in any pose.
+
+    The SMPL-X model cannot be shipped, so the parts are found on the mesh itself: by distances
+    along its surface, which a pose hardly changes, from a few vertices whose numbers are published.
+    """
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        self.faces, self._rig = faces, load_rig()
+        starts = [SKIN_POINTS[point] for point in (NOSE, *_HEELS, *_MIDDLE_TIPS)]
+        paths = _along_skin(vertices, faces, starts)
+        paths /= paths[0, starts[1:3]].mean()
+        from_nose, from_heel = paths[0], paths[1:3].min(0)
+        # The eyeballs are not joined to the skin, so no path reaches them.
+        loose = ~np.isfinite(from_nose)
+        from_nose[loose], from_heel[loose] = 0, 1
+        on_arms = paths[3:] < _ARM
+        down = from_nose / (from_nose + from_heel)
+        trunk = ~on_arms.any(0)
+
+        # Each vertex stands for one of the rig's, and each point is the mean of some vertices.
+        self._counterpart = np.where(
+            trunk & (down > _HIPS), self._vertex_in('trousers'), self._vertex_in('top')
+        )
+        self.hips = _mean_of(trunk & (np.abs(down - _HIPS) < _BAND))
+        self._points = {point: np.array([vertex]) for point, vertex in SKIN_POINTS.items()}
+        for arm, tip, wrist, hand in zip(on_arms, starts[3:], WRISTS, HANDS, strict=True):
+            before_tip = np.where(arm, from_nose[tip] - from_nose, np.inf)
+            self._counterpart[before_tip < _FOREARM] = self._vertex_in('forearms')
+            self._counterpart[before_tip < _HAND] = self._vertex_in('hands')
+            ring = np.argsort(np.abs(before_tip - _HAND))[:16]
+            self._points[wrist] = self._points[hand.start] = ring
+        self._match_head(vertices, np.flatnonzero(from_nose < _HEAD))
+
+    def region(self, *names: str) -> np.ndarray:
+        return self._rig.region(*names)[self._counterpart]
+
+    def paint(
+        self, skin: np.ndarray, hair: np.ndarray, top: np.ndarray, trousers: np.ndarray
+    ) -> np.ndarray:
+        return self._rig.paint(skin, hair, top, trousers)[self._counterpart]
+
+    def joints(self, vertices: np.ndarray) -> np.ndarray:
+        """The 133×3 COCO-WholeBody points of V×3 vertices, with NaN for those that are unknown."""
+        joints = np.full((POINTS, 3), np.nan, np.float32)
+        for point, members in self._points.items():
+            joints[point] = vertices[members].mean(0)
+        return joints
+
+    def _vertex_in(self, region: str) -> int:
+        return int(np.argmax(self._rig.regions == REGIONS.index(region)))
+
+    def _match_head(self, vertices: np.ndarray, head: np.ndarray) -> None:
+        """A head is rigid, so laying the rig's over it by nose, eyes and ears pairs the two."""
+        marks = self._rig.landmarks['wholebody133'].rest
+        ours, theirs = marks[:5], vertices[[SKIN_POINTS[point] for point in range(5)]]
+        centred = [points - points.mean(0) for points in (ours, theirs)]
+        scale = np.linalg.norm(centred[0]) / np.linalg.norm(centred[1])
+        turn = scipy.spatial.transform.Rotation.align_vectors(*centred)[0]
+        laid = scale * turn.apply(vertices[head] - theirs.mean(0)) + ours.mean(0)
+        nearest = scipy.spatial.KDTree(self._rig.mesh.rest).query(laid)[1]
+        on_head = self._rig.region(*_ON_HEAD)[nearest]
+        self._counterpart[head[on_head]] = nearest[on_head]
+        on_face = head[scipy.spatial.KDTree(laid).query(marks[FACE])[1]]
+        for point, vertex in enumerate(on_face, FACE.start):
+            self._points[point] = np.array([vertex])
+
+
+def _along_skin(vertices: np.ndarray, faces: np.ndarray, starts: list[int]) -> np.ndarray:
+    """The length of the shortest path by edges from each start to each vertex."""
+    ends = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0).T
+    lengths = np.linalg.norm(vertices[ends[0]] - vertices[ends[1]], axis=1) + 1e-9
+    graph = scipy.sparse.csr_matrix((lengths, tuple(ends)), (len(vertices),) * 2)
+    return scipy.sparse.csgraph.dijkstra(graph, directed=False, indices=starts)
+
+
+def _mean_of(chosen: np.ndarray) -> np.ndarray:
+    """The V weights that average these vertices."""
+    return (chosen / max(chosen.sum(), 1)).astype(np.float32)
+
+
+def read_vertices(path: Path) -> np.ndarray:
+    """The V×3 vertices of a Wavefront OBJ file."""
+    vertices = []
+    for line, fields in _statements(path, b'v'):
+        try:
+            x, y, z = map(float, fields[:3])
+        except ValueError:
+            x = y = z = math.nan
+        if not abs(x) + abs(y) + abs(z) < _FARTHEST:
+            raise InputError(
+                f'{path}, line {line}: a vertex needs three finite numbers. {_OBJ_REMEDY}'
+            )
+        vertices.append((x, y, z))
+    if not vertices:
+        raise InputError(f'{path}: the file has no vertices. {_OBJ_REMEDY}')
+    return np.array(vertices, np.float32)
+
+
+def read_faces(path: Path, vertices: int) -> np.ndarray:
+    """F×3 indices from 0, into this many ``vertices``. A polygon becomes a fan of triangles."""
+    faces = []
+    for line, fields in _statements(path, b'f'):
+        try:
+            corners = [int(field.partition(b'/')[0]) - 1 for field in fields]
+        except ValueError:
+            corners = []
+        if len(corners) < 3 or min(corners) < 0 or max(corners) >= vertices:
+            raise InputError(
+                f'{path}, line {line}: a face needs three vertex numbers from 1 to {vertices}. '
+                + _OBJ_REMEDY
+            )
+        faces += [(corners[0], *corners[at : at + 2]) for at in range(1, len(corners) - 1)]
+    if not faces:
+        raise InputError(f'{path}: the file has no faces. {_OBJ_REMEDY}')
+    return np.array(faces, np.int32)
+
+
+def _statements(path: Path, keyword: bytes) -> Iterator[tuple[int, list[bytes]]]:
+    try:
+        check_limit(path.stat().st_size, MAX_MESH_BYTES, 'bytes', path)
+        content = path.read_bytes().removeprefix(b'\xef\xbb\xbf')
+    except OSError as error:
+        raise InputError(f'{path}: cannot read the mesh ({error.strerror}).') from error
+    for number, line in enumerate(content.splitlines(), 1):
+        fields = line.partition(b'#')[0].split() if keyword in line else None
+        if fields and fields[0] == keyword:
+            yield number, fields[1:]

@@ -11,34 +11,10 @@ from mmslr.media.footage import Footage
 from mmslr.pose.main_signer import NotAlone, SignerFinder, frames_of_one_person
 from mmslr.pose.networks import UPRIGHT, Networks, Region
 
-# MediaPipe's depths, less the errors that they make on every signer.
-#
-# Each figure was chosen against known depths: films of the rig, and a triangulated person.
-
+# These corrections were chosen against known depths: films of the rig, and a triangulated person.
 _SHOULDER_GAIN, _HAND_GAIN = 1.2, 1.25
 # An elbow is too far forward by this share of the upper arm, and a wrist by that of the forearm.
 _ELBOW_FORWARD, _WRIST_FORWARD = 0.14, 0.05
-
-
-def without_depth_bias(landmarks: Landmarks) -> Landmarks:
-    depth = landmarks.depth.copy()
-    points = np.dstack([landmarks.pixels, depth])
-
-    def length(ends: list[int], starts: list[int]) -> np.ndarray:
-        return np.linalg.norm(points[:, ends] - points[:, starts], axis=-1)
-
-    shoulder_shift = depth[:, SHOULDERS] - depth[:, SHOULDERS].mean(1, keepdims=True)
-    shoulder_shift *= _SHOULDER_GAIN - 1
-    elbow_shift = shoulder_shift + _ELBOW_FORWARD * length(ELBOWS, SHOULDERS)
-    depth[:, SHOULDERS] += shoulder_shift
-    depth[:, ELBOWS] += elbow_shift
-    depth[:, WRISTS] += elbow_shift + _WRIST_FORWARD * length(WRISTS, ELBOWS)
-    for hand in HANDS:
-        depth[:, hand] *= _HAND_GAIN
-    return replace(landmarks, depth=depth)
-
-
-# Following one signer's body, hands and face from frame to frame.
 
 # MediaPipe's 33 body points in COCO-WholeBody's order. Its one toe a foot is used twice.
 _BODY_POINTS = [0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, 31, 29, 32, 32, 30]
@@ -48,6 +24,17 @@ _STILL_FACE_RATE = 3
 _FORGOTTEN_AFTER = 3.0  # seconds with no picture, after which the signer may be anywhere
 # In shoulder widths below the shoulders. A hand that is lost further down is not worth a search.
 _REST_LINE = 0.9
+
+
+def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
+    detect = networks.people
+    try:
+        # Most clips show one person. They need no survey, which would decode them twice.
+        tracker = _Tracker(networks, SignerFinder(detect, None, []))
+        return _track(tracker, footage, frames_of_one_person(detect, footage), face)
+    except NotAlone:
+        tracker = _Tracker(networks, SignerFinder.survey(detect, footage))
+        return _track(tracker, footage, footage.frames(), face)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +48,6 @@ class _Hand:
         flat = self.points[:, :2]
         up = np.average(flat[[5, 9, 13]], axis=0, weights=[1, 2, 1]) - flat[0]
         return Region.enclosing(flat[_PALM], up, 2).raised(0.05)
-
-
-def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
-    detect = networks.people
-    try:
-        # Most clips show one person. They need no survey, which would decode them twice.
-        tracker = _Tracker(networks, SignerFinder(detect, None, []))
-        return _track(tracker, footage, frames_of_one_person(detect, footage), face)
-    except NotAlone:
-        tracker = _Tracker(networks, SignerFinder.survey(detect, footage))
-        return _track(tracker, footage, footage.frames(), face)
 
 
 def _track(
@@ -117,7 +93,7 @@ class LiveTracker:
 
 
 def _finished(landmarks: Landmarks) -> Landmarks:
-    """A hand's own network knows best where its wrist is."""
+    """Take each wrist from the hand network, which is more exact, and correct the depths."""
     for wrist, part in zip(WRISTS, HANDS, strict=True):
         found = landmarks.found(part)
         landmarks.pixels[found, wrist] = landmarks.pixels[found, part.start]
@@ -151,14 +127,14 @@ class _Tracker:
                 self.hands = [None, None]
             elif read_body:
                 self._find_hands_alone(picture)
-            self._drop_double()
+            self._drop_duplicate_hand()
             return read_body
         if read_body:
             for side in range(2):
                 hand = self.hands[side]
                 if hand is None or self._from_wrist(hand, side) > 0.6:
                     self.hands[side] = self._find_hand(picture, side)
-        self._drop_double()
+        self._drop_duplicate_hand()
         if read_face:
             self._read_face(picture)
         return read_body
@@ -205,7 +181,7 @@ class _Tracker:
         )
 
     def _read_hand(self, picture: np.ndarray, region: Region, side: int | None) -> _Hand | None:
-        """With no ``side``, it is the one that the hand looks like."""
+        """With no ``side``, the network's handedness decides it."""
         points, presence, right = self._networks.hand(picture, region)
         if presence < 0.5:
             return None
@@ -268,7 +244,7 @@ class _Tracker:
         gap = float(np.linalg.norm(hand.points[0, :2] - self.body[15 + side, :2]))
         return gap / max(0.6 * hand.region.side, 0.6 * self._shoulder_width)
 
-    def _drop_double(self) -> None:
+    def _drop_duplicate_hand(self) -> None:
         """Where the hands meet, both trackers can settle on one of them."""
         left, right = self.hands
         if left and right:
@@ -300,8 +276,27 @@ class _Tracker:
         return face if presence >= 0.5 else None
 
 
+def without_depth_bias(landmarks: Landmarks) -> Landmarks:
+    """Correct the errors of depth that MediaPipe makes on every signer."""
+    depth = landmarks.depth.copy()
+    points = np.dstack([landmarks.pixels, depth])
+
+    def length(ends: list[int], starts: list[int]) -> np.ndarray:
+        return np.linalg.norm(points[:, ends] - points[:, starts], axis=-1)
+
+    shoulder_shift = depth[:, SHOULDERS] - depth[:, SHOULDERS].mean(1, keepdims=True)
+    shoulder_shift *= _SHOULDER_GAIN - 1
+    elbow_shift = shoulder_shift + _ELBOW_FORWARD * length(ELBOWS, SHOULDERS)
+    depth[:, SHOULDERS] += shoulder_shift
+    depth[:, ELBOWS] += elbow_shift
+    depth[:, WRISTS] += elbow_shift + _WRIST_FORWARD * length(WRISTS, ELBOWS)
+    for hand in HANDS:
+        depth[:, hand] *= _HAND_GAIN
+    return replace(landmarks, depth=depth)
+
+
 def _interpolate(landmarks: Landmarks, part: slice, read: np.ndarray) -> None:
-    """Move a part evenly between the frames in which it was read."""
+    """Interpolate a part linearly between the frames in which it was read."""
     known, between = np.flatnonzero(read), np.flatnonzero(~read)
     after = np.searchsorted(known, between)
     first, last = known[after - 1], known[after]

@@ -17,7 +17,6 @@ _WARP_RADIUS = 0.025  # metres
 # The inner lips are left out. Pinning them to the rig's closed mouth would shut the signer's.
 _ANCHORS = FACE.start + np.r_[0:17:2, 27, 30, 31, 33, 35, 36, 39, 42, 45]
 
-
 _FACE_REACH = 0.11  # metres from the nose. The ears lie beyond, and often catch the background.
 # Of the face's 68 points: the brows and the eyes, then the nose and the mouth with the cheeks.
 _FEATURES = np.r_[18:26, 36:48, 27:36, 48:60]
@@ -62,17 +61,19 @@ def cut_face(landmarks: Landmarks, frame: int, picture: np.ndarray) -> FaceCrop 
 
 
 def _trust(landmarks: Landmarks, frame: int) -> float:
-    """A face that is half out of the picture is placed too roughly to lend its pixels."""
+    """A face that is half out of the picture is located too roughly to use as a texture."""
     return float(np.clip(5 * np.mean(landmarks.confidence[frame, FACE] >= FOUND) - 3.5, 0, 1))
 
 
 class FaceTexture:
+    """Projects each frame's face crop onto the mesh, except where a hand covers it."""
+
     def __init__(self, motion: Motion, landmarks: Landmarks) -> None:
         self._motion, self._landmarks = motion, landmarks
         figure = motion.figure
         rim = face_rim(motion)
         front = face_vertices(motion)
-        # The faces that touch a vertex with some weight, and no others, need be worked on.
+        # The triangles that touch a vertex with some weight, and no others, need be worked on.
         face = np.zeros_like(front)
         face[figure.faces[(front & (rim < 1))[figure.faces].any(1)]] = True
         self._face = np.flatnonzero(face)
@@ -85,8 +86,8 @@ class FaceTexture:
         face = posed._replace(vertices=posed.vertices[self._face])
         if cut is None or not self._motion.found[frame] or face.vertices[:, 2].min() < 0.05:
             return None
-        pixels_a_metre = posed.camera.focal / float(face.vertices[:, 2].mean())
-        pixels = self._aligned(frame, posed.camera.project(face.vertices), pixels_a_metre)
+        pixels_per_metre = posed.camera.focal / float(face.vertices[:, 2].mean())
+        pixels = self._aligned(frame, posed.camera.project(face.vertices), pixels_per_metre)
         crop = cv2.imdecode(np.frombuffer(cut.jpeg, np.uint8), cv2.IMREAD_COLOR)
         assert crop is not None
         low, high = cut.corners[:2], cut.corners[2:]
@@ -94,11 +95,13 @@ class FaceTexture:
 
         weight = np.clip((facing(face, self._triangles) - 0.2) / 0.3, 0, 1) * self._interior
         from_edge = np.minimum(pixels - low, high - pixels).min(1)
-        weight *= _trust(self._landmarks, frame) * np.clip(from_edge / pixels_a_metre / 0.01, 0, 1)
-        weight *= _within_outline(pixels, self._landmarks.pixels[frame, FACE], pixels_a_metre)
+        weight *= _trust(self._landmarks, frame) * np.clip(
+            from_edge / pixels_per_metre / 0.01, 0, 1
+        )
+        weight *= _within_outline(pixels, self._landmarks.pixels[frame, FACE], pixels_per_metre)
         arms = posed.vertices[self._arms]
         arms = arms[(arms[:, 2] > 0.05) & (arms[:, 2] < face.vertices[:, 2].max())]
-        margin = _HAND_MARGIN * pixels_a_metre / float((high - low).mean())
+        margin = _HAND_MARGIN * pixels_per_metre / float((high - low).mean())
         weight *= _uncovered(within, (posed.camera.project(arms) - low) / (high - low), margin)
 
         all_pixels = np.zeros((len(posed.vertices), 2), np.float32)
@@ -106,12 +109,12 @@ class FaceTexture:
         all_pixels[self._face], all_weights[self._face] = within * crop.shape[1::-1], weight
         return Projection(np.ascontiguousarray(crop[..., ::-1]), all_pixels, all_weights)
 
-    def _aligned(self, frame: int, pixels: np.ndarray, pixels_a_metre: float) -> np.ndarray:
+    def _aligned(self, frame: int, pixels: np.ndarray, pixels_per_metre: float) -> np.ndarray:
         """Warp N×2 pixels so that the signer's eyes, nose and jaw land on the mesh's."""
         fitted = self._motion.pixels[frame, _ANCHORS]
         usable = (self._landmarks.confidence[frame, _ANCHORS] >= FOUND) & np.isfinite(fitted[:, 0])
         fitted = fitted[usable]
-        radius = _WARP_RADIUS * pixels_a_metre
+        radius = _WARP_RADIUS * pixels_per_metre
 
         def kernel(points: np.ndarray) -> np.ndarray:
             return 1 / (1 + cdist(points, fitted, 'sqeuclidean') / radius**2)
@@ -122,12 +125,12 @@ class FaceTexture:
         )
 
 
-def _within_outline(pixels: np.ndarray, marks: np.ndarray, pixels_a_metre: float) -> np.ndarray:
+def _within_outline(pixels: np.ndarray, marks: np.ndarray, pixels_per_metre: float) -> np.ndarray:
     """1 for each of N×2 pixels well inside the face's 68 ``marks``, and 0 at its sides."""
     across = marks[16] - marks[0]
     across = across / (np.linalg.norm(across) + 1e-6)
     edges, positions = marks @ across, pixels @ across
-    inside = np.minimum(positions - edges.min(), edges.max() - positions) / pixels_a_metre
+    inside = np.minimum(positions - edges.min(), edges.max() - positions) / pixels_per_metre
     return np.clip((inside - _HAIR_MARGIN) / _HAIR_MARGIN, 0, 1)
 
 

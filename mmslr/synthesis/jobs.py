@@ -19,12 +19,15 @@ from mmslr.safety.workers import Shard, run_jobs
 from mmslr.structures import Clip
 from mmslr.synthesis.pipeline import Pipeline
 
-# The record of a finished clip, which holds only while its inputs and settings do.
+Result = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """``inputs`` are files or folders of files. ``settings`` is anything that JSON can hold."""
+    """The record of a finished clip, valid only while its inputs and settings are unchanged.
+
+    ``inputs`` are files or folders of files. ``settings`` is anything that JSON can hold.
+    """
 
     path: Path
     inputs: Sequence[Path]
@@ -68,13 +71,8 @@ class Receipt:
 
 
 def picture_settings(clip: Clip) -> list[Any]:
-    """What a row says of its pictures. Receipts from before ``pixel_aspect`` still hold."""
+    """A row's picture settings. An unset ``pixel_aspect`` is omitted, as in older receipts."""
     return [clip.box, clip.fps] + [clip.pixel_aspect] * bool(clip.pixel_aspect)
-
-
-# Running only the jobs that are not finished.
-
-Result = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -101,11 +99,11 @@ class Job(ABC):
         """Write what the ``earlier`` result lacks."""
 
     def remark(self, result: Result) -> str:
-        """What the user should hear of this result."""
+        """A message for the user about this result, or an empty string."""
         return result.get('error', '')
 
     def replacing(self, names: Iterable[str]) -> AbstractContextManager[None]:
-        """Around the writing of these files: keep any that someone changed, unless told not to."""
+        """A context for writing these files. Without ``overwrite``, a user's edits are kept."""
         return replacing(*(self.folder / name for name in names if not self.overwrite))
 
     def is_intact(self, result: Result | None, name: str) -> bool:
@@ -113,7 +111,7 @@ class Job(ABC):
         return os.path.isfile(path) and path.stat().st_size == sizes.get(name)
 
     def result(self) -> Result | None:
-        """That of an earlier run, if it still holds and its files are there."""
+        """The result of an earlier run, if it is still valid and its files are there."""
         result = self.receipt.read()
         if result is None or 'error' in result:
             return result
@@ -146,7 +144,9 @@ def finish_jobs(
     pending = [job for job in own if 'files' not in (job.result() or {})]
     stale = [job.clip for job in pending if job.receipt.path.is_file() and not job.receipt.read()]
     if stale:
-        report(f'Making {len(stale)} again, as the source or the settings changed: {_some(stale)}.')
+        report(
+            f'Making {len(stale)} again, as the source or the settings changed: {_list_ids(stale)}.'
+        )
     for component in components.values() if pending else ():
         component.fetch_model_files()
     for remark in tracked(run_jobs(pending, workers), 'Clips', len(own), len(own) - len(pending)):
@@ -156,7 +156,7 @@ def finish_jobs(
     if len(results) == len(jobs):
         return results
     if changed := [job.clip for job in own if job.result() is None]:
-        raise InputError(f'Files changed during the run: {_some(changed)}. Run this again.')
+        raise InputError(f'Files changed during the run: {_list_ids(changed)}. Run this again.')
     report(
         f'Shard {shard.index}/{shard.count} is done, and {len(jobs) - len(results)} clips of the '
         'others are not. The last to finish writes the manifest.'
@@ -179,15 +179,15 @@ def refuse_gaps(failed: Sequence[tuple[Clip, str]], manifest: Path) -> None:
         clip, cause = failed[0]
         raise InputError(
             f'{clip.where}: {cause}\n{manifest} is written, but has nothing new for '
-            f'{_some(clip for clip, _ in failed)}. Mend that and run this again; finished clips '
+            f'{_list_ids(clip for clip, _ in failed)}. Fix that and run this again; finished clips '
             'are kept.'
         )
 
 
 def report(message: str) -> None:
-    """Each shard tells of its own clips."""
+    """Print on every rank, since each shard has clips of its own."""
     tell(message, every_rank=True)
 
 
-def _some(clips: Iterable[Clip]) -> str:
+def _list_ids(clips: Iterable[Clip]) -> str:
     return some((f'"{clip.id}"' for clip in clips), 3)

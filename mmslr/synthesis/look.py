@@ -12,8 +12,6 @@ from mmslr.media.footage import Footage
 from mmslr.synthesis.face_texture import cut_face, face_rim, face_vertices, facing
 from mmslr.synthesis.renderer import Renderer, light
 
-# The signer's skin, hair and clothes as a colour for each vertex.
-
 _DEFAULTS = {
     'skin': (205, 160, 130), 'hair': (60, 42, 30), 'top': (50, 75, 120), 'trousers': (45, 45, 55),
 }  # fmt: skip
@@ -23,6 +21,30 @@ _SAMPLED_HEIGHT = 320  # pixels, at which a vertex averages about its own patch 
 _SKIN_LIKE, _CLOTH_LIKE_SKIN, _CLOTH_CONTRAST = 8.0, 10.0, 27.0
 _HAIR_ON_FACE = 12.0  # from skin, beyond which a patch of the face has caught hair or the room
 _PATTERN = 0.6  # the share of a shirt's markings that is kept, as much of them is light and shade
+
+_ROOM_SIDE = 256  # pixels on the shorter side, at most
+_OUTLINE_MARGIN = 0.09  # metres by which hair, clothes and blur may stand out from the mesh
+_BLURS = (0, 0.6, 0.8, 1.0, 1.3, 1.6)  # pixels of the room's picture
+
+
+def observe_look(recovered: RecoveredClip) -> Look:
+    footage, landmarks, motion = recovered
+    scale = min(_ROOM_SIDE / min(footage.size), 1)
+    width, height = (max(round(side * scale), 1) for side in footage.size)
+    colours, frames = signer_colours(motion, footage), np.array(list(footage.samples))
+    pictures, drawings, covered = [], [], []
+    for frame, posed in zip(frames, motion.posed(frames), strict=True):
+        picture = cv2.resize(footage.samples[frame], (width, height), interpolation=cv2.INTER_AREA)
+        renderer = Renderer(motion.figure.faces, posed.camera.scaled(width, height))
+        pictures.append(picture)
+        drawings.append(renderer.render(posed.vertices, colours, picture))
+        distance = cv2.distanceTransform((renderer.depth() == 0).view(np.uint8), cv2.DIST_L2, 3)
+        covered.append(distance * posed.pelvis[2] / renderer.camera.focal < _OUTLINE_MARGIN)
+    middle = len(frames) // 2
+    blur = _matching_blur(drawings[middle], pictures[middle], covered[middle])
+    room = _empty_room(np.array(pictures), np.array(covered))
+    faces = [cut_face(landmarks, frame, picture) for frame, picture in enumerate(footage.frames())]
+    return Look(colours, room, blur, zlib.crc32(pictures[middle].tobytes()), faces)
 
 
 def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
@@ -46,12 +68,12 @@ def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
 
     top, trousers = cloth('top'), cloth('trousers')
     # The figure must read as clothed whatever the signer wears, so cloth never looks like skin.
-    clothes = _unlike(top, skin), _unlike(trousers, skin)
+    clothes = _distinct_from_skin(top, skin), _distinct_from_skin(trousers, skin)
     # The top of the head catches highlights and the room, so the darker samples are the surer.
-    locks = figure.region('hair') & known & ~bare
-    if locks.any():
-        locks &= seen.sum(1) <= np.percentile(seen[locks].sum(1), 30)
-    hair = typical('hair', locks)
+    hair_samples = figure.region('hair') & known & ~bare
+    if hair_samples.any():
+        hair_samples &= seen.sum(1) <= np.percentile(seen[hair_samples].sum(1), 30)
+    hair = typical('hair', hair_samples)
     colours = figure.paint(skin, hair, *clothes).copy()
 
     forearms = figure.region('forearms')
@@ -65,7 +87,7 @@ def signer_colours(motion: Motion, footage: Footage) -> np.ndarray:
     stray[stray] = _distance(seen[stray], skin, lightness=0.5) > _HAIR_ON_FACE
     colours[face & ~stray] = seen[face & ~stray]
     pattern = np.where((known & ~bare)[:, None], seen - top, 0)
-    colours[shirt] += _PATTERN * _blurred(figure.faces, shirt, pattern)
+    colours[shirt] += _PATTERN * _smoothed_over_mesh(figure.faces, shirt, pattern)
     return np.clip(colours, 0, 255)
 
 
@@ -112,10 +134,10 @@ def _distance(colours: np.ndarray, other: np.ndarray, lightness: float = 0.25) -
     return np.linalg.norm((_lab(colours) - _lab(other)) * [lightness, 1, 1], axis=-1)
 
 
-def _unlike(cloth: np.ndarray, skin: np.ndarray) -> np.ndarray:
+def _distinct_from_skin(cloth: np.ndarray, skin: np.ndarray) -> np.ndarray:
     """The cloth's own colour, unless that could be taken for skin.
 
-    Then its difference from skin is deepened, and where that fails, it is dyed.
+    Then it is moved further from the skin's colour, or failing that, replaced by the default.
     """
     if _distance(cloth, skin, lightness=0.5) > _CLOTH_LIKE_SKIN:
         return cloth
@@ -126,7 +148,7 @@ def _unlike(cloth: np.ndarray, skin: np.ndarray) -> np.ndarray:
     return options[np.r_[_distance(options[:-1], skin) >= _CLOTH_CONTRAST, True].argmax()]
 
 
-def _blurred(faces: np.ndarray, part: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _smoothed_over_mesh(faces: np.ndarray, part: np.ndarray, values: np.ndarray) -> np.ndarray:
     """A part's share of V×3 values, averaged over nearby vertices, where stripes would alias."""
     starts, ends = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
     edges = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(len(part),) * 2)
@@ -135,33 +157,6 @@ def _blurred(faces: np.ndarray, part: np.ndarray, values: np.ndarray) -> np.ndar
     for _ in range(2):
         values = edges @ values / neighbours
     return values
-
-
-# The signer's colours and face, the empty room and the sharpness, as a source shows them.
-
-_ROOM_SIDE = 256  # pixels on the shorter side, at most
-_OUTLINE_MARGIN = 0.09  # metres by which hair, clothes and blur may stand out from the mesh
-_BLURS = (0, 0.6, 0.8, 1.0, 1.3, 1.6)  # pixels of the room's picture
-
-
-def observe_look(recovered: RecoveredClip) -> Look:
-    footage, landmarks, motion = recovered
-    scale = min(_ROOM_SIDE / min(footage.size), 1)
-    width, height = (max(round(side * scale), 1) for side in footage.size)
-    colours, frames = signer_colours(motion, footage), np.array(list(footage.samples))
-    pictures, drawings, covered = [], [], []
-    for frame, posed in zip(frames, motion.posed(frames), strict=True):
-        picture = cv2.resize(footage.samples[frame], (width, height), interpolation=cv2.INTER_AREA)
-        renderer = Renderer(motion.figure.faces, posed.camera.scaled(width, height))
-        pictures.append(picture)
-        drawings.append(renderer.render(posed.vertices, colours, picture))
-        distance = cv2.distanceTransform((renderer.depth() == 0).view(np.uint8), cv2.DIST_L2, 3)
-        covered.append(distance * posed.pelvis[2] / renderer.camera.focal < _OUTLINE_MARGIN)
-    middle = len(frames) // 2
-    blur = _matching_blur(drawings[middle], pictures[middle], covered[middle])
-    room = _empty_room(np.array(pictures), np.array(covered))
-    faces = [cut_face(landmarks, frame, picture) for frame, picture in enumerate(footage.frames())]
-    return Look(colours, room, blur, zlib.crc32(pictures[middle].tobytes()), faces)
 
 
 def blurred(picture: np.ndarray, blur: float) -> np.ndarray:
@@ -177,16 +172,16 @@ def _empty_room(pictures: np.ndarray, covered: np.ndarray) -> np.ndarray:
     median = np.take_along_axis(np.sort(hidden_last, axis=0), middle, axis=0)[0]
     if not counts.any():
         return np.full(median.shape, np.median(pictures[:, 0], axis=(0, 1)), np.uint8)
-    return _filled(median.astype(np.float32), (counts > 0).astype(np.float32)).astype(np.uint8)
+    return _inpainted(median.astype(np.float32), (counts > 0).astype(np.float32)).astype(np.uint8)
 
 
-def _filled(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
+def _inpainted(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Where H×W ``known`` is 0, the picture is continued smoothly from around."""
     if known.all():
         return picture
     weight = cv2.pyrDown(known)
     coarse = cv2.pyrDown(picture * known[..., None]) / np.maximum(weight, 1e-12)[..., None]
-    coarse = _filled(coarse, (weight > 0).astype(np.float32))
+    coarse = _inpainted(coarse, (weight > 0).astype(np.float32))
     smooth = cv2.pyrUp(coarse, dstsize=known.shape[::-1])
     return np.where(known[..., None] > 0, picture, smooth)
 

@@ -13,8 +13,6 @@ from mmslr.structures import View
 from mmslr.synthesis.look import blurred
 from mmslr.synthesis.renderer import Projection, Renderer, encode_depth
 
-# The source's own camera, walked round the signer.
-
 # Beyond this many metres a lens is a model's convention, as SMPLer-X's is, and no real camera's.
 _FURTHEST, _USUAL_DISTANCE = 8.0, 2.5
 # Degrees. Within them a camera counts as frontal, since signers turn and nod by as much.
@@ -24,6 +22,9 @@ _WAIST = 0.12  # metres above the pelvis. A hand below it is at rest.
 # How far one camera differs from the next: in the logarithm of its distance and of its lens, and
 # in metres for its aim.
 _DISTANCE_SPREAD, _LENS_SPREAD, _AIM_SPREAD = 0.06, 0.25, np.array([0.025, 0.015, 0])
+
+_ROOM_SHIFT = 0.15  # of the picture's width
+_DEPTH_REACH = 1.0  # metres before and behind the signing space
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +46,9 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
-    """In the axes of the source's ``camera``: the T×3 ``pelvis``, and the ``pivot`` to go round.
+    """Moves the source's camera around the signer.
 
+    The T×3 ``pelvis`` and the ``pivot`` of the orbit are in the axes of the source's ``camera``.
     ``facing`` turns a frontal body as the source shows it. ``subject`` (T×N×3, from the pelvis)
     should stay in view, and is NaN for a hand at rest.
     """
@@ -60,7 +62,7 @@ class Orbit:
     @classmethod
     def of(cls, motion: Motion, fps: float) -> 'Orbit':
         camera, pelvis = _steady_camera(motion, fps)
-        facing = view_rotation(source_view(motion))
+        facing = view_rotation(_source_view(motion))
         down, forward = facing[:, 1], -facing[:, 2]
         nose, hands = motion.joints[:, [NOSE]], motion.joints[:, np.r_[HANDS]].copy()
         hands[~(hands @ down < -_WAIST)] = np.nan
@@ -98,7 +100,7 @@ class Orbit:
         return np.r_[(before_start - past_end) * placed.distance / placed.camera.focal, 0]
 
 
-def source_view(motion: Motion) -> View:
+def _source_view(motion: Motion) -> View:
     """Where the source's camera stands, with a small angle taken as none."""
     view = motion.camera_view
     return View(
@@ -108,14 +110,14 @@ def source_view(motion: Motion) -> View:
 
 
 def _extent(camera: Camera, points: np.ndarray) -> np.ndarray:
-    """The lowest and the highest pixel of T×N×3 points, less a few strays."""
+    """The lowest and the highest pixel of T×N×3 points, ignoring a few outliers."""
     return np.nanpercentile(camera.project(points).reshape(-1, 2), [0.5, 99.5], axis=0)
 
 
 def _steady_camera(motion: Motion, fps: float) -> tuple[Camera, np.ndarray]:
     """One camera for the clip, and the T×3 pelvis that puts the head where the source shows it.
 
-    The distance is smoothed. It is the least sure figure, and from the side it would show as sway.
+    The distance is smoothed. It is the noisiest value, and from the side it would show as sway.
     """
     frames, nose = np.arange(len(motion.joints)), motion.joints[:, NOSE]
     sampled = frames[:: max(round(fps / 2), 1)]
@@ -124,19 +126,13 @@ def _steady_camera(motion: Motion, fps: float) -> tuple[Camera, np.ndarray]:
         cameras.append(posed.camera)
         depths.append(posed.pelvis[2] + nose[frame, 2] / 2)
     focals = np.array([camera.focal for camera in cameras])
-    metres_a_pixel = gaussian_filter1d(depths / focals, 1.5, mode='nearest')
+    metres_per_pixel = gaussian_filter1d(depths / focals, 1.5, mode='nearest')
     focal = float(np.median(focals))
-    if focal * np.median(metres_a_pixel) > _FURTHEST:
-        focal = _USUAL_DISTANCE / float(np.median(metres_a_pixel))
+    if focal * np.median(metres_per_pixel) > _FURTHEST:
+        focal = _USUAL_DISTANCE / float(np.median(metres_per_pixel))
     camera = Camera(cameras[0].width, cameras[0].height, focal)
-    chest_depth = focal * np.interp(frames, sampled, metres_a_pixel)
+    chest_depth = focal * np.interp(frames, sampled, metres_per_pixel)
     return camera, camera.unproject(motion.pixels[:, NOSE], chest_depth + nose[:, 2] / 2) - nose
-
-
-# Pictures of a recovered body that look like their source, filmed from elsewhere.
-
-_ROOM_SHIFT = 0.15  # of the picture's width
-_DEPTH_REACH = 1.0  # metres before and behind the signing space
 
 
 class NewView:
@@ -172,6 +168,6 @@ class NewView:
         return blurred(picture, self._blur)
 
     def depth_picture(self) -> np.ndarray:
-        """That of the last picture: mid-grey at the signing space, and white a metre nearer."""
+        """The last picture's depth: mid-grey at the signing space, and white a metre nearer."""
         middle = self._placement.distance
         return encode_depth(self._renderer.depth(), middle - _DEPTH_REACH, middle + _DEPTH_REACH)

@@ -1,4 +1,4 @@
-"""The components of a config, and one clip's way through them (CanonSLR, figure 2)."""
+"""Builds the components of a synthesis config, and runs them on a clip (CanonSLR, figure 2)."""
 
 import json
 import tempfile
@@ -53,17 +53,17 @@ class Pipeline:
             ) from error
 
     def __reduce__(self) -> tuple[Callable[[str], 'Pipeline'], tuple[str]]:
-        """A worker builds its own, once, and so keeps its networks from clip to clip."""
+        """Pickle only the config. A worker builds the pipeline once, and reuses its networks."""
         return _shared_pipeline, (json.dumps(self._config, default=str),)
 
     @property
     def motion_components(self) -> dict[str, Component]:
-        """Those on which the fitted motion depends."""
+        """The components on which the fitted motion depends."""
         return {'estimator': self.estimator, 'recover': self.recover}
 
     @property
     def picture_components(self) -> dict[str, Component]:
-        """Those on which the pictures of a view depend."""
+        """The components on which the pictures of a view depend."""
         refine = {'refine': self.refine} if self.refine else {}
         return {**self.motion_components, 'render': self.render, **refine}
 

@@ -19,9 +19,9 @@ def frontal_clips(clips: Sequence[Clip]) -> list[Clip]:
 
 
 def draw_sample(clips: Sequence[Clip], sample: Mapping[str, int] | str, seed: int) -> list[Clip]:
-    """So many of each split, or ``all``, in the corpus's order.
+    """The given number of clips from each split, or ``all``, in the corpus's order.
 
-    A clip's turn comes from a hash of the seed and its id. So the sample is the same with any
+    A clip's rank comes from a hash of the seed and its id. So the sample is the same with any
     order of rows and any library's random numbers, and a larger one contains a smaller.
     """
     if str(sample).strip().lower() == 'all':
@@ -47,7 +47,7 @@ def _counts(sample: Mapping[str, int] | str) -> Mapping[str, int]:
 
 
 def listed_clips(clips: Sequence[Clip], path: Path, encoding: str | None = None) -> list[Clip]:
-    """Those whose ids a text file lists, one a line."""
+    """The clips whose ids a text file lists, one a line."""
     known = {clip.id for clip in clips}
     chosen = set(read_ids(path, known, 'a frontal video in the manifest', encoding))
     return [clip for clip in clips if clip.id in chosen]

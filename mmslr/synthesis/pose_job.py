@@ -90,7 +90,7 @@ class PoseJob(Job):
 
 
 def _signing_box(footage: Footage, landmarks: Landmarks) -> list[int] | None:
-    """In the pixels of the file's whole picture."""
+    """The signer's box, in the pixels of the file's whole picture."""
     if (box := landmarks.signing_box(footage.size)) is None:
         return None
     corners = footage.in_file(np.array([box[:2], np.add(box[:2], box[2:])]))

@@ -18,17 +18,6 @@ from mmslr.pose.components import ChildProgram, Component, build_component
 from mmslr.pose.estimators import PoseEstimator
 from mmslr.safety import InputError, atomic_path
 
-# What every refiner offers.
-
-
-class Refiner(Component, ABC):
-    @abstractmethod
-    def refine(self, rendered: Footage, take: RecoveredClip, scratch: Path) -> Iterator[np.ndarray]:
-        """Yield a picture of the same size for each frame of ``rendered``. ``scratch`` is empty."""
-
-
-# A skeleton in OpenPose's colours, which is how a video generator is told a pose.
-
 _SHORT_SIDE = 2160  # the widths below are pixels at this size
 _NECK = POINTS
 # OpenPose's 18 points among ours, and its limbs among those. Point and limb i share hue i.
@@ -40,79 +29,8 @@ _LIMBS = (
 _BONES = [(0 if tip % 4 == 1 else tip - 1, tip) for tip in range(1, 21)]
 _LIMB_DIMMING = 0.6
 
-
-def draw_pose(pixels: np.ndarray, confidence: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """An RGB picture of this width and height, from 133×2 ``pixels`` within it."""
-    scale = _SHORT_SIDE / min(size)
-    canvas = np.zeros((round(size[1] * scale), round(size[0] * scale), 3), np.uint8)
-    points = np.vstack([pixels, pixels[SHOULDERS].mean(0)]) * scale
-    sure = np.r_[confidence, confidence[SHOULDERS].min()]
-
-    def at(point: int) -> list[int]:
-        return points[point].astype(int).tolist()
-
-    def dot(point: int, colour: np.ndarray, radius: int) -> None:
-        if sure[point] >= FOUND:
-            cv2.circle(canvas, at(point), radius, (colour * sure[point]).tolist(), cv2.FILLED)
-
-    for index, limb in enumerate(_LIMBS):
-        ends = [_BODY[end] for end in limb]
-        if sure[ends].min() >= FOUND:
-            x, y = points[ends[0]] - points[ends[1]]
-            centre, half = points[ends].mean(0).astype(int).tolist(), int(np.hypot(x, y) / 2)
-            outline = cv2.ellipse2Poly(
-                centre, (half, 4), int(np.degrees(np.arctan2(y, x))), 0, 360, 1
-            )
-            colour = _hue(index / len(_BODY)) * sure[ends].prod() * _LIMB_DIMMING
-            cv2.fillConvexPoly(canvas, np.asarray(outline), colour.tolist())
-    for index, point in enumerate(_BODY):
-        dot(point, _hue(index / len(_BODY)), 4)
-    for hand in HANDS:
-        for index, bone in enumerate(_BONES):
-            ends = [hand.start + end for end in bone]
-            if sure[ends].min() >= FOUND:
-                colour = _hue(index / len(_BONES)) * sure[ends].prod()
-                cv2.line(canvas, at(ends[0]), at(ends[1]), colour.tolist(), 2)
-        for point in np.r_[hand]:
-            dot(point, np.array([0, 0, 255]), 4)
-    for point in np.r_[FACE]:
-        dot(point, np.array([255, 255, 255]), 3)
-    return cv2.resize(canvas, size)
-
-
-def _hue(turn: float) -> np.ndarray:
-    return 255 * np.array(colorsys.hsv_to_rgb(turn, 1, 1))
-
-
-# The real footage, framed like the rendered views.
-
-
-class Portrait:
-    """Crops pictures of the size ``source`` to the signer, and fits them into ``size``."""
-
-    def __init__(
-        self, landmarks: Landmarks, source: tuple[int, int], size: tuple[int, int]
-    ) -> None:
-        box = np.array(landmarks.signing_box(source) or (0, 0, *source))
-        self._size, scale = np.array(size), min(size / box[2:])
-        extent = np.minimum(np.rint(self._size / scale), source).astype(int)
-        self._low = np.clip(box[:2] + (box[2:] - extent) // 2, 0, source - extent)
-        self._high = self._low + extent
-        self._fitted = np.clip(np.rint(extent * scale), 1, size).astype(int)
-
-    def __call__(self, picture: np.ndarray) -> np.ndarray:
-        crop = picture[self._low[1] : self._high[1], self._low[0] : self._high[0]]
-        method = cv2.INTER_AREA if len(crop) > self._fitted[1] else cv2.INTER_CUBIC
-        fitted = cv2.resize(crop, self._fitted.tolist(), interpolation=method)
-        spare = self._size - self._fitted
-        (left, top), (right, bottom) = spare // 2, spare - spare // 2
-        return np.pad(fitted, ((top, bottom), (left, right), (0, 0)))
-
-
-# The paper's refiner: a skeleton of the rendered view drives a picture of the real signer.
-
 _SIZES = ((512, 512), (576, 1024))
-_TILE = 16  # frames. It fails on fewer.
+_TILE = 16  # frames. StableAnimator fails on fewer.
 # Its README has put the base model in each of these places.
 _BASE_MODELS = ('SVD/stable-video-diffusion-img2vid-xt', 'stable-video-diffusion-img2vid-xt', 'SVD')
 _WEIGHTS = {
@@ -122,15 +40,27 @@ _WEIGHTS = {
 }
 
 
+class Refiner(Component, ABC):
+    """The base class of the components that make a rendered view lifelike."""
+
+    @abstractmethod
+    def refine(
+        self, rendered: Footage, recovered: RecoveredClip, scratch: Path
+    ) -> Iterator[np.ndarray]:
+        """Yield a picture of the same size for each frame of ``rendered``. ``scratch`` is empty."""
+
+
 class StableAnimator(Refiner):
-    """Runs StableAnimator as a child process.
+    """Runs StableAnimator, the paper's refiner, as a child process.
+
+    A skeleton of the rendered view animates a picture of the real signer.
 
     Args:
         repo: Its checkout.
         estimator: The config of the ``PoseEstimator`` that gives the skeleton.
         python: The interpreter of its own environment.
         checkpoints: The folder of its weights, from ``repo``.
-        guidance_scale, steps: Those of its diffusion.
+        guidance_scale, steps: The settings of its diffusion sampler.
     """
 
     def __init__(
@@ -161,7 +91,9 @@ class StableAnimator(Refiner):
                 )
         return fetched
 
-    def refine(self, rendered: Footage, take: RecoveredClip, scratch: Path) -> Iterator[np.ndarray]:
+    def refine(
+        self, rendered: Footage, recovered: RecoveredClip, scratch: Path
+    ) -> Iterator[np.ndarray]:
         size = min(
             _SIZES, key=lambda known: abs(np.log(np.divide(*known) / np.divide(*rendered.size)))
         )
@@ -171,7 +103,7 @@ class StableAnimator(Refiner):
         for number, frame in enumerate(np.minimum(np.arange(count), len(skeleton) - 1)):
             picture = draw_pose(pixels[frame], skeleton.confidence[frame], size)
             _save(scratch / 'poses' / f'frame_{number}.png', picture)
-        _save(scratch / 'reference.png', _reference(take, size))
+        _save(scratch / 'reference.png', _reference(recovered, size))
         self._program.run(self._arguments(scratch, size), scratch / 'stable_animator.log')
 
         folder = scratch / 'output' / 'animated_images'
@@ -193,11 +125,11 @@ class StableAnimator(Refiner):
         ]  # fmt: skip
 
 
-def _reference(take: RecoveredClip, size: tuple[int, int]) -> np.ndarray:
+def _reference(recovered: RecoveredClip, size: tuple[int, int]) -> np.ndarray:
     """The signer in the sampled frame where the face is clearest."""
-    frame = max(take.footage.samples, key=lambda at: _clear_face(take.landmarks[at : at + 1]))
-    portrait = Portrait(take.landmarks[frame : frame + 1], take.footage.size, size)
-    return portrait(take.footage.samples[frame])
+    samples, landmarks = recovered.footage.samples, recovered.landmarks
+    frame = max(samples, key=lambda at: _clear_face(landmarks[at : at + 1]))
+    return _portrait(samples[frame], landmarks[frame : frame + 1], size)
 
 
 def _clear_face(frame: Landmarks) -> tuple[float, float]:
@@ -208,6 +140,70 @@ def _clear_face(frame: Landmarks) -> tuple[float, float]:
     return round(float(frame.confidence[0, FACE].mean()), 1), float(min(gaps, default=np.inf))
 
 
+def _portrait(picture: np.ndarray, landmarks: Landmarks, size: tuple[int, int]) -> np.ndarray:
+    """Crop a picture to the signer, and fit it into ``size`` with black borders."""
+    source = picture.shape[1], picture.shape[0]
+    box = np.array(landmarks.signing_box(source) or (0, 0, *source))
+    scale = min(size / box[2:])
+    extent = np.minimum(np.rint(np.array(size) / scale), source).astype(int)
+    low = np.clip(box[:2] + (box[2:] - extent) // 2, 0, source - extent)
+    high = low + extent
+    crop = picture[low[1] : high[1], low[0] : high[0]]
+
+    fitted_size = np.clip(np.rint(extent * scale), 1, size).astype(int)
+    method = cv2.INTER_AREA if len(crop) > fitted_size[1] else cv2.INTER_CUBIC
+    fitted = cv2.resize(crop, fitted_size.tolist(), interpolation=method)
+    spare = size - fitted_size
+    (left, top), (right, bottom) = spare // 2, spare - spare // 2
+    return np.pad(fitted, ((top, bottom), (left, right), (0, 0)))
+
+
 def _save(path: Path, picture: np.ndarray) -> None:
     with atomic_path(path) as partial:
         Image.fromarray(picture).save(partial, compress_level=1)
+
+
+def draw_pose(pixels: np.ndarray, confidence: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """A skeleton in OpenPose's colours, which is how a video generator is given a pose.
+
+    The RGB picture has the width and height ``size``, and the 133×2 ``pixels`` lie within it.
+    """
+    scale = _SHORT_SIDE / min(size)
+    canvas = np.zeros((round(size[1] * scale), round(size[0] * scale), 3), np.uint8)
+    points = np.vstack([pixels, pixels[SHOULDERS].mean(0)]) * scale
+    scores = np.r_[confidence, confidence[SHOULDERS].min()]
+
+    def at(point: int) -> list[int]:
+        return points[point].astype(int).tolist()
+
+    def dot(point: int, colour: np.ndarray, radius: int) -> None:
+        if scores[point] >= FOUND:
+            cv2.circle(canvas, at(point), radius, (colour * scores[point]).tolist(), cv2.FILLED)
+
+    for index, limb in enumerate(_LIMBS):
+        ends = [_BODY[end] for end in limb]
+        if scores[ends].min() >= FOUND:
+            x, y = points[ends[0]] - points[ends[1]]
+            centre, half = points[ends].mean(0).astype(int).tolist(), int(np.hypot(x, y) / 2)
+            outline = cv2.ellipse2Poly(
+                centre, (half, 4), int(np.degrees(np.arctan2(y, x))), 0, 360, 1
+            )
+            colour = _hue(index / len(_BODY)) * scores[ends].prod() * _LIMB_DIMMING
+            cv2.fillConvexPoly(canvas, np.asarray(outline), colour.tolist())
+    for index, point in enumerate(_BODY):
+        dot(point, _hue(index / len(_BODY)), 4)
+    for hand in HANDS:
+        for index, bone in enumerate(_BONES):
+            ends = [hand.start + end for end in bone]
+            if scores[ends].min() >= FOUND:
+                colour = _hue(index / len(_BONES)) * scores[ends].prod()
+                cv2.line(canvas, at(ends[0]), at(ends[1]), colour.tolist(), 2)
+        for point in np.r_[hand]:
+            dot(point, np.array([0, 0, 255]), 4)
+    for point in np.r_[FACE]:
+        dot(point, np.array([255, 255, 255]), 3)
+    return cv2.resize(canvas, size)
+
+
+def _hue(turn: float) -> np.ndarray:
+    return 255 * np.array(colorsys.hsv_to_rgb(turn, 1, 1))

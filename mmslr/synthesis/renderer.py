@@ -1,4 +1,8 @@
-"""Pictures of any triangle mesh, with no OpenGL. The axes are x right, y down and z away."""
+"""Pictures of any triangle mesh, with no OpenGL. The axes are x right, y down and z away.
+
+The lighting is chosen to make a handshape legible: each finger has a dark rim, and the hand casts
+a shadow.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,63 +15,12 @@ from mmslr.body.camera import Camera
 from mmslr.body.rig import vertex_normals
 from mmslr.synthesis.rasteriser import nearest_samples, rasterise, to_screen
 
-# Light that makes a handshape legible: dark rims on each finger, and shadow behind the hand.
-
 # A lamp above the camera and to its left, so that every view is lit alike.
 _LAMP = (-0.33, -0.48, -0.81)
 _AMBIENT, _DIFFUSE, _FACING = 0.36, 0.42, 0.34
 # A surface is in shadow where another, this many metres nearer, lies within reach of it.
 _SHADOW_REACH, _SHADOW_GAP, _SHADOW_DARKNESS = 0.007, 0.012, 0.35
 _MAX_REACH = 16  # pixels
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def light(normals: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """V×3 colours under the lamp."""
-    lit = np.empty(colours.shape, np.float32)
-    for vertex in range(len(lit)):
-        x, y, z = normals[vertex, 0], normals[vertex, 1], normals[vertex, 2]
-        lamp = x * _LAMP[0] + y * _LAMP[1] + z * _LAMP[2]
-        brightness = _AMBIENT + _DIFFUSE * max(lamp, 0) + _FACING * max(-z, 0)
-        for channel in range(3):
-            lit[vertex, channel] = min(colours[vertex, channel] * brightness, 255)
-    return lit
-
-
-def shadows(nearness: np.ndarray, focal: float) -> np.ndarray:
-    """The brightness left to each pixel, from H×W values of 1/z."""
-    reach = min(max(1, round(_SHADOW_REACH * focal * float(nearness.max()))), _MAX_REACH)
-    nearest = cv2.dilate(nearness, np.ones((2 * reach - 1,) * 2, np.uint8))
-    return _darken(nearness, cv2.blur(nearest, (3, 3)))
-
-
-@njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
-def _darken(nearness: np.ndarray, around: np.ndarray) -> np.ndarray:
-    zero, one, darkness = np.float32(0), np.float32(1), np.float32(_SHADOW_DARKNESS)
-    brightness = np.empty_like(nearness)
-    for row in range(nearness.shape[0]):
-        for column in range(nearness.shape[1]):
-            near = nearness[row, column]
-            gap = np.float32(_SHADOW_GAP) * near * near + np.float32(1e-12)
-            shadow = min(max((around[row, column] - near) / gap - one, zero), one)
-            brightness[row, column] = one - darkness * shadow
-    return brightness
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def compose(picture: np.ndarray, figure: np.ndarray, brightness: np.ndarray) -> None:
-    """Lay an H×W×4 figure, whose colours are multiplied by its alpha, over an H×W×3 picture."""
-    for row in range(picture.shape[0]):
-        for column in range(picture.shape[1]):
-            alpha = figure[row, column, 3]
-            if alpha > 0:
-                lit, clear = int(256 * brightness[row, column]), 255 - alpha
-                for channel in range(3):
-                    front, back = figure[row, column, channel], picture[row, column, channel]
-                    picture[row, column, channel] = min(front * lit + back * clear >> 8, 255)
-
-
-# One mesh through one camera.
 
 # A vertex counts as seen when it is at most this many metres behind its sample's surface.
 _SEEN_WITHIN = 0.015
@@ -97,7 +50,7 @@ class Renderer:
         self.faces = np.ascontiguousarray(faces, np.int32)
         self.camera = camera
         self.samples = samples
-        # The kernels check no index, so the faces are checked here and the vertices in `_fitting`.
+        # The kernels check no index, so the faces are checked here and the vertices in `_checked`.
         if self.faces.shape[1:] != (3,) or self.faces.min() < 0:
             raise ValueError('faces must be F×3 vertex indices, counted from 0')
         self._vertices_needed = int(self.faces.max()) + 1
@@ -112,8 +65,8 @@ class Renderer:
         projection: Projection | None = None,
     ) -> np.ndarray:
         """H×W×3 uint8 RGB of V×3 vertices with V×3 colours, before one colour or a picture."""
-        vertices = self._fitting(vertices)
-        lit = light(vertex_normals(vertices, self.faces), self._fitting(colours, len(vertices)))
+        vertices = self._checked(vertices)
+        lit = light(vertex_normals(vertices, self.faces), self._checked(colours, len(vertices)))
         self._draw(vertices, lit, projection)
         width, height = self.camera.width, self.camera.height
         picture = np.empty((height, width, 3), np.uint8)
@@ -122,9 +75,9 @@ class Renderer:
             background = picture[0]
         picture[:] = background
         samples = self._colour[..., None].view(np.uint8)
-        figure = cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA)
+        rgba = cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA)
         nearness = nearest_samples(self._nearness, self.samples)
-        compose(picture, figure, shadows(nearness, self.camera.focal))
+        _compose(picture, rgba, _shadows(nearness, self.camera.focal))
         return picture
 
     def depth(self) -> np.ndarray:
@@ -134,7 +87,7 @@ class Renderer:
 
     def visible(self, vertices: np.ndarray) -> np.ndarray:
         """Which of V×3 vertices are in the picture, with nothing in front of them."""
-        vertices = self._fitting(vertices)
+        vertices = self._checked(vertices)
         screen = self._draw(vertices, np.zeros_like(vertices), None)
         size = np.array(self._nearness.shape[::-1])
         sample = np.rint(screen[:, :2])
@@ -152,23 +105,66 @@ class Renderer:
             if not np.isfinite(mapping).all():
                 mapping[~np.isfinite(mapping).all(axis=1)] = 0
         lens = (self.camera.focal, *self.camera.principal_point)
-        screen = to_screen(vertices, *(float(figure) * self.samples for figure in lens))
+        screen = to_screen(vertices, *(float(value) * self.samples for value in lens))
         self._nearness.view(np.uint8).fill(0)
         self._colour.view(np.uint8).fill(0)
         rasterise(screen, self.faces, lit, texture, mapping, self._nearness, self._colour)
         return screen
 
-    def _fitting(self, values: np.ndarray, count: int = 0) -> np.ndarray:
+    def _checked(self, values: np.ndarray, count: int = 0) -> np.ndarray:
         count = count or max(len(values), self._vertices_needed)
         if values.shape != (count, 3):
             raise ValueError(f'expected {count}×3 values, one row a vertex, not {values.shape}')
         return np.ascontiguousarray(values, np.float32)
 
 
-# Depth as an 8-bit picture.
-
-
 def encode_depth(depth: np.ndarray, near: float, far: float) -> np.ndarray:
     """H×W metres as H×W×3 grey: 255 at ``near``, falling to 1 at ``far``, and 0 where empty."""
     grey = np.clip(np.rint(1 + 254 * (far - depth) / (far - near)), 1, 255) * (depth > 0)
     return np.repeat(grey.astype(np.uint8)[..., None], 3, axis=-1)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def light(normals: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """V×3 colours under the lamp."""
+    lit = np.empty(colours.shape, np.float32)
+    for vertex in range(len(lit)):
+        x, y, z = normals[vertex, 0], normals[vertex, 1], normals[vertex, 2]
+        lamp = x * _LAMP[0] + y * _LAMP[1] + z * _LAMP[2]
+        brightness = _AMBIENT + _DIFFUSE * max(lamp, 0) + _FACING * max(-z, 0)
+        for channel in range(3):
+            lit[vertex, channel] = min(colours[vertex, channel] * brightness, 255)
+    return lit
+
+
+def _shadows(nearness: np.ndarray, focal: float) -> np.ndarray:
+    """The brightness left to each pixel, from H×W values of 1/z."""
+    reach = min(max(1, round(_SHADOW_REACH * focal * float(nearness.max()))), _MAX_REACH)
+    nearest = cv2.dilate(nearness, np.ones((2 * reach - 1,) * 2, np.uint8))
+    return _darken(nearness, cv2.blur(nearest, (3, 3)))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
+def _darken(nearness: np.ndarray, around: np.ndarray) -> np.ndarray:
+    zero, one, darkness = np.float32(0), np.float32(1), np.float32(_SHADOW_DARKNESS)
+    brightness = np.empty_like(nearness)
+    for row in range(nearness.shape[0]):
+        for column in range(nearness.shape[1]):
+            near = nearness[row, column]
+            gap = np.float32(_SHADOW_GAP) * near * near + np.float32(1e-12)
+            shadow = min(max((around[row, column] - near) / gap - one, zero), one)
+            brightness[row, column] = one - darkness * shadow
+    return brightness
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _compose(picture: np.ndarray, rgba: np.ndarray, brightness: np.ndarray) -> None:
+    """Lay an H×W×4 image, whose colours are multiplied by its alpha, over an H×W×3 picture."""
+    for row in range(picture.shape[0]):
+        for column in range(picture.shape[1]):
+            alpha = rgba[row, column, 3]
+            if alpha > 0:
+                lit, clear = int(256 * brightness[row, column]), 255 - alpha
+                for channel in range(3):
+                    front, back = rgba[row, column, channel], picture[row, column, channel]
+                    picture[row, column, channel] = min(front * lit + back * clear >> 8, 255)

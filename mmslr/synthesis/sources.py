@@ -14,17 +14,19 @@ from mmslr.safety.outputs import file_name, refuse_overwrites
 from mmslr.structures import Clip, read_manifest, write_manifest
 from mmslr.structures.sign_folders import MANIFEST_NAME, is_corpus_folder
 
-# What a command was given: a manifest, a folder of signs, or some videos.
-
 Paths = str | Path | Sequence[str | Path]
 
-MANIFEST = MANIFEST_NAME
 _TABLES = ('.csv', '.tsv', '.txt', '.xlsx', '.xls', '.xlsm', '.ods')
+
+_OWN_FILES = (MANIFEST_NAME, 'quality.csv', 'sample.txt', 'synthesis.json', 'pose.json')
 
 
 @dataclass(frozen=True)
 class Sources:
-    """``manifest`` is ``None`` for videos that were named one by one."""
+    """What a command was given: a manifest, a folder of signs, or some videos.
+
+    ``manifest`` is ``None`` for videos that were named one by one.
+    """
 
     clips: Sequence[Clip]
     manifest: Path | None
@@ -32,13 +34,15 @@ class Sources:
     @classmethod
     def read(cls, source: Paths, out: Path, encoding: str | None, fps: float | None) -> 'Sources':
         paths = [Path(source)] if isinstance(source, str | Path) else list(map(Path, source))
-        paths = [path / MANIFEST if os.path.isfile(path / MANIFEST) else path for path in paths]
+        paths = [
+            path / MANIFEST_NAME if os.path.isfile(path / MANIFEST_NAME) else path for path in paths
+        ]
         tables = [path for path in paths if _is_table(path) or is_corpus_folder(path)]
         if not tables:
             return cls(_video_clips(paths, fps), None)
         if len(paths) > 1:
             raise InputError(f'{tables[0]}: name either one corpus or some videos.')
-        if tables[0].resolve() == (out / MANIFEST).resolve():
+        if tables[0].resolve() == (out / MANIFEST_NAME).resolve():
             raise InputError(f'{tables[0]}: the result would replace it. Choose another --out.')
         return cls(read_manifest(tables[0], encoding, fps).clips, tables[0])
 
@@ -47,11 +51,11 @@ class Sources:
         inputs = [path for clip in self.clips for path in (clip.video, clip.depth, clip.pose)]
         refuse_overwrites(files, [self.manifest, *inputs])
         if self.manifest:
-            check_outputs([out / MANIFEST], [self.manifest])
+            check_outputs([out / MANIFEST_NAME], [self.manifest])
 
     def write_result(self, out: Path, clips: Sequence[Clip]) -> Path:
         """Videos add to the manifest of earlier runs, and keep any labels typed into it."""
-        path = out / MANIFEST
+        path = out / MANIFEST_NAME
         if self.manifest is None and path.is_file():
             earlier, redone = read_manifest(path).clips, {clip.id for clip in self.clips}
             by_id, rows = {clip.id: clip for clip in earlier}, []
@@ -83,13 +87,11 @@ def _video_clips(paths: Sequence[Path], fps: float | None) -> list[Clip]:
     return list(clips.values())
 
 
-# An output folder remembers its settings, so that results of two kinds never mix.
-
-_OWN_FILES = (MANIFEST, 'quality.csv', 'sample.txt', 'synthesis.json', 'pose.json')
-
-
 def claim_folder(record: Path, settings: Mapping[str, Any], overwrite: bool) -> None:
-    """Save the settings as ``record``. Their ``recipe`` must be that of any earlier run."""
+    """Save the settings as ``record``, so that results of different settings never mix.
+
+    Without ``overwrite``, their ``recipe`` must equal that of any earlier run.
+    """
     out, earlier = record.parent, None
     remedy = 'Choose another --out, or pass --overwrite to replace its results.'
     if os.path.isfile(record):
@@ -100,8 +102,8 @@ def claim_folder(record: Path, settings: Mapping[str, Any], overwrite: bool) -> 
             changes = [f'{record.name} is damaged']
         if changes and not overwrite:
             raise InputError(f'{out} was made with other settings ({"; ".join(changes)}). {remedy}')
-    elif os.path.exists(out / MANIFEST) and not overwrite:
-        raise InputError(f'{out} already holds a {MANIFEST} from elsewhere. {remedy}')
+    elif os.path.exists(out / MANIFEST_NAME) and not overwrite:
+        raise InputError(f'{out} already holds a {MANIFEST_NAME} from elsewhere. {remedy}')
     if earlier != settings:
         write_json(record, settings)
 

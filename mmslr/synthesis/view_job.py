@@ -1,4 +1,4 @@
-"""One clip's new views."""
+"""The job that makes one clip's new views, with its preview and the corpus's quality table."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -20,29 +20,7 @@ from mmslr.synthesis.jobs import Job, Receipt, Result, picture_settings
 from mmslr.synthesis.look import observe_look
 from mmslr.synthesis.plan import view_clip
 
-# A contact sheet: a column for the source and each view, and a row for each of a few moments.
-
 _MOMENTS, _TILE, _HEADER = 8, 256, 28
-
-
-def write_preview(path: Path, columns: Mapping[str, Footage]) -> None:
-    moments = next(iter(columns.values())).spread(_MOMENTS)
-    sheet = Image.new('RGB', (_TILE * len(columns), _HEADER + _TILE * len(moments)), 'white')
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-    for column, (name, footage) in enumerate(columns.items()):
-        left = column * _TILE
-        draw.text((left + _TILE / 2, _HEADER / 2), name, 'black', font, anchor='mm')
-        for row, picture in enumerate(footage.frames(moments)):
-            tile = ImageOps.pad(Image.fromarray(np.ascontiguousarray(picture)), (_TILE, _TILE))
-            sheet.paste(tile, (left, _HEADER + row * _TILE))
-    for row, frame in enumerate(moments):
-        corner = (4, _HEADER + row * _TILE + 2)
-        draw.text(corner, str(frame), 'white', font, stroke_width=2, stroke_fill='black')
-    with atomic_path(path) as partial:
-        sheet.save(partial)
-
-
-# One clip's new views.
 
 _PREVIEW, _MOTION = 'preview.png', 'motion.npz'
 
@@ -117,12 +95,12 @@ class ViewJob(Job):
         if _PREVIEW in self.wanted_files(result):
             views = {row.view: Footage.of(row) for row in self.rows(result) if row.view != FRONT}
             with self.replacing([_PREVIEW]):
-                write_preview(self.folder / _PREVIEW, {'Source': Footage.of(self.clip), **views})
+                _write_preview(self.folder / _PREVIEW, {'Source': Footage.of(self.clip), **views})
         return result
 
     @contextmanager
     def _recovering(self) -> Iterator[RecoveredClip]:
-        """From the kept motion while that holds, or else from a new fit, which is then kept."""
+        """Load the saved motion if it is still valid. Otherwise fit the clip, and save the fit."""
         path, receipt = self.folder / _MOTION, self._motion_receipt
         kept = None
         if receipt.read() is not None:
@@ -153,6 +131,24 @@ class ViewJob(Job):
             row = view_clip(clip, view, *(self.folder / name for name in self.files([view])))
             rows.append(replace(row, pixel_aspect=result.get('pixel_aspect')))
         return rows
+
+
+def _write_preview(path: Path, columns: Mapping[str, Footage]) -> None:
+    """A contact sheet: a column for the source and each view, and a row for each sampled frame."""
+    moments = next(iter(columns.values())).spread(_MOMENTS)
+    sheet = Image.new('RGB', (_TILE * len(columns), _HEADER + _TILE * len(moments)), 'white')
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
+    for column, (name, footage) in enumerate(columns.items()):
+        left = column * _TILE
+        draw.text((left + _TILE / 2, _HEADER / 2), name, 'black', font, anchor='mm')
+        for row, picture in enumerate(footage.frames(moments)):
+            tile = ImageOps.pad(Image.fromarray(np.ascontiguousarray(picture)), (_TILE, _TILE))
+            sheet.paste(tile, (left, _HEADER + row * _TILE))
+    for row, frame in enumerate(moments):
+        corner = (4, _HEADER + row * _TILE + 2)
+        draw.text(corner, str(frame), 'white', font, stroke_width=2, stroke_fill='black')
+    with atomic_path(path) as partial:
+        sheet.save(partial)
 
 
 def write_quality(path: Path, done: Sequence[tuple[ViewJob, Result]]) -> None:

@@ -23,23 +23,16 @@ from mmslr.synthesis.face_texture import FaceTexture
 from mmslr.synthesis.look import observe_look
 from mmslr.synthesis.new_view import NewView, Orbit
 
-# A new view as a rigid rotation of the body (CanonSLR, equations 2 and 3).
-
-
-def rotate_about(points: np.ndarray, pivot: np.ndarray, view: View) -> np.ndarray:
-    """Turn ...×N×3 points about one pivot (3), or about one for each frame (...×3)."""
-    dtype = np.result_type(points, np.float32)
-    pivot = np.asarray(pivot, dtype)[..., None, :]
-    return (points - pivot) @ view_rotation(view).T.astype(dtype) + pivot
-
-
-# Which views to make.
-
 _MOST_RANDOM_VIEWS = 100
+
+_SIDE_LIMITS = (16, 2048)
+
+_USUAL_SIDE = 256
+_MOST_VARIATION = 3
 
 
 class PelvisRotation(Component):
-    """Equations 2 and 3.
+    """Chooses the views, each a rigid rotation of the body (equations 2 and 3).
 
     Args:
         views: Names such as ``R45``, ``U30`` or ``L20D10``. ``Front`` is the real video, and is
@@ -94,11 +87,6 @@ class PelvisRotation(Component):
         return self.rotations[view] if view in self.rotations else view_rotation(View.parse(view))
 
 
-# What every renderer offers.
-
-SIDES = (16, 2048)
-
-
 class Shot(NamedTuple):
     """One frame: a picture and perhaps a depth picture for each view."""
 
@@ -107,34 +95,21 @@ class Shot(NamedTuple):
 
 
 class ViewRenderer(Component, ABC):
+    """The base class of the components that draw new views."""
+
     depth: bool
 
     @abstractmethod
-    def render(self, take: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
-        """Each frame of the body, turned about its pelvis by each 3×3 rotation."""
+    def render(self, recovered: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
+        """Yield each frame of the body, in the view of each 3×3 rotation."""
 
     @abstractmethod
-    def frontal(self, take: RecoveredClip) -> Callable[[np.ndarray], np.ndarray]:
-        """What frames a picture of the source like the rendered views."""
+    def frontal(self, recovered: RecoveredClip) -> Callable[[np.ndarray], np.ndarray]:
+        """A function that gives a source picture the size and framing of the rendered views."""
 
     def pixel_aspect(self, footage: Footage) -> float | None:
-        """That of the views, where their pixels are not square."""
+        """The pixel aspect ratio of the views, or ``None`` if their pixels are square."""
         return None
-
-
-def whole_numbers(name: str, value: Any, count: int, low: int, high: int) -> list[int]:
-    values = list(value) if isinstance(value, list | tuple) else [value] * count
-    if len(values) != count or not all(isinstance(v, int) and low <= v <= high for v in values):
-        raise InputError(
-            f'render.{name} is {value}. Give {count} whole numbers from {low} to {high}.'
-        )
-    return values
-
-
-# Views that look like their source.
-
-_USUAL_SIDE = 256
-_MOST_VARIATION = 3
 
 
 class MatchedRenderer(ViewRenderer):
@@ -157,7 +132,7 @@ class MatchedRenderer(ViewRenderer):
         variation: float = 1.0,
     ) -> None:
         if size is not None:
-            whole_numbers('size', size, 2, *SIDES)
+            _whole_numbers('size', size, 2, *_SIDE_LIMITS)
         if not isinstance(variation, int | float) or not 0 <= variation <= _MOST_VARIATION:
             raise InputError(
                 f'render.variation is {variation}. Give a number from 0 to {_MOST_VARIATION}.'
@@ -165,7 +140,7 @@ class MatchedRenderer(ViewRenderer):
         self._size, self.depth, self._variation = size, bool(depth), variation
         self._background = None
         if background is not None:
-            self._background = whole_numbers('background', background, 3, 0, 255)
+            self._background = _whole_numbers('background', background, 3, 0, 255)
 
     def picture_size(self, footage: Footage) -> tuple[int, int]:
         if isinstance(self._size, Sequence):
@@ -182,13 +157,13 @@ class MatchedRenderer(ViewRenderer):
         aspect = (footage.size[0] / width) / (footage.size[1] / height)
         return round(aspect, 4) if abs(aspect - 1) > 0.01 else None
 
-    def frontal(self, take: RecoveredClip) -> Callable[[np.ndarray], np.ndarray]:
-        size = self.picture_size(take.footage)
+    def frontal(self, recovered: RecoveredClip) -> Callable[[np.ndarray], np.ndarray]:
+        size = self.picture_size(recovered.footage)
         return partial(cv2.resize, dsize=size, interpolation=cv2.INTER_AREA)
 
-    def render(self, take: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
-        footage, landmarks, motion = take
-        look = motion.look or observe_look(take)
+    def render(self, recovered: RecoveredClip, rotations: Sequence[np.ndarray]) -> Iterator[Shot]:
+        footage, landmarks, motion = recovered
+        look = motion.look or observe_look(recovered)
         if self._background:
             look = replace(look, room=np.full_like(look.room, self._background))
         orbit, size = Orbit.of(motion, footage.fps), self.picture_size(footage)
@@ -206,3 +181,19 @@ class MatchedRenderer(ViewRenderer):
             pictures = [view.picture(frame, posed, projection) for view in views]
             depths = [view.depth_picture() for view in views] if self.depth else []
             yield Shot(pictures, depths)
+
+
+def _whole_numbers(name: str, value: Any, count: int, low: int, high: int) -> list[int]:
+    values = list(value) if isinstance(value, list | tuple) else [value] * count
+    if len(values) != count or not all(isinstance(v, int) and low <= v <= high for v in values):
+        raise InputError(
+            f'render.{name} is {value}. Give {count} whole numbers from {low} to {high}.'
+        )
+    return values
+
+
+def rotate_about(points: np.ndarray, pivot: np.ndarray, view: View) -> np.ndarray:
+    """Turn ...×N×3 points about one pivot (3), or about one for each frame (...×3)."""
+    dtype = np.result_type(points, np.float32)
+    pivot = np.asarray(pivot, dtype)[..., None, :]
+    return (points - pivot) @ view_rotation(view).T.astype(dtype) + pivot

@@ -1,4 +1,4 @@
-"""Signing without end, as an estimator's landmarks, a batch at a time.
+"""An endless supply of invented signing, as batches of simulated landmarks for pretraining.
 
 B is signs or clips, N the signs of a clip, and T frames. Lengths are in metres and angles in
 radians. Until a clip is filmed, its hands are the strong and the weak one, each with axes of its

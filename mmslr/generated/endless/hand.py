@@ -10,7 +10,7 @@ from numba import njit
 
 WRIST, FINGERS, PALM, SHAPE = slice(0, 3), slice(3, 6), slice(6, 9), slice(9, 27)
 ANGLES = 18
-PALM_LENGTH = 0.092
+_PALM_LENGTH = 0.092
 
 # In palm lengths, from thumb to little finger. The axes are along the fingers, toward the thumb,
 # and out of the palm.
@@ -56,7 +56,7 @@ def _place_points(poses: np.ndarray, build: np.ndarray, points: np.ndarray) -> N
         forward = _unit(pose[3], pose[4], pose[5])
         thumbward = _unit_cross((pose[6], pose[7], pose[8]), forward)
         palmward = _unit_cross(forward, thumbward)
-        size = PALM_LENGTH * build[clip, 0]
+        size = _PALM_LENGTH * build[clip, 0]
         for joint in range(21):
             along, across, out = hand[joint, 0], hand[joint, 1], hand[joint, 2]
             for axis in range(3):

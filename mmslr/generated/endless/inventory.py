@@ -1,4 +1,4 @@
-"""Places, orientations, contacts and movements. The last number of each is how common it is."""
+"""Places, orientations, contacts and movements. An entry ends with its relative frequency."""
 
 from collections.abc import Mapping
 

@@ -15,7 +15,7 @@ from mmslr.checkpoints import load_state
 from mmslr.checkpoints.weights import load_pretrained
 from mmslr.safety import InputError
 
-# What the continuous recognizer asks of a backbone.
+_TORCHVISION_CLASSIFIERS = ('fc', 'classifier', 'head', 'heads')
 
 
 class FrameBackbone(BaseModule):
@@ -37,7 +37,7 @@ class FrameBackbone(BaseModule):
         raise NotImplementedError
 
     def stage_reach(self, stage: int) -> int:
-        """The share of ``reach`` that one stage has, or any bound on it."""
+        """One stage's part of ``reach``, or an upper bound on it."""
         return self.reach
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ class FrameBackbone(BaseModule):
 
 
 class KeypointBackbone(FrameBackbone):
-    """One that can start from its own weights, or from the backbone of a recognizer's."""
+    """A keypoint encoder whose ``pretrained`` file holds a backbone or a whole recognizer."""
 
     def __init__(self, pretrained: str | None = None) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class KeypointBackbone(FrameBackbone):
 
 
 def load_backbone_weights(name: str) -> dict[str, Tensor]:
-    """Those of a file that holds a backbone alone, or a whole recognizer."""
+    """The backbone's weights, from a file that holds it alone or a whole recognizer."""
     state, prefix = load_pretrained(name), 'backbone.'
     own = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
     return own or state
@@ -69,11 +69,6 @@ def load_backbone_weights(name: str) -> dict[str, Tensor]:
 def pool_maps(x: Tensor) -> Tensor:
     """From a last stage's output to N×D: the mean of each map, if it has maps."""
     return x.mean(dim=(2, 3)) if x.ndim > 2 else x
-
-
-# Any 2D backbone of MMAction2 or torchvision as a frame backbone.
-
-_TORCHVISION_CLASSIFIERS = ('fc', 'classifier', 'head', 'heads')
 
 
 class ImageBackbone(FrameBackbone):
@@ -126,10 +121,8 @@ def build_frame_backbone(config: Mapping[str, Any]) -> FrameBackbone:
     if not str(options['type']).startswith('torchvision.'):
         network = MODELS.build(options)
         return network if isinstance(network, FrameBackbone) else ImageBackbone(network)
-    name, pretrained = (
-        options.pop('type').removeprefix('torchvision.'),
-        options.pop('pretrained', None),
-    )
+    name = options.pop('type').removeprefix('torchvision.')
+    pretrained = options.pop('pretrained', None)
     if name not in torchvision.models.list_models(torchvision.models):
         raise InputError(f'torchvision has no image model "{name}". Check model.backbone.type.')
     network = torchvision.models.get_model(name, **options)

@@ -1,4 +1,4 @@
-"""Encoders of keypoints: an MLP, a graph for each part of the body, and none at all."""
+"""Encoders of keypoints: an MLP, a graph for each part of the body, and a pass-through."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -14,8 +14,6 @@ from mmslr.models.packing import continues_clip
 from mmslr.safety import InputError
 from mmslr.structures import Layout
 from mmslr.structures.layouts import FACE, FACE_PARTS, Part, Skeleton, find_skeleton
-
-# A small encoder for any set of points.
 
 
 @MODELS.register_module()
@@ -62,14 +60,11 @@ class KeypointMLP(KeypointBackbone):
         return self.layers(torch.cat([position, motion], dim=1))
 
 
-# A graph encoder for each part of the body.
-
-
 @MODELS.register_module()
 class PartGraphEncoder(KeypointBackbone):
     """One ST-GCN for the body and one for both hands, pooled over joints into a frame's feature.
 
-    A joint comes in as its place and its confidence, or whether it was seen if there is none.
+    A joint's input is its position and its confidence. With no confidence, it is a seen flag.
 
     Args:
         layout: Leave it as ``None`` in a config, and it comes from the training data.
@@ -81,8 +76,8 @@ class PartGraphEncoder(KeypointBackbone):
         face_parts: Also read ``'face'`` (the jaw, brows and eyes), ``'mouth'`` or both, each with
             a graph of its own. The layout must be ``wholebody133``.
         pretrained: A checkpoint with the same backbone, to start from.
-        use_confidence: If false, read only whether a joint was seen. An estimator is less sure
-            from the side, which a model that trains on the front has never met.
+        use_confidence: If false, read only whether a joint was seen. Confidences are lower from
+            the side, and a model that trains on frontal clips has never seen such values.
     """
 
     def __init__(
@@ -113,7 +108,7 @@ class PartGraphEncoder(KeypointBackbone):
         widths = (self.dimensions + 1, *channels)
         self.graphs: Any = nn.ModuleDict(
             {
-                kind: PartGraph(part, skeleton.joints_of(kind), widths, kernel_size)
+                kind: _PartGraph(part, skeleton.joints_of(kind), widths, kernel_size)
                 for kind, part in {part.kind: part for part in parts}.items()
             }
         )
@@ -138,11 +133,11 @@ class PartGraphEncoder(KeypointBackbone):
         return self.merge(torch.cat(features, dim=1))
 
     def _confidence(self, parts: Tensor) -> Tensor:
-        """N×P×K×1, of N×P×K×C points."""
+        """The N×P×K×1 confidences of N×P×K×C points."""
         if self.use_confidence:
             return parts[..., -1:]
         seen = (parts != 0).any(dim=3, keepdim=True).to(parts)
-        # A wrist is at zero as its hand's origin, so a part's first joint speaks for the part.
+        # A wrist is its hand's origin and so always zero. It counts as seen if any of the part is.
         return torch.cat([seen.amax(dim=2, keepdim=True), seen[:, :, 1:]], dim=2)
 
 
@@ -155,12 +150,12 @@ def _face_parts(names: Sequence[str], layout: Layout) -> list[Part]:
 
 
 def _within_face(places: Tensor, face: Tensor) -> Tensor:
-    """N×P×K×C ``places`` from their own middle, by the size of each frame's N×68×2 ``face``."""
+    """Centre each part's N×P×K×C ``places``, and divide by the size of the N×68×2 ``face``."""
     size = face.std(dim=1).norm(dim=1).clamp(min=1e-4)
     return (places - places.mean(dim=2, keepdim=True)) / size[:, None, None, None]
 
 
-class PartGraph(nn.Module):
+class _PartGraph(nn.Module):
     """The ST-GCN of one kind of part. ``joints`` lists the joints of each of its P parts."""
 
     joints: Tensor
@@ -171,10 +166,10 @@ class PartGraph(nn.Module):
         super().__init__()
         self.register_buffer('joints', torch.tensor(joints), persistent=False)
         # Each joint has a scale and offset of its own, which also tell the joints apart.
-        # Confidence has none: where it never varies in training, the first gap would explode.
+        # Confidence is left out: if it is constant in training, a missing joint would blow up.
         self.norm = nn.BatchNorm1d(len(part.joints) * (widths[0] - 1), eps=1e-3)
         self.blocks = nn.ModuleList(
-            GraphBlock(*pair, _adjacency(part), kernel_size) for pair in pairwise(widths)
+            _GraphBlock(*pair, _adjacency(part), kernel_size) for pair in pairwise(widths)
         )
 
     def forward(self, places: Tensor, confidence: Tensor, slots: Tensor, span: int) -> Tensor:
@@ -186,7 +181,7 @@ class PartGraph(nn.Module):
         return x.mean(dim=3).permute(2, 0, 1).flatten(1)
 
 
-class GraphBlock(nn.Module):
+class _GraphBlock(nn.Module):
     """MMAction2's graph convolution with a learnable adjacency, and then one along time."""
 
     def __init__(self, in_channels: int, channels: int, adjacency: Tensor, frames: int) -> None:
@@ -216,12 +211,9 @@ def _adjacency(part: Part) -> Tensor:
     return subsets / subsets.sum(dim=1, keepdim=True).clamp(min=1)
 
 
-# No encoder at all, for a model whose first layer sees whole clips.
-
-
 @MODELS.register_module()
 class RawKeypoints(FrameBackbone):
-    """A frame's feature is its K×C points, in one row.
+    """Flattens each frame's K×C points, for a model whose first layer sees whole clips.
 
     Args:
         layout: Leave it as ``None`` in a config, and it comes from the training data.

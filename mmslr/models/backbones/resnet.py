@@ -1,4 +1,4 @@
-"""CanonSLR's visual encoder."""
+"""CanonSLR's visual encoder, and a lighter variant for training from scratch on a CPU."""
 
 import torch
 from mmaction.registry import MODELS
@@ -13,72 +13,9 @@ from mmslr.models.backbones.winograd import use_winograd
 from mmslr.models.recomputing import recomputed
 from mmslr.safety import InputError
 
-# A ResNet's stem, a few frames at a time. Its convolution makes the network's largest map.
-
 _FRAMES_AT_ONCE = 48
 # The maps of pictures with this many pixels in all stay in a CPU's cache.
 _CACHED_PIXELS = 2 * 224 * 224
-
-
-def stem(conv: nn.Module, norm: nn.Module, x: Tensor, recompute: bool = False) -> Tensor:
-    """``max_pool(relu(norm(conv(x))))``. With ``recompute``, only ``x`` is kept for backward."""
-
-    def whole(frames: Tensor) -> Tensor:
-        return _pool(norm(conv(frames)))
-
-    # Chunks would fix the length of a traced or compiled graph.
-    can_split = not (torch.jit.is_tracing() or torch.compiler.is_compiling())
-    if can_split and not norm.training:
-        cached = max(1, _CACHED_PIXELS // (x.shape[2] * x.shape[3])) if x.is_cpu else len(x)
-        # In two levels, since hundreds of small pieces at once would leave the heap in holes.
-        for size in (_FRAMES_AT_ONCE, cached):
-            if len(x) > size:
-                return torch.cat([stem(conv, norm, frames) for frames in x.split(size)])
-    if not recompute:
-        return whole(x)
-    # SyncBN, which is no BatchNorm2d, gathers its statistics itself.
-    if can_split and norm.training and type(norm) is nn.BatchNorm2d and type(conv) is nn.Conv2d:
-        return _in_two_passes(conv, norm, x)
-    return recomputed(norm, whole, x)
-
-
-def _pool(maps: Tensor) -> Tensor:
-    # Pooling first leaves the ReLU a quarter of the work, with the same result.
-    return max_pool2d(maps, 3, 2, 1).relu()
-
-
-def _in_two_passes(conv: nn.Conv2d, norm: nn.BatchNorm2d, x: Tensor) -> Tensor:
-    """One pass sums up the batch's statistics, and the other has them folded into the kernels."""
-
-    def sums(frames: Tensor) -> Tensor:
-        values = conv(frames).permute(0, 2, 3, 1).flatten(0, 2).to(conv.weight.dtype)
-        total = values.sum(dim=0)
-        return torch.stack([torch.full_like(total, len(values)), total, values.square().sum(dim=0)])
-
-    def folded(frames: Tensor) -> Tensor:
-        return _pool(conv2d(frames, weight, bias, conv.stride, conv.padding))
-
-    chunks = x.split(_FRAMES_AT_ONCE)
-    count, total, squares = torch.stack([recomputed(conv, sums, c) for c in chunks]).double().sum(0)
-    mean = total / count
-    variance = (squares / count - mean.square()).clamp(min=0)
-    _track(norm, mean, variance * count / (count - 1))
-    scale = norm.weight * (variance + norm.eps).rsqrt()
-    weight = conv.weight * scale.to(conv.weight)[:, None, None, None]
-    bias = (norm.bias - mean * scale).to(conv.weight)
-    return torch.cat([recomputed(conv, folded, frames) for frames in chunks])
-
-
-@torch.no_grad()
-def _track(norm: nn.BatchNorm2d, mean: Tensor, variance: Tensor) -> None:
-    batches = norm.get_buffer('num_batches_tracked').add_(1)
-    momentum = 1 / int(batches) if norm.momentum is None else norm.momentum
-    for name, value in (('running_mean', mean), ('running_var', variance)):
-        running = norm.get_buffer(name)
-        running.lerp_(value.to(running), momentum)
-
-
-# CanonSLR's visual encoder.
 
 _BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
 
@@ -90,7 +27,7 @@ class FrameResNet(FrameBackbone):
     Args:
         depth: 10, 18 or 34. For deeper ones, use MMAction2's or torchvision's.
         base_channels: The width of stage 1, which each later stage doubles.
-        strides: Each stage's stride, after the stem's 4. Small pictures want fewer twos,
+        strides: Each stage's stride, after the stem's 4. Small pictures need smaller strides,
             or fewer than four stages.
         pretrained: A file, a URL, ``torchvision://NAME`` or ``hf://REPOSITORY``.
         frozen_stages: Keep the stem (0) and the stages up to this one as they were loaded.
@@ -177,14 +114,6 @@ class FrameResNet(FrameBackbone):
         return [self.conv1, self.bn1, *layers] if self.frozen_stages >= 0 else []
 
 
-def _before_relu(block: BasicBlock, x: Tensor) -> Tensor:
-    residual = block.bn2(block.conv2(block.bn1(block.conv1(x)).relu_()))
-    return residual.add_(x if block.downsample is None else block.downsample(x))
-
-
-# A ResNet for training from scratch on a CPU.
-
-
 @MODELS.register_module()
 class PatchResNet(FrameResNet):
     """``FrameResNet`` with one 4×4 convolution of stride 4 as its stem.
@@ -193,7 +122,7 @@ class PatchResNet(FrameResNet):
     maps keep their sizes, but ImageNet's weights do not fit.
 
     Args:
-        depth, base_channels, strides: Those of ``FrameResNet``.
+        depth, base_channels, strides: As in ``FrameResNet``.
         pretrained: Such a backbone's weights, or a recognizer that has one.
     """
 
@@ -212,3 +141,69 @@ class PatchResNet(FrameResNet):
         if stage == 1:
             x = self.bn1(self.conv1(x)).relu()
         return self.get_submodule(f'layer{stage}')(x)
+
+
+def stem(conv: nn.Module, norm: nn.Module, x: Tensor, recompute: bool = False) -> Tensor:
+    """``max_pool(relu(norm(conv(x))))``. With ``recompute``, only ``x`` is kept for backward.
+
+    This convolution makes the network's largest map, so it takes a few frames at a time.
+    """
+
+    def whole(frames: Tensor) -> Tensor:
+        return _pool(norm(conv(frames)))
+
+    # Chunks would fix the length of a traced or compiled graph.
+    can_split = not (torch.jit.is_tracing() or torch.compiler.is_compiling())
+    if can_split and not norm.training:
+        cached = max(1, _CACHED_PIXELS // (x.shape[2] * x.shape[3])) if x.is_cpu else len(x)
+        # In two levels, since hundreds of small pieces at once would fragment the heap.
+        for size in (_FRAMES_AT_ONCE, cached):
+            if len(x) > size:
+                return torch.cat([stem(conv, norm, frames) for frames in x.split(size)])
+    if not recompute:
+        return whole(x)
+    # SyncBN, which is no BatchNorm2d, gathers its statistics itself.
+    if can_split and norm.training and type(norm) is nn.BatchNorm2d and type(conv) is nn.Conv2d:
+        return _in_two_passes(conv, norm, x)
+    return recomputed(norm, whole, x)
+
+
+def _pool(maps: Tensor) -> Tensor:
+    # Pooling first leaves the ReLU a quarter of the work, with the same result.
+    return max_pool2d(maps, 3, 2, 1).relu()
+
+
+def _in_two_passes(conv: nn.Conv2d, norm: nn.BatchNorm2d, x: Tensor) -> Tensor:
+    """One pass sums up the batch's statistics, and the other has them folded into the kernels."""
+
+    def sums(frames: Tensor) -> Tensor:
+        values = conv(frames).permute(0, 2, 3, 1).flatten(0, 2).to(conv.weight.dtype)
+        total = values.sum(dim=0)
+        return torch.stack([torch.full_like(total, len(values)), total, values.square().sum(dim=0)])
+
+    def folded(frames: Tensor) -> Tensor:
+        return _pool(conv2d(frames, weight, bias, conv.stride, conv.padding))
+
+    chunks = x.split(_FRAMES_AT_ONCE)
+    count, total, squares = torch.stack([recomputed(conv, sums, c) for c in chunks]).double().sum(0)
+    mean = total / count
+    variance = (squares / count - mean.square()).clamp(min=0)
+    _update_running_stats(norm, mean, variance * count / (count - 1))
+    scale = norm.weight * (variance + norm.eps).rsqrt()
+    weight = conv.weight * scale.to(conv.weight)[:, None, None, None]
+    bias = (norm.bias - mean * scale).to(conv.weight)
+    return torch.cat([recomputed(conv, folded, frames) for frames in chunks])
+
+
+@torch.no_grad()
+def _update_running_stats(norm: nn.BatchNorm2d, mean: Tensor, variance: Tensor) -> None:
+    batches = norm.get_buffer('num_batches_tracked').add_(1)
+    momentum = 1 / int(batches) if norm.momentum is None else norm.momentum
+    for name, value in (('running_mean', mean), ('running_var', variance)):
+        running = norm.get_buffer(name)
+        running.lerp_(value.to(running), momentum)
+
+
+def _before_relu(block: BasicBlock, x: Tensor) -> Tensor:
+    residual = block.bn2(block.conv2(block.bn1(block.conv1(x)).relu_()))
+    return residual.add_(x if block.downsample is None else block.downsample(x))

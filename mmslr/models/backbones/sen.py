@@ -11,7 +11,38 @@ from mmslr.models.backbones.resnet import FrameResNet
 from mmslr.models.layers import spatial_gate, temporal_gate
 
 
-class SelfEmphasis(nn.Module):
+@MODELS.register_module()
+class SENResNet(FrameResNet):
+    """A ``FrameResNet`` with self-emphasis after the first ReLU of every block.
+
+    The gates have no ImageNet weights, so they learn in frozen stages too.
+
+    Args:
+        options: The arguments of ``FrameResNet``.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        gates = [module for module in self.modules() if isinstance(module, _SelfEmphasis)]
+        for gate in gates:
+            gate.requires_grad_(True)
+        self.reach = sum(gate.reach for gate in gates)
+
+    def make_block(self, in_channels: int, channels: int, stride: int) -> nn.Module:
+        shortcut = super().make_block(in_channels, channels, stride).downsample
+        return _SENBlock(in_channels, channels, stride, shortcut)
+
+    def forward_block(self, block: nn.Module, x: Tensor, lengths: Tensor) -> Tensor:
+        return block(x, lengths)
+
+    def stage_reach(self, stage: int) -> int:
+        return sum(block.emphasis.reach for block in getattr(self, f'layer{stage}'))
+
+    def is_pretrained(self, key: str) -> bool:
+        return super().is_pretrained(key) and '.emphasis.' not in key
+
+
+class _SelfEmphasis(nn.Module):
     """h + α·h·(σ(g) − 0.5), with one term that picks out places and one that picks out frames."""
 
     def __init__(self, channels: int) -> None:
@@ -28,43 +59,12 @@ class SelfEmphasis(nn.Module):
         return x * (self.spatial_alpha * places + (1 + self.temporal_alpha * frames))
 
 
-class SENBlock(BasicBlock):
+class _SENBlock(BasicBlock):
     def __init__(self, in_channels: int, channels: int, stride: int, shortcut: Any) -> None:
         super().__init__(in_channels, channels, stride, shortcut)
-        self.emphasis = SelfEmphasis(channels)
+        self.emphasis = _SelfEmphasis(channels)
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         hidden = self.emphasis(self.bn1(self.conv1(x)).relu(), lengths)
         shortcut = x if self.downsample is None else self.downsample(x)
         return (self.bn2(self.conv2(hidden)) + shortcut).relu()
-
-
-@MODELS.register_module()
-class SENResNet(FrameResNet):
-    """A ``FrameResNet`` with self-emphasis after the first ReLU of every block.
-
-    The gates have no ImageNet weights, so they learn in frozen stages too.
-
-    Args:
-        options: Those of ``FrameResNet``.
-    """
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        gates = [module for module in self.modules() if isinstance(module, SelfEmphasis)]
-        for gate in gates:
-            gate.requires_grad_(True)
-        self.reach = sum(gate.reach for gate in gates)
-
-    def make_block(self, in_channels: int, channels: int, stride: int) -> nn.Module:
-        shortcut = super().make_block(in_channels, channels, stride).downsample
-        return SENBlock(in_channels, channels, stride, shortcut)
-
-    def forward_block(self, block: nn.Module, x: Tensor, lengths: Tensor) -> Tensor:
-        return block(x, lengths)
-
-    def stage_reach(self, stage: int) -> int:
-        return sum(block.emphasis.reach for block in getattr(self, f'layer{stage}'))
-
-    def is_pretrained(self, key: str) -> bool:
-        return super().is_pretrained(key) and '.emphasis.' not in key

@@ -1,4 +1,4 @@
-"""The network that is pretrained on generated signs."""
+"""An encoder of whole isolated signs, which stored checkpoints of enrolled signs may hold."""
 
 import torch
 from mmaction.registry import MODELS
@@ -19,10 +19,10 @@ class SignEncoder(KeypointBackbone):
     Args:
         in_channels: The features of one hand in one frame.
         channels: The width of the blocks.
-        blocks: Their number.
+        blocks: How many blocks there are.
         out_channels: The width of a sign's vector.
         dropout: The share of the clips for which each block is skipped in training.
-        pretrained: A checkpoint to start from. ``mmslr://sign_encoder`` is the shipped one.
+        pretrained: A checkpoint with the same backbone, to start from.
     """
 
     def __init__(

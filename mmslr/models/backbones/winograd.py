@@ -23,7 +23,7 @@ _KERNEL_POINTS = np.kron(tiles.KERNEL, tiles.KERNEL)
 
 
 class WinogradConv2d(nn.Conv2d):
-    """Takes the place and the weights of a convolution, and the faster way to its result."""
+    """Replaces a convolution and shares its weights. It uses Winograd's method where faster."""
 
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__(conv.in_channels, conv.out_channels, 3, padding=1, device='meta')
@@ -31,11 +31,11 @@ class WinogradConv2d(nn.Conv2d):
         self._frozen_kernels: tuple[tuple[int, int], Tensor] | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self._pays_on(x):
+        if not self._is_faster_on(x):
             return super().forward(x)
         return _Convolution.apply(x, self.weight, self.bias, self._kernels())
 
-    def _pays_on(self, x: Tensor) -> bool:
+    def _is_faster_on(self, x: Tensor) -> bool:
         if torch.jit.is_tracing() or torch.compiler.is_compiling() or type(x) is not Tensor:
             return False
         return (
@@ -48,7 +48,7 @@ class WinogradConv2d(nn.Conv2d):
         )
 
     def _kernels(self) -> Tensor:
-        """36×inputs×outputs. Those of a frozen weight are kept until it is written to."""
+        """The kernels as 36×inputs×outputs. A frozen weight's are cached until it changes."""
         weight = self.weight
         if weight.requires_grad or weight.is_inference():
             return _kernel_points(weight.transpose(0, 1))
@@ -91,8 +91,8 @@ class _Convolution(torch.autograd.Function):
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None, None]:
-        """The input's gradient is a convolution with the turned kernels. The same patches of
-        ``gradient``, met with tiles of the input, give the gradient of those kernels."""
+        """The input's gradient is a convolution with the flipped kernels. The same patches of
+        ``gradient``, times the tiles of the input, give the gradient of those kernels."""
         x, weight = ctx.saved_tensors
         x_gradient = _empty_maps(x, x.shape[1])
         kernels = _kernel_points(weight.flip(2, 3))
@@ -101,9 +101,9 @@ class _Convolution(torch.autograd.Function):
             points = _points(tiles.patch_points, source)
             _write_product(points, kernels, target)
             kernel_gradient.baddbmm_(points.mT, _points(tiles.tile_points, inputs))
-        turned = weight.new_tensor(_KERNEL_POINTS).T @ kernel_gradient.flatten(1)
+        flipped = weight.new_tensor(_KERNEL_POINTS).T @ kernel_gradient.flatten(1)
         bias_gradient = gradient.sum(dim=(0, 2, 3)) if ctx.needs_input_grad[2] else None
-        return x_gradient, turned.flip(0).T.reshape(weight.shape), bias_gradient, None
+        return x_gradient, flipped.flip(0).T.reshape(weight.shape), bias_gradient, None
 
 
 def _tiles_per_frame(x: Tensor) -> int:

@@ -1,4 +1,4 @@
-"""The compiled ends of Winograd's convolution: from maps to points, and back.
+"""The compiled transforms of Winograd's convolution: from maps to points, and back.
 
 Maps are N×H×W×C float32, with C a multiple of ``LANES``. Points are 36 rows that each begin with
 tiles×C values. Every loop over lanes has constant bounds and offsets, so it becomes vector code.

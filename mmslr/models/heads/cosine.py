@@ -1,4 +1,4 @@
-"""Classifiers that compare directions: a trained one, and that of enrolled signs."""
+"""Cosine classifiers: a trained one, and one that holds the examples of enrolled signs."""
 
 from typing import Any
 
@@ -7,8 +7,6 @@ from mmaction.models import BaseHead
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
-
-# A classifier that compares directions.
 
 
 @MODELS.register_module()
@@ -20,7 +18,7 @@ class CosineHead(BaseHead):
         in_channels: The feature's width, which the recognizer supplies.
         scale: The largest logit.
         dropout_ratio: The share of the feature that is dropped in training.
-        average_clips, options: Those of MMAction2's ``BaseHead``, such as ``label_smooth_eps``.
+        average_clips, options: As in MMAction2's ``BaseHead``, such as ``label_smooth_eps``.
     """
 
     def __init__(
@@ -43,9 +41,6 @@ class CosineHead(BaseHead):
         return self.scale * F.linear(directions, F.normalize(self.classes.weight, dim=1))
 
 
-# The classifier of enrolled signs.
-
-
 @MODELS.register_module()
 class PrototypeHead(BaseHead):
     """Scores a sign by the cosines with the mean of its examples, and with the nearest of them.
@@ -55,15 +50,15 @@ class PrototypeHead(BaseHead):
     Args:
         num_classes: Leave it as ``None`` in a config, and it comes from the checkpoint.
         in_channels: The feature's width, which the recognizer supplies.
-        examples: How many it holds.
-        most: How many of those one sign can have.
+        examples: The number of examples over all signs.
+        most: The largest number of examples of one sign.
         scale: The logit of a cosine of 1.
     """
 
     whitening: Tensor  # D×D
     means: Tensor  # C×D
     examples: Tensor  # N×D
-    rows: Tensor  # C×most: each sign's rows of ``examples``, repeated to fill the width
+    rows: Tensor  # C×most: each sign's rows of `examples`, repeated to fill the width
     penalties: Tensor  # C
 
     def __init__(

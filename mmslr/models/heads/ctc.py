@@ -23,7 +23,7 @@ class CTCOutputs(NamedTuple):
     lengths: Tensor
 
 
-class NormalizedLinear(nn.Linear):
+class _NormalizedLinear(nn.Linear):
     """A classifier whose class vectors have unit length, with no bias."""
 
     def __init__(self, in_features: int, out_features: int) -> None:
@@ -66,7 +66,7 @@ class CTCHead(BaseModule):
                 f'One classifier cannot serve the widths {conv_channels} and {in_channels}. '
                 'Set model.head.share_classifier=False.'
             )
-        linear = NormalizedLinear if normalize_classifier else nn.Linear
+        linear = _NormalizedLinear if normalize_classifier else nn.Linear
         self.classifier = linear(in_channels, num_classes)
         self.conv_classifier = None if share_classifier else linear(conv_channels, num_classes)
         self.conv_loss_weight = conv_loss_weight
@@ -91,7 +91,7 @@ class CTCHead(BaseModule):
     def own_losses(
         self, outputs: CTCOutputs, samples: Sequence[SignDataSample]
     ) -> dict[str, Tensor]:
-        """The terms to which ``losses`` add theirs."""
+        """The head's own loss terms, before those of ``losses`` are added."""
         labels = [sample.gt_label for sample in samples]
         conv_loss = ctc_loss(outputs.conv_logits, outputs.lengths, labels)
         return {
@@ -120,9 +120,6 @@ def ctc_loss(logits: Tensor, lengths: Tensor, labels: list[Tensor]) -> Tensor:
     return per_clip.mean().to(logits.device)
 
 
-# MSKA's head fusion and self-distillation.
-
-
 class BranchOutputs(NamedTuple):
     """Each branch's B×S×C logits, the log of the sum of their probabilities, and the steps."""
 
@@ -140,14 +137,16 @@ class BranchOutputs(NamedTuple):
 
 @MODELS.register_module()
 class AveragedCTCHead(CTCHead):
-    """A classifier and a CTC loss for each branch. Their mean is decoded, and teaches each.
+    """MSKA's head fusion and self-distillation: a classifier and a CTC loss for each branch.
+
+    The mean of the branches' probabilities is decoded, and is distilled into each branch.
 
     Args:
         num_classes: The glosses and the blank. The recognizer supplies this and both widths.
         in_channels: The width of the sequence model, whose branches lie side by side.
-        conv_channels: That of the features before it, which are not classified.
-        branches: How many there are.
-        distillation_weight: That of KL(mean ‖ branch), summed over steps and branches.
+        conv_channels: The width of the features before it, which are not classified.
+        branches: The number of branches.
+        distillation_weight: The weight of KL(mean ‖ branch), summed over steps and branches.
         options: The ``losses`` and the ``decoder`` of ``CTCHead``.
     """
 

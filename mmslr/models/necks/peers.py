@@ -9,12 +9,10 @@ from mmslr.models.layers import TokenConv, TokenLinear, sinusoids, spatial_gate
 from mmslr.models.packing import continues_clip
 from mmslr.safety import InputError
 
-# CorrNet (Hu et al., CVPR 2023).
-
 
 @MODELS.register_module()
 class CorrelationNeck(nn.Module):
-    """x + α·F·M, with the trajectories F of the correlation module and the gate M.
+    """CorrNet (Hu et al., CVPR 2023): x + α·F·M, with the trajectories F and the gate M.
 
     F sums (σ(x·y) − 0.5)·y over all positions of both neighbouring frames, where y is a
     projection of x. At either end of a clip, a frame is its own neighbour.
@@ -42,23 +40,22 @@ class CorrelationNeck(nn.Module):
         maps = x.permute(0, 2, 3, 1)
         tokens, keys = maps.flatten(1, 2), self.project(x).permute(0, 2, 3, 1).flatten(1, 2)
         frames, has_next = torch.arange(x.shape[0]), continues_clip(lengths).long()
-        ahead = _follow(tokens, keys[frames + has_next])
-        behind = _follow(tokens, keys[frames - has_next.roll(1, 0)])
+        ahead = _correlate(tokens, keys[frames + has_next])
+        behind = _correlate(tokens, keys[frames - has_next.roll(1, 0)])
         trajectories = self.neighbour_weights[0] * ahead + self.neighbour_weights[1] * behind
         trajectories = trajectories.view(maps.shape).permute(0, 3, 1, 2)
         return x + self.alpha * trajectories * self.gate(x, lengths)
 
 
-def _follow(tokens: Tensor, neighbours: Tensor) -> Tensor:
+def _correlate(tokens: Tensor, neighbours: Tensor) -> Tensor:
     return ((tokens @ neighbours.transpose(1, 2)).sigmoid() - 0.5) @ neighbours
-
-
-# SignGraph (Gan et al., CVPR 2024).
 
 
 @MODELS.register_module()
 class SignGraphNeck(nn.Module):
-    """Adds α₁ times a graph within each frame, and then α₂ times a graph between frames.
+    """SignGraph (Gan et al., CVPR 2024).
+
+    Adds α₁ times a graph within each frame, and then α₂ times a graph between frames.
 
     Args:
         in_channels: The width of the stage before it, which the recognizer supplies.
@@ -82,8 +79,8 @@ class SignGraphNeck(nn.Module):
         alpha: float = 1.0,
     ) -> None:
         super().__init__()
-        self.local = LocalGraph(in_channels, neighbours)
-        self.temporal = TemporalGraph(in_channels, pairs, fixed_pairs)
+        self.local = _LocalGraph(in_channels, neighbours)
+        self.temporal = _TemporalGraph(in_channels, pairs, fixed_pairs)
         self.alpha = nn.Parameter(torch.full((2,), float(alpha)))
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
@@ -97,7 +94,7 @@ class SignGraphNeck(nn.Module):
         return tokens.view(maps.shape).permute(0, 3, 1, 2)
 
 
-class LocalGraph(nn.Module):
+class _LocalGraph(nn.Module):
     """An edge convolution: the greatest f(xᵢ, xⱼ − xᵢ) over the neighbours j of each cell i."""
 
     def __init__(self, channels: int, neighbours: int) -> None:
@@ -130,7 +127,7 @@ class LocalGraph(nn.Module):
         return scores.topk(min(self.neighbours, height * width), dim=2).indices
 
 
-class TemporalGraph(nn.Module):
+class _TemporalGraph(nn.Module):
     """A graph convolution over some pairs of cells in neighbouring frames.
 
     The graph has two-way edges and self-loops, and is normalised symmetrically by degree.

@@ -51,7 +51,7 @@ class StagedNecks(ModuleDict):
         return list(self[f'stage{stage}'].values()) if f'stage{stage}' in self else []
 
     def reach(self, stage: int) -> int | None:
-        """That of the necks after a stage together, or ``None`` if one does not say."""
+        """The summed reach of the necks after a stage, or ``None`` if one does not state it."""
         reaches: list[Any] = [getattr(neck, 'reach', None) for neck in self.after(stage)]
         return None if None in reaches else sum(reaches)
 

@@ -1,4 +1,7 @@
-"""Trained recognizers as the members of one model. ``mmslr.decoding`` has the arithmetic."""
+"""Ensembles of trained recognizers, built from a config or from a saved checkpoint.
+
+``mmslr.decoding.fusion`` and ``mmslr.decoding.pooling`` have the arithmetic.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -25,8 +28,6 @@ from mmslr.models.recognizers.members import (
 from mmslr.safety import InputError
 from mmslr.structures import DataSpec
 from mmslr.structures.data_sample import SignDataSample
-
-# What the ensembles of isolated and of continuous models share.
 
 
 class Ensemble(BaseModel):
@@ -81,19 +82,18 @@ class Ensemble(BaseModel):
         """The samples, with the members' joint result."""
 
 
-# The ensemble of the Video Swin paper's Figure 3.
-
-
 @MODELS.register_module()
 class VSTEnsembleRecognizer(Ensemble):
     """Fuses probabilities within each modality (equations 5–6), then across them (equation 7).
+
+    This is the ensemble of the Video Swin paper's Figure 3.
 
     Args:
         members: By name, each one's ``checkpoint`` and its ``weight`` within its modality. One of
             MMAction2's own recognizers also needs its ``config``, a file of ``labels`` and, if it
             reads depth, ``modality='depth'``. A member that is ``None`` is left out.
         modality_weights: By default the paper's for RGB with depth, and otherwise equal.
-        vocabulary: That of a saved ensemble, which its checkpoint supplies.
+        vocabulary: The glosses of a saved ensemble, which its checkpoint supplies.
     """
 
     def __init__(
@@ -130,7 +130,7 @@ class VSTEnsembleRecognizer(Ensemble):
 
 @torch.no_grad()
 def class_probabilities(model: Any, inputs: Any, clips: int) -> np.ndarray:
-    """B×C, from any recognizer of isolated signs."""
+    """The B×C probabilities from any recognizer of isolated signs."""
     blank = [ActionDataSample() for _ in range(clips)]
     samples = model.test_step({'inputs': inputs, 'data_samples': blank})
     return np.stack([as_probabilities(s.pred_score.float().cpu().numpy()) for s in samples])
@@ -139,9 +139,6 @@ def class_probabilities(model: Any, inputs: Any, clips: int) -> np.ndarray:
 def fusion_of(members: Mapping[str, Member], weights: Mapping[str, float] | None) -> Fusion:
     modalities = {name: member.modality for name, member in members.items()}
     return Fusion.of(modalities, {name: m.weight for name, m in members.items()}, weights)
-
-
-# Continuous recognizers as the members of one model. ``decoding.pooling`` has the arithmetic.
 
 
 @MODELS.register_module()
@@ -153,7 +150,7 @@ class CSLREnsembleRecognizer(Ensemble):
     Args:
         members: By name, each one's ``checkpoint`` and its ``weight``. A member that is ``None``
             is left out.
-        vocabulary: That of a saved ensemble, which its checkpoint supplies.
+        vocabulary: The glosses of a saved ensemble, which its checkpoint supplies.
     """
 
     reads_sentences = True
@@ -177,9 +174,13 @@ class CSLREnsembleRecognizer(Ensemble):
 def opinions_of(model: Any, inputs: Any) -> list[Sequence[Opinion]]:
     """For each clip of a batch, a ``CSLRRecognizer``'s opinion, or one from each member."""
     if not isinstance(model, CSLREnsembleRecognizer):
-        return [[opinion] for opinion in _ask(model, inputs, 1.0)]
+        return [[opinion] for opinion in _member_opinions(model, inputs, 1.0)]
     shares = model.shares.items()
-    by_member = [_ask(model.members[name], inputs[name], share) for name, share in shares if share]
+    by_member = [
+        _member_opinions(model.members[name], inputs[name], share)
+        for name, share in shares
+        if share
+    ]
     return list(zip(*by_member, strict=True))
 
 
@@ -188,7 +189,7 @@ def best_sentence(opinions: Sequence[Opinion]) -> tuple[str, ...]:
 
 
 @torch.no_grad()
-def _ask(recognizer: Any, inputs: Any, weight: float) -> list[Opinion]:
+def _member_opinions(recognizer: Any, inputs: Any, weight: float) -> list[Opinion]:
     outputs = recognizer(**recognizer.data_preprocessor({'inputs': inputs}), mode='tensor')
     log_probs = outputs.logits.float().log_softmax(dim=2).cpu()
     if not log_probs.isfinite().all():
@@ -197,9 +198,6 @@ def _ask(recognizer: Any, inputs: Any, weight: float) -> list[Opinion]:
         Opinion(clip[:steps], recognizer.head.decoder, recognizer.vocabulary, weight)
         for clip, steps in zip(log_probs.numpy(), outputs.lengths.tolist(), strict=True)
     ]
-
-
-# An ensemble from its config, or from the one checkpoint that it was saved as.
 
 
 def ensemble_config(model: Mapping[str, Any], saved: object = None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The recognizers of isolated signs: one for clips of any length, and Video Swin."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -13,11 +12,8 @@ from torch.nn.utils.rnn import pad_sequence
 from mmslr.models.backbones import build_frame_backbone
 from mmslr.models.backbones.base import pool_maps
 from mmslr.models.packing import length_mask
+from mmslr.models.recognizers.cslr import Config
 from mmslr.structures.data_sample import PackedClips, SignDataSample
-
-# The isolated recognizer for clips of any length: the skeleton stream.
-
-Config = Mapping[str, Any]
 
 
 @MODELS.register_module()
@@ -79,9 +75,6 @@ class ISLRRecognizer(BaseModel):
         return (x * real).sum(dim=1) / real.sum(dim=1)
 
 
-# One member of the Video Swin ensemble.
-
-
 @MODELS.register_module()
 class VSTRecognizer(Recognizer3D):
     """MMAction2's ``Recognizer3D``, with the same weights, computing identical test clips once.
@@ -89,7 +82,7 @@ class VSTRecognizer(Recognizer3D):
     A short video gives four identical clips, and a square one three identical crops.
 
     Args:
-        backbone, cls_head, neck, train_cfg, test_cfg, data_preprocessor: Those of ``Recognizer3D``.
+        backbone, cls_head, neck, train_cfg, test_cfg, data_preprocessor: As in ``Recognizer3D``.
     """
 
     def extract_feat(self, inputs: Tensor, test_mode: bool = False, **options: Any) -> Any:

@@ -18,35 +18,9 @@ from mmslr.structures import DataSpec, Vocabulary
 from mmslr.structures.config_files import read_config
 from mmslr.structures.text import normal_text, read_list
 
-# The test pipeline of one of MMAction2's configs, as one that starts from a manifest's row.
-
 _OPENERS = ('DecordInit', 'PyAVInit', 'OpenCVInit', 'PIMSInit', 'DecompressPose')
 _SAMPLERS = ('SampleFrames', 'DenseSampleFrames', 'UniformSample', 'UniformSampleFrames')
 _DECODERS = ('DecordDecode', 'PyAVDecode', 'OpenCVDecode', 'PIMSDecode', 'RawFrameDecode')
-
-
-def adapt_pipeline(
-    pipeline: Sequence[Mapping[str, Any]], modality: str | None
-) -> list[dict[str, Any]]:
-    """Only opening and decoding change. One of mmslr's own pipelines stays as it is."""
-    steps = [dict(step) for step in pipeline if step['type'] not in _OPENERS]
-    kinds = {step['type'] for step in steps}
-    if 'PoseDecode' in kinds:
-        loading = ({'type': name} for name in ('LoadKeypoints', 'ToActionKeypoints'))
-        return [{'type': 'OpenSignClip', 'modality': 'pose'}, *loading, *steps]
-    if kinds.isdisjoint(_DECODERS):
-        return steps
-    adapted = [{'type': 'OpenSignClip', 'modality': 'depth' if modality == 'depth' else 'video'}]
-    return adapted + [_adapt_step(step) for step in steps]
-
-
-def _adapt_step(step: dict[str, Any]) -> dict[str, Any]:
-    if step['type'] in _SAMPLERS:
-        return {'type': 'SampleSignFrames', 'sampler': step}
-    return {'type': 'DecodeSignClip', 'size': None} if step['type'] in _DECODERS else step
-
-
-# From an entry of an ensemble config to all that is needed to build and feed that member.
 
 _ENTRY_KEYS = ('checkpoint', 'config', 'labels', 'modality', 'weight')
 
@@ -69,17 +43,17 @@ class Member:
         return DataSpec(tuple(self.glosses), self.fps, self.layout)
 
     def as_checkpoint(self) -> Checkpoint:
-        """With no weights, and with only what recognition reads of a config."""
+        """A checkpoint with no weights, and only the parts of a config that recognition reads."""
         config = {
             'model': self.model,
             'test_dataloader': {'dataset': {'pipeline': self.pipeline}},
             'frame_interval': self.corpus_fps / self.fps if self.fps and self.corpus_fps else 1,
         }
-        # It was vetted when it was read.
+        # The config was checked when the member was read.
         return Checkpoint({}, config, self.spec, own_config=True)
 
     def stored_entry(self, vocabulary: Sequence[str]) -> dict[str, Any]:
-        """Its entry in a saved ensemble, with its classes as places in the one vocabulary."""
+        """Its entry in a saved ensemble, with its classes as indices into the shared vocabulary."""
         entry = dict(vars(self))
         entry['classes'] = Vocabulary(vocabulary, blank=False).encode(entry.pop('glosses'))
         return entry
@@ -106,7 +80,7 @@ def read_member(
     vocabulary: Sequence[str] | None = None,
     continuous: bool = False,
 ) -> tuple[Member, dict[str, Tensor] | None]:
-    """The member and its weights. An entry of a saved ensemble has its weights there instead."""
+    """The member and its weights. Those are ``None`` for an entry of a saved ensemble."""
     if not isinstance(entry, Mapping):
         raise InputError(f'The member "{name}" must be written as dict(checkpoint=FILE).')
     if vocabulary and 'classes' in entry:
@@ -138,11 +112,11 @@ def _read_files(entry: Mapping[str, Any], continuous: bool) -> tuple[Member, dic
     if stored and entry.get('labels'):
         raise InputError(f'{path} holds its own glosses. Leave out `labels`.')
     if stored and not entry.get('config'):
-        member = stored_member(stored, continuous)
+        member = _stored_member(stored, continuous)
     else:
         model, pipeline = _read_config(str(entry['config']))
         spec = stored.spec if stored else DataSpec(read_labels(Path(entry['labels'])))
-        pipeline = adapt_pipeline(pipeline, entry.get('modality'))
+        pipeline = _adapt_pipeline(pipeline, entry.get('modality'))
         member = _member(model, pipeline, spec, path, continuous)
         classes = model.get('cls_head', {}).get('num_classes')
         if classes not in (None, len(spec.glosses)):
@@ -155,7 +129,7 @@ def _read_files(entry: Mapping[str, Any], continuous: bool) -> tuple[Member, dic
     return member, {key.removeprefix('module.'): value for key, value in state.items()}
 
 
-def stored_member(checkpoint: Checkpoint, continuous: bool = False) -> Member:
+def _stored_member(checkpoint: Checkpoint, continuous: bool = False) -> Member:
     model, pipeline = checkpoint.part('model'), checkpoint.test_pipeline
     member = _member(model, pipeline, checkpoint.spec, checkpoint.path, continuous)
     return replace(member, corpus_fps=checkpoint.corpus_fps)
@@ -176,6 +150,30 @@ def _read_config(name: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         return without_pretrained(config['model']), config['test_dataloader']['dataset']['pipeline']
     except (KeyError, TypeError) as error:
         raise InputError(f'{name} is not a config with a model and a test_dataloader.') from error
+
+
+def _adapt_pipeline(
+    pipeline: Sequence[Mapping[str, Any]], modality: str | None
+) -> list[dict[str, Any]]:
+    """Make the test pipeline of an MMAction2 config start from a manifest's row.
+
+    Only opening and decoding change. One of mmslr's own pipelines stays as it is.
+    """
+    steps = [dict(step) for step in pipeline if step['type'] not in _OPENERS]
+    kinds = {step['type'] for step in steps}
+    if 'PoseDecode' in kinds:
+        loading = ({'type': name} for name in ('LoadKeypoints', 'ToActionKeypoints'))
+        return [{'type': 'OpenSignClip', 'modality': 'pose'}, *loading, *steps]
+    if kinds.isdisjoint(_DECODERS):
+        return steps
+    adapted = [{'type': 'OpenSignClip', 'modality': 'depth' if modality == 'depth' else 'video'}]
+    return adapted + [_adapt_step(step) for step in steps]
+
+
+def _adapt_step(step: dict[str, Any]) -> dict[str, Any]:
+    if step['type'] in _SAMPLERS:
+        return {'type': 'SampleSignFrames', 'sampler': step}
+    return {'type': 'DecodeSignClip', 'size': None} if step['type'] in _DECODERS else step
 
 
 def read_labels(path: Path) -> tuple[str, ...]:

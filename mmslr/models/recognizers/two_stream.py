@@ -29,8 +29,8 @@ class TwoStreamRecognizer(CSLRRecognizer):
 
     Args:
         vocabulary: The glosses. The runner takes them from the training split.
-        backbone: That of the pictures. Necks follow its stages.
-        pose_backbone: That of the keypoints.
+        backbone: The encoder of the pictures. Necks follow its stages.
+        pose_backbone: The encoder of the keypoints.
         temporal_conv, temporal_model, head: As in ``CSLRRecognizer``. Each of the three heads has
             its own, built from these configs.
         streams: The pipeline's names for the pictures and the keypoints.
@@ -87,7 +87,7 @@ class TwoStreamRecognizer(CSLRRecognizer):
         return terms
 
     def frame_layers(self) -> list[FrameLayer]:
-        """The keypoints wait, unchanged, until the pictures have become features."""
+        """The pictures' layers pass the keypoints on unchanged, and a last layer joins the two."""
         layers = [
             layer._replace(function=partial(self._on_pictures, layer.function))
             for layer in super().frame_layers()

@@ -93,7 +93,7 @@ def forearm_rows(points: np.ndarray) -> Rows:
 
 
 def _touch_weight(gap: np.ndarray, likelihood: np.ndarray, reach: float) -> np.ndarray:
-    """Solid where the gap is negative, and otherwise a pull that fades with distance."""
+    """Full weight where the gap is negative, and otherwise a pull that fades with distance."""
     return _SOLID * np.where(gap < 0, 1, likelihood / (1 + np.square(gap / reach)) ** 2)
 
 

@@ -22,9 +22,9 @@ _THREAD_POOLS = ThreadpoolController()
 
 
 class _Step(NamedTuple):
-    slack: float  # widens every error, so that a far start is not taken for an outlier
+    slack: float  # widens every error, so that a poor first guess is not taken for outliers
     damping: float
-    reach: float  # of contact, in metres; 0 while the hands are still on their way
+    reach: float  # of contact, in metres; 0 until the hands are roughly in place
 
 
 _SCHEDULE = [
@@ -67,7 +67,7 @@ def follow_rig(rig: Rig, earlier: RigState, landmarks: Landmarks, fps: float) ->
 
 
 def _likeliest_focal(rig: Rig, landmarks: Landmarks, size: tuple[int, int]) -> float:
-    scales = _pixels_a_metre(rig, landmarks, size[1])
+    scales = _pixels_per_metre(rig, landmarks, size[1])
     return usual_focal(size, float(np.median(scales)) if len(scales) else None)
 
 
@@ -115,7 +115,7 @@ def _first_guess(rig: Rig, landmarks: Landmarks, camera: Camera) -> RigState:
     if len(seen):
         shoulders = rig_landmarks(rig).rest[SHOULDERS]
         pixels = landmarks.pixels[seen][:, SHOULDERS]
-        distance = camera.focal / _pixels_a_metre(rig, landmarks, camera.height)
+        distance = camera.focal / _pixels_per_metre(rig, landmarks, camera.height)
         pelvis = camera.unproject(pixels.mean(1), distance) - shoulders.mean(0)
         angles[:, 0, 1] = _shoulders_yaw(landmarks)
         translation = np.column_stack([np.interp(frames, seen, axis) for axis in pelvis.T])
@@ -134,7 +134,7 @@ def _shoulders_yaw(landmarks: Landmarks) -> float:
     return float(np.arctan2(-away, max(across, 0)))
 
 
-def _pixels_a_metre(rig: Rig, landmarks: Landmarks, height: int) -> np.ndarray:
+def _pixels_per_metre(rig: Rig, landmarks: Landmarks, height: int) -> np.ndarray:
     """The scale that the shoulders give, in each frame that shows them."""
     widths = median_filter(np.linalg.norm(_shoulder_lines(landmarks), axis=1), 5, mode='nearest')
     left, right = rig.shoulder_marks.rest
