@@ -31,11 +31,11 @@ class WinogradConv2d(nn.Conv2d):
         self._frozen_kernels: tuple[tuple[int, int], Tensor] | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self._is_faster_on(x):
+        if not self._pays_on(x):
             return super().forward(x)
         return _Convolution.apply(x, self.weight, self.bias, self._kernels())
 
-    def _is_faster_on(self, x: Tensor) -> bool:
+    def _pays_on(self, x: Tensor) -> bool:
         if torch.jit.is_tracing() or torch.compiler.is_compiling() or type(x) is not Tensor:
             return False
         return (
