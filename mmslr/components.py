@@ -60,7 +60,7 @@ Table = Mapping[str, tuple[str, ...]]
 
 
 def find_class(name: object, *tables: Table) -> Any:
-    """``None`` if none of the tables has it."""
+    """Import the class of this name, or return ``None`` if none of the tables has it."""
     for table in tables:
         for module, names in table.items():
             if name in names:
@@ -73,7 +73,7 @@ def classes_in(table: Table) -> list[Any]:
 
 
 def build(config: Mapping[str, Any], registry: str) -> Any:
-    """One of the components above, or else whatever MMAction2's ``registry`` has by that name."""
+    """Build one of ``COMPONENTS``, or else what MMAction2's ``registry`` has by that name."""
     arguments = dict(config)
     if kind := find_class(arguments.pop('type', None), COMPONENTS[registry]):
         return kind(**arguments)

@@ -1,4 +1,4 @@
-"""``calibrate_model``: confidence, and "none of these", for a trained isolated model."""
+"""Calibrating an isolated model's confidence and its "none of these", on held-out clips."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -36,8 +36,8 @@ def calibrate_model(
     no dev split, the clips are those that training held out, or else all of them.
 
     Returns:
-        The shares, in percent, of the known clips that it now ``accepted``, and of them that it
-        ``rejected`` once their own gloss was taken away.
+        Two percentages of the clips of known signs: those that the model now ``accepted``, and
+        those that it ``rejected`` when their own gloss was removed from the vocabulary.
     """
     manifest = data if isinstance(data, Manifest) else read_manifest(data)
     check_outputs([out], [checkpoint, manifest.path, *files_of(manifest.clips)])
@@ -79,11 +79,11 @@ def calibrate_model(
     return {'accepted': 100 * float(accepted.mean()), 'rejected': 100 * float(rejected.mean())}
 
 
-# The clips that a trained model knows as its dev split.
-
-
 def held_out_clips(manifest: Manifest, model: str | Path, isolated: bool) -> list[Clip]:
-    """Of a corpus with no dev split. An ensemble or an ONNX file is taken to have the usual."""
+    """The clips that training held out of a corpus with no dev split.
+
+    An ensemble or an ONNX file does not record them, so the default choice is assumed.
+    """
     config = read_checkpoint(model).config if Path(model).suffix == '.pth' else None
     trained_with = None if config is None or is_ensemble(config.get('model')) else config
     _, marks = split_to_score(manifest, 'dev', True, trained_with)

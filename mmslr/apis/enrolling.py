@@ -49,13 +49,14 @@ def enroll_signs(
         encoding, fps, layout: For a manifest, frame folders and arrays that do not state their own.
 
     Returns:
-        The signs, which can say how well they are told apart.
+        The enrolled signs, as a ``Gallery`` that can report which of them are confused.
     """
-    out, changes = Path(out), add or bool(remove)
-    if source is None and not (remove or add and encoder):
+    out = Path(out)
+    keeps_earlier = add or bool(remove)
+    if source is None and not (remove or (add and encoder)):
         raise InputError('Name a manifest or a folder of examples, or signs to --remove.')
     as_onnx = out.suffix.lower() == '.onnx'
-    if as_onnx and changes:
+    if as_onnx and keeps_earlier:
         raise InputError(
             f'{out}: an ONNX file keeps no examples to add to or remove. Change the .pth file that '
             'has them, and run `mmslr export` on that.'
@@ -63,9 +64,9 @@ def enroll_signs(
     clips = _read_clips(source, encoding, fps, layout)
     check_outputs([out], [encoder, source if isinstance(source, str | Path) else None])
     check_outputs([out], files_of(clips))
-    earlier = read_array_checkpoint(out) if changes else None
+    earlier = read_array_checkpoint(out) if keeps_earlier else None
     kept = _without(read_examples(earlier), remove) if earlier else []
-    if out.is_file() and not (changes or overwrite):
+    if out.is_file() and not (keeps_earlier or overwrite):
         refuse_losing = _refuse_losing_signs if as_onnx else _refuse_losing_examples
         refuse_losing(out, clips)
 
@@ -88,7 +89,7 @@ def enroll_signs(
 def load_encoder(
     source: str | Path | Checkpoint | None = None, device: str | None = None
 ) -> Encoder:
-    """Of an ``ISLRRecognizer``'s checkpoint, whose classifier is not used; by default mmslr's."""
+    """An ``ISLRRecognizer``'s checkpoint without its classifier, by default the shipped one."""
     if not isinstance(source, Checkpoint):
         is_shipped = source in (None, 'mmslr://sign_encoder')
         source = read_array_checkpoint(shipped_encoder() if is_shipped else str(source))
@@ -137,7 +138,7 @@ def _without(examples: list[Example], glosses: Collection[str]) -> list[Example]
 
 
 def _refuse_losing_signs(out: Path, clips: Sequence[Clip]) -> None:
-    """An ONNX file tells only which signs it knows."""
+    """An ONNX file keeps no examples, so only its glosses can be compared."""
     if lost := sorted(set(load_recognizer(out).spec.glosses) - {clip.gloss for clip in clips}):
         raise InputError(
             f'{out} knows other signs: {some(lost)}. Name another --out, or pass --overwrite.'
@@ -146,10 +147,10 @@ def _refuse_losing_signs(out: Path, clips: Sequence[Clip]) -> None:
 
 def _refuse_losing_examples(out: Path, clips: Sequence[Clip]) -> None:
     """The videos of earlier examples may be gone, and training a model takes long."""
-    stored, again = read_array_checkpoint(out), set(map(_identity, clips))
+    stored, given = read_array_checkpoint(out), set(map(_identity, clips))
     if EXAMPLES not in stored.meta:
         raise InputError(f'{out} holds a trained model. Name another --out, or pass --overwrite.')
-    if lost := [one for one in read_examples(stored) if _identity(one) not in again]:
+    if lost := [one for one in read_examples(stored) if _identity(one) not in given]:
         raise InputError(
             f'{out} holds {len(lost)} other examples, such as {lost[0].source}. Pass --add to keep '
             'them, or --overwrite.'
@@ -157,5 +158,5 @@ def _refuse_losing_examples(out: Path, clips: Sequence[Clip]) -> None:
 
 
 def _identity(example: Clip | Example) -> tuple[str, str]:
-    # A stored name may have its accents as the disk had them.
+    # A stored file name may be in another Unicode form, depending on the file system.
     return example.gloss, normal_text(example.source)

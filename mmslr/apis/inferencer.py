@@ -48,7 +48,7 @@ class CSLRInferencer(BaseInferencer):
         self.show_progress, self._progress = False, show_progress
 
     def _init_pipeline(self, cfg: Any) -> Any:
-        # An ensemble's members each have their own.
+        # An ensemble has no pipeline: each of its members has one.
         return getattr(self.model, 'pipeline', None)
 
     def __call__(self, inputs: Any, *args: Any, **options: Any) -> dict[str, Any]:

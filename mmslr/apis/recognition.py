@@ -105,6 +105,7 @@ def export_onnx(
     _refuse_encoder(stored)
     if manifest:
         training = [clip for clip in manifest.clips if clip.split == 'train']
+        # For a manifest with no rows, `split` raises the error.
         clips = training or manifest.clips or manifest.split('train')
     write_onnx(out, stored, clips)
 
@@ -112,7 +113,7 @@ def export_onnx(
 def write_onnx(
     out: str | Path, checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None = None
 ) -> None:
-    """From a shipped graph if one fits, and otherwise by tracing the torch model."""
+    """Export from a shipped graph if one fits, and otherwise by tracing the torch model."""
     if int8_clips or (graph := classifier_graph(checkpoint)) is None:
         load_plugin()
         from mmslr.engine.export import export_checkpoint
@@ -122,7 +123,7 @@ def write_onnx(
 
 
 def _read(path: Path) -> Checkpoint:
-    """Without torch, unless the model will need it anyway. Its weights' shapes tell which."""
+    """Read a checkpoint without torch, unless running its model will need torch anyway."""
     shapes = peek_at_checkpoint(path)
     is_light = shapes and (not shapes.spec.glosses or classifier_graph(shapes))
     return read_array_checkpoint(path) if is_light else read_checkpoint(path)

@@ -20,7 +20,7 @@ _REBUILD = ('torch._utils', '_rebuild_tensor_v2')
 
 
 class NeedsTorch(InputError):
-    """The file is not of this kind, or holds more than plain data and the usual tensors."""
+    """The file is in another format, or holds more than plain data and the usual tensors."""
 
 
 def load_arrays(path: Path, shapes_only: bool = False) -> Any:
@@ -78,7 +78,10 @@ class _ArrayUnpickler(DataUnpickler):
 
 
 def save_arrays(content: Mapping[str, Any], path: Path) -> None:
-    """``torch.load`` gives the arrays as tensors. They lie in dicts, and the rest is plain data."""
+    """Write a file in which ``torch.load`` finds each array as a tensor.
+
+    Arrays must be values of dicts, at any depth, and everything else must be plain data.
+    """
     arrays: list[np.ndarray] = []
     data = pickle.PROTO + b'\x02' + _pickled(content, arrays) + pickle.STOP
     members = {'data.pkl': data, 'byteorder': b'little', 'version': b'3\n'}
@@ -112,7 +115,7 @@ def _pickled_tensor(array: np.ndarray, key: str) -> bytes:
 
 
 def _plain(value: Any) -> bytes:
-    """Without the opcodes that begin and end a pickle."""
+    """The pickle of a plain value, without the opcodes that begin and end it."""
     return pickle.dumps(value, protocol=2)[2:-1]
 
 

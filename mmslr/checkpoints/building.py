@@ -1,4 +1,4 @@
-"""From a config and the facts of the data to a model."""
+"""Building a model from its config, loading its weights, and inspecting a component's config."""
 
 import copy
 import inspect
@@ -67,11 +67,8 @@ def restore_model(checkpoint: Checkpoint) -> 'nn.Module':
     return model.eval()
 
 
-# Telling what a component is before it is built.
-
-
 def component_class(config: Any, registry: 'Registry') -> Any:
-    """What a component's config names, or ``None`` if the registry does not know it."""
+    """The class that a component's config names, or ``None`` if the registry lacks it."""
     if not isinstance(config, Mapping):
         return type(config)
     named = config.get('type')
@@ -85,5 +82,5 @@ def builds(config: Mapping[str, Any], kind: type, registry: 'Registry') -> bool:
 
 
 def listed(configs: Any) -> Iterable[Any]:
-    """A setting that takes one component, a list of them, or none."""
+    """The configs in a setting that takes one component, a list of them, or none."""
     return [configs] if isinstance(configs, Mapping) else configs or ()

@@ -1,4 +1,4 @@
-"""The file that is enough, alone, to recognize a video."""
+"""The checkpoint file, which holds all that is needed to recognize a video."""
 
 import io
 from contextlib import suppress
@@ -54,7 +54,7 @@ class Checkpoint:
 
     @property
     def corpus_fps(self) -> float | None:
-        """The rate of the training clips, of whose frames the model may take only some."""
+        """The frame rate of the training clips, before the model skips any frames."""
         interval = 1 if self.config.get('fps') else self.config.get('frame_interval', 1)
         return self.spec.fps and self.spec.fps * interval
 
@@ -95,7 +95,7 @@ def _save_tensors(content: dict[str, Any], path: Path) -> None:
 
 
 def read_checkpoint(path: str | Path) -> Checkpoint:
-    """With tensors as its weights."""
+    """Read a checkpoint with tensors as its weights."""
     load_plugin()
     from mmslr.checkpoints.weights import load_weights_file
 
@@ -103,7 +103,7 @@ def read_checkpoint(path: str | Path) -> Checkpoint:
 
 
 def read_array_checkpoint(path: str | Path) -> Checkpoint:
-    """With arrays as its weights. Only an unusual file needs torch for this."""
+    """Read a checkpoint with NumPy arrays as its weights. Only an unusual file needs torch."""
     with suppress(NeedsTorch):
         return parse_checkpoint(load_arrays(Path(path).expanduser()), path)
     checkpoint = read_checkpoint(path)
@@ -112,7 +112,7 @@ def read_array_checkpoint(path: str | Path) -> Checkpoint:
 
 
 def peek_at_checkpoint(path: str | Path) -> Checkpoint | None:
-    """Quickly, with zeros as its weights. ``None`` if only torch can tell what the file holds."""
+    """A checkpoint with zeros as its weights, or ``None`` if only torch can read the file."""
     with suppress(NeedsTorch):
         return parse_checkpoint(load_arrays(Path(path).expanduser(), shapes_only=True), path)
     return None

@@ -15,10 +15,8 @@ from mmslr.safety import InputError
 from mmslr.safety.pickles import read_pickled_npy
 from mmslr.structures.text import normal_text
 
-# Weights that another project saved, under the names of mmslr's parts.
-
 # Patterns and their replacements. Every one that matches applies, in order.
-Renamings = tuple[tuple[str, Any], ...]
+_Renamings = tuple[tuple[str, Any], ...]
 
 
 def read_foreign_state(path: str | Path) -> dict[str, Tensor]:
@@ -36,13 +34,15 @@ def read_foreign_state(path: str | Path) -> dict[str, Tensor]:
 
 
 class ForeignWeights(ABC):
-    """A peer's file, or its ``state`` if that has been read.
+    """Another project's weights, which ``translate`` renames to those of mmslr's parts.
+
+    They are read from ``path``, unless their ``state`` is given.
 
     Attributes:
         streams, layout: What the model reads, as in ``DataSpec``.
     """
 
-    renamings: Renamings
+    renamings: _Renamings
     streams: tuple[str, ...] = ('video',)
     layout: str | None = None
 
@@ -53,17 +53,17 @@ class ForeignWeights(ABC):
     @property
     @abstractmethod
     def name(self) -> str:
-        """The model's, as its paper spells it."""
+        """The model's name, as its paper spells it."""
 
     @property
     def config_name(self) -> str:
-        """That of its shipped config, in the folder ``peers``."""
+        """The name of its shipped config, in the folder ``peers``."""
         return self.name.lower()
 
     @property
     @abstractmethod
     def num_classes(self) -> int:
-        """The glosses and the blank."""
+        """The number of glosses, plus one for the blank."""
 
     @abstractmethod
     def model_options(self) -> dict[str, Any]:
@@ -105,19 +105,20 @@ class ForeignWeights(ABC):
         )
 
 
-# The checkpoints and vocabularies of VAC and the four models built on it, in mmslr's terms.
+# VAC, and the four models that are built on it.
 
-_LANDMARKS = (
+_REQUIRED_KEYS = (
     'conv2d.conv1.weight',
     'conv1d.temporal_conv.0.weight',
     'temporal_model.rnn.weight_ih_l0',
     'conv1d.fc.weight',
     'classifier.weight',
 )
+# A ResNet's depth by its number of blocks.
 _DEPTHS = {4: 10, 8: 18, 16: 34}
 _GRAPH_STAGES = {'': 3, '2': 4}
 
-_RENAMINGS: Renamings = (
+_VAC_RENAMINGS: _Renamings = (
     (
         r'^conv2d\.(local|temporal)G(2?)\.',
         lambda m: f'necks.stage{_GRAPH_STAGES[m[2]]}.SignGraphNeck.{m[1]}.',
@@ -154,11 +155,11 @@ _RENAMINGS: Renamings = (
 class PeerWeights(ForeignWeights):
     """A file of VAC, SMKD, SEN, CorrNet or SignGraph, whose keys and shapes say which it holds."""
 
-    renamings = _RENAMINGS
+    renamings = _VAC_RENAMINGS
 
     def __init__(self, path: str | Path, state: dict[str, Tensor] | None = None) -> None:
         super().__init__(path, state)
-        self._require(_LANDMARKS)
+        self._require(_REQUIRED_KEYS)
         self.is_normalized = 'classifier.bias' not in self.state
         self.is_shared = all(
             torch.equal(value, self.state.get(key.replace('classifier', 'conv1d.fc'), value[:0]))
@@ -238,7 +239,7 @@ def read_gloss_dict(path: str | Path) -> tuple[str, ...]:
         ) from error
 
 
-# MSKA's checkpoints in mmslr's terms.
+# MSKA.
 
 _BLOCKS = 'visual_backbone_keypoint.body_graph_layers'
 _CLASSIFIER = 'body_visual_head.gloss_output_layer.weight'
@@ -247,7 +248,7 @@ _BRANCHES = ('fuse', 'left', 'right', 'body')
 # Zeros and sinusoids, which are computed here.
 _CONSTANTS = ('.atts', '.pe')
 
-_MSKA_RENAMINGS: Renamings = (
+_MSKA_RENAMINGS: _Renamings = (
     (r'^visual_backbone_keypoint\.([a-z]+)_', r'temporal_conv.streams.\1.'),
     (r'\.input_map\.', '.embed.'),
     (r'\.graph_layers\.', '.blocks.'),

@@ -1,4 +1,11 @@
-"""A checkpoint's config is data: it is stored as JSON, and may name only harmless components."""
+"""A checkpoint's config is data: it is stored as JSON, and vetted before it is built.
+
+Unless the user trusts the file, it may name only harmless components: those that compute, and open
+no files, import nothing and unpickle nothing.
+
+A new component of mmslr needs no entry here if it lives in one of ``_PACKAGES``. If it takes a file
+or a folder, annotate that argument with ``Path``, and a stored config cannot set it.
+"""
 
 import functools
 import importlib.util
@@ -14,77 +21,13 @@ from mmslr.compat.mmaction import load_plugin
 from mmslr.components import COMPONENTS, STAND_INS, find_class
 from mmslr.safety import InputError
 
-# Whether the user lets a model's file do what a stranger's may not.
-
 TRUST_VARIABLE = 'MMSLR_TRUST_CHECKPOINTS'
 TRUST_ADVICE = f'If you trust its author, pass --trust-checkpoint or set {TRUST_VARIABLE}=1.'
-
-
-def is_trusted() -> bool:
-    return os.environ.get(TRUST_VARIABLE) == '1'
-
-
-# A config as JSON: data that is never executed.
 
 # MMAction2's transforms tell tuples from lists, and JSON does not.
 _TUPLE = '__tuple__'
 # These would import a module, switch to another package's registries, or run a member's config.
-IMPORTING_KEYS = ('custom_imports', '_scope_', 'config')
-
-
-def config_to_json(config: Mapping[str, Any]) -> str:
-    return json.dumps(_plain(config), ensure_ascii=False)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items() if key not in IMPORTING_KEYS}
-    if isinstance(value, tuple):
-        return {_TUPLE: [_plain(item) for item in value]}
-    if isinstance(value, list | range):
-        return [_plain(item) for item in value]
-    if isinstance(value, type):
-        return value.__name__
-    if isinstance(value, Path):
-        return str(value)
-    if value is None or isinstance(value, str | int | float):
-        return value
-    raise InputError(
-        f'The config holds {value!r}, which a checkpoint cannot store. Use numbers, text, lists, '
-        'dicts and the names of registered components.'
-    )
-
-
-def config_from_json(text: str) -> dict[str, Any]:
-    def restore(entries: dict[str, Any]) -> Any:
-        if entries.keys() == {_TUPLE}:
-            return tuple(entries[_TUPLE])
-        return {key: value for key, value in entries.items() if key not in IMPORTING_KEYS}
-
-    return dict(json.loads(text, object_hook=restore))
-
-
-def without_pretrained(config: Any) -> Any:
-    """A copy of a config that starts from nothing, for when trained weights will follow."""
-    if isinstance(config, list | tuple):
-        return type(config)(without_pretrained(item) for item in config)
-    if not isinstance(config, Mapping):
-        return config
-    # MMAction2's 3D backbones try to inflate 2D weights even when none are named.
-    blanks = {'pretrained': None, 'pretrained2d': False, 'weights': None}
-    if not str(config.get('type')).startswith('torchvision.'):
-        del blanks['weights']
-    return {
-        key: blanks[key] if key in blanks else without_pretrained(value)
-        for key, value in config.items()
-        if key != 'init_cfg'
-    }
-
-
-# The components that a stored config may name: those that compute, and touch nothing else.
-#
-# A new component of mmslr needs no entry here if it lives in one of `_PACKAGES`. If it takes a file
-# or a folder, annotate that argument with `Path`, and a stored config cannot set it.
+_IMPORTING_KEYS = ('custom_imports', '_scope_', 'config')
 
 _PACKAGES = (
     'mmslr.datasets.',
@@ -146,37 +89,63 @@ _STOCK_FILE_ARGUMENTS = {'OmniResNet': {'pretrain_2d'}, 'UniFormerHead': {'chann
 # These register components without the user's asking.
 _LIBRARIES = ('mmslr', 'mmaction', 'mmcv', 'mmdet', 'mmengine', 'mmpose', 'torch', 'transformers')
 
-
-def is_users_own(component: Any) -> bool:
-    """It is there only because the user imported its module."""
-    return component.__module__.partition('.')[0] not in _LIBRARIES
-
-
-def is_harmless(component: Any) -> bool:
-    if is_users_own(component) or f'{component.__module__}.'.startswith(_PACKAGES):
-        return True
-    return not component.__module__.startswith('mmslr.') and component.__name__ in _STOCK
-
-
-@functools.cache
-def file_arguments(component: Any) -> set[str]:
-    """Those that name a file or a folder, except the corpus that a test is about."""
-    if not component.__module__.startswith('mmslr.'):
-        return _STOCK_FILE_ARGUMENTS.get(component.__name__, set())
-    names = set()
-    # A subclass may hand its arguments on.
-    for kind in inspect.getmro(component) if inspect.isclass(component) else ():
-        annotations = getattr(vars(kind).get('__init__'), '__annotations__', {})
-        names |= {name for name, annotation in annotations.items() if 'Path' in str(annotation)}
-    return names - {'manifest'}
-
-
-# What a stored config may ask for: harmless components, and no files, imports or pickles.
-
 # Some components hand such an argument to a registry, which imports any name that it lacks.
 _TYPE_ARGUMENTS = ('_type', 'norm', 'act', 'padding_mode')
 # MMEngine reads a file by its suffix, and these can run code.
 _UNSAFE_SUFFIXES = ('.pkl', '.pickle', '.yaml', '.yml')
+
+
+def config_to_json(config: Mapping[str, Any]) -> str:
+    return json.dumps(_plain(config), ensure_ascii=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items() if key not in _IMPORTING_KEYS}
+    if isinstance(value, tuple):
+        return {_TUPLE: [_plain(item) for item in value]}
+    if isinstance(value, list | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, type):
+        return value.__name__
+    if isinstance(value, Path):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise InputError(
+        f'The config holds {value!r}, which a checkpoint cannot store. Use numbers, text, lists, '
+        'dicts and the names of registered components.'
+    )
+
+
+def config_from_json(text: str) -> dict[str, Any]:
+    def restore(entries: dict[str, Any]) -> Any:
+        if entries.keys() == {_TUPLE}:
+            return tuple(entries[_TUPLE])
+        return {key: value for key, value in entries.items() if key not in _IMPORTING_KEYS}
+
+    return dict(json.loads(text, object_hook=restore))
+
+
+def without_pretrained(config: Any) -> Any:
+    """A copy of a config with no pretrained weights, for a model that will load trained ones."""
+    if isinstance(config, list | tuple):
+        return type(config)(without_pretrained(item) for item in config)
+    if not isinstance(config, Mapping):
+        return config
+    # MMAction2's 3D backbones try to inflate 2D weights even when none are named.
+    blanks = {'pretrained': None, 'pretrained2d': False, 'weights': None}
+    if not str(config.get('type')).startswith('torchvision.'):
+        del blanks['weights']
+    return {
+        key: blanks[key] if key in blanks else without_pretrained(value)
+        for key, value in config.items()
+        if key != 'init_cfg'
+    }
+
+
+def is_trusted() -> bool:
+    return os.environ.get(TRUST_VARIABLE) == '1'
 
 
 def vet_config(part: Any, where: object, trusted: bool = False) -> None:
@@ -201,12 +170,36 @@ def vet_config(part: Any, where: object, trusted: bool = False) -> None:
             _refuse(where, repr(value), 'could fetch or run code')
 
 
+def _is_users_own(component: Any) -> bool:
+    """Whether a component is registered only because the user imported its module."""
+    return component.__module__.partition('.')[0] not in _LIBRARIES
+
+
+def is_harmless(component: Any) -> bool:
+    if _is_users_own(component) or f'{component.__module__}.'.startswith(_PACKAGES):
+        return True
+    return not component.__module__.startswith('mmslr.') and component.__name__ in _STOCK
+
+
+@functools.cache
+def file_arguments(component: Any) -> set[str]:
+    """A component's arguments that name a file or a folder, other than the test's manifest."""
+    if not component.__module__.startswith('mmslr.'):
+        return _STOCK_FILE_ARGUMENTS.get(component.__name__, set())
+    names = set()
+    # A subclass may hand its arguments on.
+    for kind in inspect.getmro(component) if inspect.isclass(component) else ():
+        annotations = getattr(vars(kind).get('__init__'), '__annotations__', {})
+        names |= {name for name, annotation in annotations.items() if 'Path' in str(annotation)}
+    return names - {'manifest'}
+
+
 def _refuse(where: object, what: str, why: str) -> NoReturn:
     raise InputError(f'{where}: {what} in its config {why}, so it is refused. {TRUST_ADVICE}')
 
 
 def _names_a_file(key: str, owners: list[Any]) -> bool:
-    if any(map(is_users_own, owners)):
+    if any(map(_is_users_own, owners)):
         return False
     # An ensemble's member can be written as a file, though a saved one never is.
     return key == 'checkpoint' or any(key in file_arguments(owner) for owner in owners)
@@ -215,7 +208,7 @@ def _names_a_file(key: str, owners: list[Any]) -> bool:
 def _could_run_code(key: str, value: str) -> bool:
     imports = key.endswith(_TYPE_ARGUMENTS) and _names_a_module(value)
     # As a value, a key's name would come back as a key from dict(pairs).
-    is_key = value in ('type', *IMPORTING_KEYS) or value.endswith('_type')
+    is_key = value in ('type', *_IMPORTING_KEYS) or value.endswith('_type')
     return imports or is_key or '://' in value or value.endswith(_UNSAFE_SUFFIXES)
 
 
@@ -242,7 +235,7 @@ def _names_a_module(name: str) -> bool:
 
 
 def _components_for(part: Any) -> dict[str, list[Any]]:
-    """By name, those that a config might build. A config of light ones is vetted without torch."""
+    """The components that a config might build, by name. Loads torch only if one needs it."""
     names = {str(value) for key, value, _ in _entries(part, {}) if key == 'type'}
     light = {name: find_class(name, STAND_INS, *COMPONENTS.values()) for name in names}
     if not all(light.values()):
@@ -251,9 +244,9 @@ def _components_for(part: Any) -> dict[str, list[Any]]:
 
 
 def _registered_components() -> dict[str, list[Any]]:
-    """By name, whatever any registry would build.
+    """Every component of every registry, by name.
 
-    It is read from the tables, because ``Registry.get`` imports whatever it is asked for.
+    This reads the registries' tables, because ``Registry.get`` imports whatever it is asked for.
     """
     load_plugin()
     from mmaction import registry as mmaction_registry
@@ -261,7 +254,7 @@ def _registered_components() -> dict[str, list[Any]]:
     from torchvision import models
 
     known: dict[str, list[Any]] = defaultdict(list)
-    # Its image classifiers only compute. Its detectors download their backbones.
+    # torchvision's image classifiers only compute. Its detectors download their backbones.
     known.update({f'torchvision.{name}': [] for name in models.list_models(models)})
     for registry in vars(mmaction_registry).values():
         # FUNCTION is empty, and the module that should fill it does not exist.

@@ -19,36 +19,8 @@ from mmslr.checkpoints.stored_config import TRUST_ADVICE, is_trusted
 from mmslr.safety import InputError
 from mmslr.safety.checksums import ARCHIVE_ERRORS, open_archive
 
-# Load weights without running code.
-#
-# MMEngine unpickles whatever a checkpoint holds, and executes the config text in its ``meta``.
-# This can go when it does neither.
-
+# The MS-DOS attribute that marks a member of a zip file as a folder.
 _FOLDER_FLAG = 0x10
-
-
-def _statistic(owner: object, name: str) -> Any:
-    """Stands in for ``getattr``, by which a stock checkpoint names its log statistics."""
-    if owner is not HistoryBuffer or name not in ('min', 'max', 'current', 'mean'):
-        raise pickle.UnpicklingError('GLOBAL builtins.getattr')
-    return getattr(HistoryBuffer, name)
-
-
-def _harmless_globals() -> list[Any]:
-    """What stock checkpoints hold beside tensors: log histories and numpy's numbers."""
-    makers = {'_reconstruct': np.zeros(0).__reduce__()[0], 'scalar': np.int8().__reduce__()[0]}
-    return [
-        HistoryBuffer,
-        (_statistic, 'builtins.getattr'),
-        np.ndarray,
-        np.dtype,
-        *{type(np.dtype(code)) for code in '?bBhHiIlLqQefdU'},
-        *[
-            (maker, f'numpy.{core}.multiarray.{name}')
-            for name, maker in makers.items()
-            for core in ('core', '_core')
-        ],
-    ]
 
 
 def load_weights_file(filename: str | Path, map_location: Any = 'cpu') -> dict[str, Any]:
@@ -80,6 +52,30 @@ def load_weights_file(filename: str | Path, map_location: Any = 'cpu') -> dict[s
     if isinstance(hub, dict) and isinstance(hub.get('runtime_info'), dict):
         hub['runtime_info'].pop('cfg', None)
     return content
+
+
+def _statistic(owner: object, name: str) -> Any:
+    """Stands in for ``getattr``, by which a stock checkpoint names its log statistics."""
+    if owner is not HistoryBuffer or name not in ('min', 'max', 'current', 'mean'):
+        raise pickle.UnpicklingError('GLOBAL builtins.getattr')
+    return getattr(HistoryBuffer, name)
+
+
+def _harmless_globals() -> list[Any]:
+    """What stock checkpoints hold beside tensors: log histories and numpy's numbers."""
+    makers = {'_reconstruct': np.zeros(0).__reduce__()[0], 'scalar': np.int8().__reduce__()[0]}
+    return [
+        HistoryBuffer,
+        (_statistic, 'builtins.getattr'),
+        np.ndarray,
+        np.dtype,
+        *{type(np.dtype(code)) for code in '?bBhHiIlLqQefdU'},
+        *[
+            (maker, f'numpy.{core}.multiarray.{name}')
+            for name, maker in makers.items()
+            for core in ('core', '_core')
+        ],
+    ]
 
 
 def _check_intact(path: Path) -> None:
@@ -114,6 +110,7 @@ def download_weights(url: str, folder: str | None = None) -> Path:
 
 
 def load_from_local(filename: str, map_location: Any = 'cpu') -> dict[str, Any]:
+    """MMEngine logs what follows ``load_from_`` in a loader's name, so this needs its own."""
     return load_weights_file(filename, map_location)
 
 
@@ -122,19 +119,21 @@ def _load_url(url: str, model_dir: str | None = None, map_location: Any = 'cpu',
 
 
 def make_loading_safe() -> None:
-    """Route MMEngine's local and downloaded checkpoints through ``load_weights_file``."""
-    # MMEngine logs what follows load_from_ in a loader's name.
-    mmengine_checkpoint.CheckpointLoader.register_scheme('', load_from_local, force=True)
+    """Route MMEngine's local and downloaded checkpoints through ``load_weights_file``.
+
+    MMEngine unpickles whatever a checkpoint holds, and executes the config text in its ``meta``.
+    This can go when it does neither.
+    """
+    CheckpointLoader.register_scheme('', load_from_local, force=True)
     mmengine_checkpoint.load_url = _load_url
 
 
-# The weights that a config starts from: a file, a URL, ``torchvision://`` or ``hf://``.
-#
-# ``mmslr://sign_encoder`` and ``mmslr://patch_resnet`` name the weights that come with mmslr.
-
-
 def fetch_pretrained(name: str) -> Path:
-    """The local file of some weights, downloaded into the usual cache if need be."""
+    """The local file of some weights, downloaded into the usual cache if need be.
+
+    ``name`` is a file, a URL, ``torchvision://NAME`` or ``hf://REPOSITORY``. The weights that come
+    with mmslr are ``mmslr://sign_encoder`` and ``mmslr://patch_resnet``.
+    """
     if name == 'mmslr://sign_encoder':
         return shipped_encoder()
     if name == 'mmslr://patch_resnet':
@@ -184,10 +183,9 @@ def pretrained_names(config: Any) -> Iterator[str]:
     elif isinstance(config, Mapping):
         if config.get('type') == 'Pretrained':
             yield config['checkpoint']
-        if isinstance(config.get('pretrained'), str):
-            yield config['pretrained']
-        elif config.get('pretrained') is True and str(config.get('type')).startswith(
-            'torchvision.'
-        ):
+        pretrained = config.get('pretrained')
+        if isinstance(pretrained, str):
+            yield pretrained
+        elif pretrained is True and str(config.get('type')).startswith('torchvision.'):
             yield config['type'].replace('.', '://', 1)
         yield from pretrained_names(list(config.values()))

@@ -1,1 +1,1 @@
-"""Workarounds for upstream defects. Each module states when it can go."""
+"""Workarounds for upstream defects. Each states when it can go."""

@@ -16,7 +16,7 @@ from mmslr.safety.errors import full_install_needed
 @functools.cache
 def load_plugin() -> None:
     """Import ``mmslr.plugin``, and so torch, for a job that cannot do without them."""
-    # They make a million lasting objects, which Python's collector would walk again and again.
+    # The imports make a million lasting objects, which the garbage collector would scan repeatedly.
     pauses = gc.isenabled() and not gc.get_freeze_count()
     if pauses:
         gc.disable()
@@ -28,7 +28,7 @@ def load_plugin() -> None:
         raise full_install_needed('torch and MMAction2') from error
     finally:
         if pauses:
-            # This makes the new objects old, with no walk.
+            # This moves the new objects to the oldest generation without scanning them.
             gc.freeze()
             gc.unfreeze()
             gc.enable()

@@ -18,14 +18,16 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 from mmengine.utils import ManagerMixin
 from tqdm import tqdm
 
-# MMEngine's loggers and its notion of the current run.
-#
-# This can go when a logger's stream is an option, and a runner can be made current.
-
-# As the ``extra`` of a record: a brief console leaves it to the log file.
+# A record with this as its `extra` goes to the log file, and not to a brief console.
 DETAIL = {'is_detail': True}
 
 _LOGGING_MODULES = ('logging', 'mmengine.logging.logger', __name__)
+
+_RANK_VARIABLES = {
+    'pytorch': ('RANK', 'WORLD_SIZE', 'LOCAL_RANK'),
+    'slurm': ('SLURM_PROCID', 'SLURM_NTASKS', 'SLURM_LOCALID'),
+    'mpi': ('OMPI_COMM_WORLD_RANK', 'OMPI_COMM_WORLD_SIZE', 'OMPI_COMM_WORLD_LOCAL_RANK'),
+}
 
 
 class _StandardError:
@@ -45,7 +47,7 @@ def _console_handlers(logger: logging.Logger) -> list[logging.StreamHandler]:
 
 @functools.cache
 def log_to_standard_error() -> None:
-    """Keep standard output for results."""
+    """Keep standard output for results. This can go when a logger's stream is an option."""
     create = MMLogger.__init__
 
     @functools.wraps(create)
@@ -89,7 +91,10 @@ def _is_worth_showing(record: logging.LogRecord) -> bool:
 
 @contextmanager
 def staying_current(*instances: ManagerMixin) -> Iterator[None]:
-    """Let another runner work, then take back its place as the current logger, hub and so on."""
+    """After a block that builds another runner, make these the current logger, hub etc. again.
+
+    This can go when a runner can be made current.
+    """
     try:
         yield
     finally:
@@ -97,21 +102,21 @@ def staying_current(*instances: ManagerMixin) -> Iterator[None]:
             type(instance)._instance_dict.move_to_end(instance.instance_name)
 
 
-# What MMEngine's loops and hooks lose on the way to the first step.
-#
-# This can go when ``IterBasedTrainLoop`` starts its workers after ``before_train``, and
-# ``EarlyStoppingHook`` saves its patience.
-
-
 def restart_workers(loop: Any) -> None:
-    """Let the data loader's workers see a change to the dataset."""
+    """Let the data loader's workers see a change to the dataset.
+
+    This can go when ``IterBasedTrainLoop`` starts its workers after ``before_train``.
+    """
     if isinstance(loop, IterBasedTrainLoop):
         loop.dataloader._iterator = None
         loop.dataloader_iterator = type(loop.dataloader_iterator)(loop.dataloader)
 
 
 def restore_patience(runner: Runner, history: Sequence[Mapping[str, Any]]) -> None:
-    """Show each ``EarlyStoppingHook`` the dev scores of the run that is resumed."""
+    """Show each ``EarlyStoppingHook`` the dev scores of the run that is resumed.
+
+    This can go when the hook saves its patience.
+    """
     for hook in runner.hooks:
         if isinstance(hook, EarlyStoppingHook):
             scores = [entry[hook.monitor] for entry in history if hook.monitor in entry]
@@ -123,18 +128,11 @@ def restore_patience(runner: Runner, history: Sequence[Mapping[str, Any]]) -> No
                 runner.logger.warning(f'The run had stopped early: {reason}')
 
 
-# Distributed runs on CPUs, where MMEngine's launchers ask for a GPU.
-#
-# This can go when they start gloo on a machine that has none.
-
-_RANK_VARIABLES = {
-    'pytorch': ('RANK', 'WORLD_SIZE', 'LOCAL_RANK'),
-    'slurm': ('SLURM_PROCID', 'SLURM_NTASKS', 'SLURM_LOCALID'),
-    'mpi': ('OMPI_COMM_WORLD_RANK', 'OMPI_COMM_WORLD_SIZE', 'OMPI_COMM_WORLD_LOCAL_RANK'),
-}
-
-
 def start_gloo(launcher: str, timeout: float = 1800, port: int = 29500) -> None:
+    """Start a distributed run on CPUs, where MMEngine's launchers ask for a GPU.
+
+    This can go when they start gloo on a machine that has none.
+    """
     if torch.distributed.is_initialized():
         return
     for ours, theirs in zip(_RANK_VARIABLES['pytorch'], _RANK_VARIABLES[launcher], strict=True):

@@ -10,22 +10,22 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.distributed import _functional_collectives as collectives
 
-# torch emulates bfloat16 in silence where the hardware lacks it, far slower than float32.
-#
-# This can go when torch has a public test for CPUs.
-
 
 def has_fast_bfloat16(device: str) -> bool:
+    """Where the hardware lacks bfloat16, torch silently emulates it, far slower than float32.
+
+    This can go when torch has a public test for CPUs.
+    """
     if device.startswith('cuda'):
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device == 'cpu' and torch.cpu._is_avx512_bf16_supported()
 
 
-# The most memory in use since a reset: that of a GPU's tensors, or of the whole process.
-
-
 def peak_mb(device: str) -> int | None:
-    """``None`` on a CPU outside Linux, and on a device such as Apple's ``mps``."""
+    """The most memory in use since ``reset_peak``: by a GPU's tensors, or by the whole process.
+
+    ``None`` on a CPU outside Linux, and on a device such as Apple's ``mps``.
+    """
     if device.startswith('cuda'):
         return torch.cuda.max_memory_allocated(device) >> 20
     if device != 'cpu' or sys.platform != 'linux':
@@ -42,14 +42,13 @@ def reset_peak(device: str) -> None:
         Path('/proc/self/clear_refs').write_text('5')
 
 
-# On AVX2, oneDNN writes past its buffer in the backward pass of a strided 1×1 convolution of
-# channels-last maps with fewer than 8 channels, and the process aborts later.
-#
-# Seen in torch 2.14. This can go when the oldest supported torch is free of it.
-
-
 class NarrowProjection(nn.Conv2d):
-    """Drops the skipped pixels first, so that the convolution itself has no stride."""
+    """Drops the skipped pixels first, so that the convolution itself has no stride.
+
+    On AVX2, oneDNN writes past its buffer in the backward pass of a strided 1×1 convolution of
+    channels-last maps with fewer than 8 channels, and the process aborts later. Seen in torch
+    2.14. This can go when the oldest supported torch is free of it.
+    """
 
     def forward(self, x: Tensor) -> Tensor:
         down, across = self.stride
@@ -62,22 +61,20 @@ def projection(in_channels: int, out_channels: int, stride: int) -> nn.Conv2d:
     return kind(in_channels, out_channels, 1, stride, bias=False)
 
 
-# SyncBN that ``torch.compile`` can trace.
-#
-# torch's own picks out the ranks that have data with a mask, which breaks the graph at every layer.
-# The pieces have fixed shapes, and so are compiled again for each batch. This can go when torch's
-# SyncBN compiles whole.
-
-
 def make_traceable(network: nn.Module) -> None:
-    """Its weights, buffers and their names stay as they are."""
+    """Swap in a SyncBN that ``torch.compile`` can trace, with the same weights and buffers.
+
+    torch's own picks out the ranks that have data with a mask, which breaks the graph at every
+    layer. The pieces have fixed shapes, and so are compiled again for each batch. This can go when
+    torch's SyncBN compiles whole.
+    """
     for module in network.modules():
         is_usual = type(module) is nn.SyncBatchNorm and module.process_group is None
         if is_usual and module.affine and module.track_running_stats and module.momentum:
-            module.__class__ = TraceableSyncBatchNorm
+            module.__class__ = _TraceableSyncBatchNorm
 
 
-class TraceableSyncBatchNorm(nn.SyncBatchNorm):
+class _TraceableSyncBatchNorm(nn.SyncBatchNorm):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
             return super().forward(x)

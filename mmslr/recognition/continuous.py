@@ -78,7 +78,9 @@ class ContinuousRecognizer(Recognizer):
 
     def predict(self, recording: Recording, request: Request) -> Result:
         network, frames, result = self.network, len(recording), Result()
-        labels = None if request.glosses is None else _encode(self, request.glosses, frames)
+        labels = (
+            None if request.glosses is None else _encode_sentence(self, request.glosses, frames)
+        )
         blocks: Iterable[Frames] = self.blocks(recording)
         if request.progress:
             blocks = _with_progress(blocks, recording)
@@ -91,7 +93,7 @@ class ContinuousRecognizer(Recognizer):
         if request.keep_features:
             features = list(features)
             logits: Iterable[np.ndarray] = list(stream_logits(network, features))
-            self._keep(result, recording, features, list(logits))
+            self._keep_features(result, recording, features, list(logits))
         else:
             logits = stream_logits(network, features)
         search = PieceSearch(network.decoder, n_best=request.n_best)
@@ -101,7 +103,9 @@ class ContinuousRecognizer(Recognizer):
             result.n_best = ScoredSentence.spell(search.n_best, self.vocabulary)
         return result
 
-    def _keep(self, result: Result, recording: Recording, features: list, logits: list) -> None:
+    def _keep_features(
+        self, result: Result, recording: Recording, features: list, logits: list
+    ) -> None:
         margin, stride = self.network.step_map.margin, self.network.step_map.stride
         if self.network.layers:
             real = join_frames(*features)[margin : margin + len(recording)]
@@ -158,14 +162,14 @@ def find_spikes(
     """Decode stretches of S×C log-probabilities, or align the ``labels`` to them."""
     if labels is None:
         return list(decode_stream(log_probs, search))
-    # Of a long video's scores, only those of its own glosses are held.
+    # To save memory on a long video, keep only the scores of the blank and of these labels.
     classes, columns = np.unique([BLANK, *labels], return_inverse=True)
     scores = np.concatenate([stretch[:, classes] for stretch in log_probs])
     spikes = force_align(scores, columns[1:].tolist())
     return [spike._replace(label=label) for spike, label in zip(spikes, labels, strict=True)]
 
 
-def _encode(model: ContinuousRecognizer, sentence: Sentence, frames: int) -> list[int]:
+def _encode_sentence(model: ContinuousRecognizer, sentence: Sentence, frames: int) -> list[int]:
     glosses = normal_text(sentence if isinstance(sentence, str) else ' '.join(sentence)).split()
     if not glosses:
         raise InputError('there are no glosses to align. Name them, or leave out --glosses.')
@@ -187,7 +191,7 @@ def _encode(model: ContinuousRecognizer, sentence: Sentence, frames: int) -> lis
 
 def _with_progress(blocks: Iterable[Frames], recording: Recording) -> Iterator[Frames]:
     done = 0
-    # A sentence is done before the bar would appear.
+    # With the delay, a single sentence shows no bar.
     with closing(Progress(recording.clip.id, len(recording), delay=2)) as progress:
         for block in blocks:
             yield block
@@ -196,7 +200,7 @@ def _with_progress(blocks: Iterable[Frames], recording: Recording) -> Iterator[F
 
 
 def log_probabilities(logits: np.ndarray) -> np.ndarray:
-    """Of S×C logits, which are refused unless finite."""
+    """The log-softmax of S×C logits, which must be finite."""
     if not np.isfinite(logits).all():
         raise InputError('the model gives non-finite logits. Check its weights and its input.')
     return log_softmax(logits)

@@ -1,4 +1,4 @@
-"""An isolated model as a maker of vectors, and as the body of an enrolled checkpoint."""
+"""An isolated model as an encoder: it embeds clips, and makes a checkpoint of enrolled signs."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -21,8 +21,9 @@ from mmslr.structures import Clip
 from mmslr.structures.frames import Frames, as_array
 
 _BATCH = 64
-# For cosines, where the examples are too few to say better.
-_USUAL, _LEEWAY = Calibration(temperature=0.07, none_logit=0.62), 0.1
+# The calibration of cosines that a fit starts from, and stays near if the examples are few.
+_PRIOR = Calibration(temperature=0.07, none_logit=0.62)
+_LEEWAY = 0.1
 _MOST_TO_CALIBRATE_ON = 1000
 
 # A classifier's config, its weights, and the cosine of "none of these".
@@ -33,7 +34,7 @@ class Encoder:
     """Turns clips into unit vectors, which point the same way for one sign.
 
     Args:
-        checkpoint: That of an ``ISLRRecognizer``, with arrays as its weights.
+        checkpoint: An ``ISLRRecognizer``'s checkpoint, with arrays as its weights.
         network: From some clips' inputs to their B×D features.
     """
 
@@ -57,7 +58,7 @@ class Encoder:
         return examples
 
     def read_again(self, example: Example) -> Example:
-        """An example of another encoder, from the keypoints that it kept."""
+        """Embed an example that another encoder made, from its stored keypoints."""
         if example.keypoints is None:
             raise InputError(
                 f'The example {example.source} kept no keypoints for another encoder to read. '
@@ -116,7 +117,7 @@ class Encoder:
 def _with_known_threshold(
     gallery: Gallery, temperature: float, signs: Sequence[int], thresholds: Sequence[float]
 ) -> _Head:
-    """The encoder says what a match looks like, so that no example can move the threshold."""
+    """A ``PrototypeHead`` with the encoder's own threshold, which no example can move."""
     arrays = fit_prototypes(gallery.vectors, gallery.classes)
     sizes = {'examples': len(arrays['examples']), 'most': arrays['rows'].shape[1]}
     threshold = np.interp(np.log(len(gallery.glosses)), np.log(signs), thresholds)
@@ -124,10 +125,13 @@ def _with_known_threshold(
 
 
 def _with_fitted_threshold(gallery: Gallery) -> _Head:
-    """Fitted on each example as a stranger's, and as a sign that was not enrolled."""
+    """A ``CosineHead`` with a threshold that is fitted on the examples.
+
+    Each example is held out with its signer, and also stands for a sign that was not enrolled.
+    """
     count = len(gallery.classes)
     rows = np.unique(np.linspace(0, count - 1, _MOST_TO_CALIBRATE_ON).astype(int))
     cosines = gallery.held_out(rows, gallery.own_cosines(by_signer=True))
-    fitted = fit_calibration(cosines, gallery.classes[rows], _USUAL, _LEEWAY)
+    fitted = fit_calibration(cosines, gallery.classes[rows], _PRIOR, _LEEWAY)
     head = {'type': 'CosineHead', 'scale': 1 / fitted.temperature}
     return head, {'classes.weight': gallery.means}, fitted.none_logit

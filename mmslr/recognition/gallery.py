@@ -12,12 +12,22 @@ import numpy as np
 from mmslr.checkpoints import Checkpoint
 from mmslr.safety import InputError
 
-# What an enrolled checkpoint keeps of its examples, so that signs can come and go.
-
+# An enrolled checkpoint keeps its examples in `meta`, so that signs can be added and removed.
+META_KEY = 'examples'
 # Version 1 has no keypoints.
-META_KEY, _VERSION = 'examples', 2
-# Batches of other sizes round differently.
+_VERSION = 2
+# One clip's vector can differ by this much, since batches of other sizes round differently.
 _SAME_VECTOR = 1e-4
+_ROWS_AT_A_TIME = 512
+
+# How many of a sign's examples are kept for the nearest-example match. Its mean uses them all.
+_MOST_EXAMPLES = 32
+# The ridge keeps whitening mild: near the identity for a few examples, and level after hundreds.
+_RIDGE_SHARE, _RIDGE = 5.0, 200.0
+# An example whose cosine with its sign's other examples is below this may be mislabelled.
+_DOUBTFUL_COSINE = 0.2
+# A sign's penalty is half the mean amount by which its nearest neighbours' cosines exceed chance.
+_NEIGHBOURS, _CHANCE_COSINE = 10, 0.2
 
 
 class Example(NamedTuple):
@@ -34,7 +44,7 @@ class Example(NamedTuple):
 
 
 def distinct(examples: Iterable[Example]) -> list[Example]:
-    """In the order of their glosses, and each once: a copy would vouch for its original."""
+    """The examples by gloss, without duplicates, which would inflate the leave-one-out scores."""
     by_gloss: dict[str, list[Example]] = {}
     for example in examples:
         kept = by_gloss.setdefault(example.gloss, [])
@@ -44,7 +54,7 @@ def distinct(examples: Iterable[Example]) -> list[Example]:
 
 
 def stored_examples(examples: Sequence[Example]) -> dict[str, Any]:
-    """Their entry in a checkpoint's ``meta``: a column for each field."""
+    """The examples' entry in a checkpoint's ``meta``: a column for each field."""
     keypoints = [example.keypoints for example in examples if example.keypoints is not None]
     return {
         'version': _VERSION,
@@ -88,11 +98,6 @@ def _keypoints_of(stored: dict[str, Any]) -> list[np.ndarray | None]:
     return [part if len(part) else None for part in parts]
 
 
-# Each sign as the mean of its examples, and how well those tell the signs apart.
-
-_ROWS_AT_A_TIME = 512
-
-
 class Confusion(NamedTuple):
     """``times`` of the ``examples`` of ``gloss`` were ``taken_for`` another."""
 
@@ -103,7 +108,7 @@ class Confusion(NamedTuple):
 
 
 class Gallery:
-    """The signs that some examples show.
+    """Each sign as the mean of its examples, and how well those tell the signs apart.
 
     Attributes:
         glosses: The C signs, sorted.
@@ -116,20 +121,20 @@ class Gallery:
         places = {gloss: index for index, gloss in enumerate(self.glosses)}
         self.classes = np.array([places[example.gloss] for example in examples])
         self.vectors = np.stack([example.vector for example in examples])
-        self._sums = sum_by(self.classes, self.vectors)
+        self._sums = _sum_by(self.classes, self.vectors)
         self.means = unit(self._sums)
         self._sources = [example.source for example in examples]
         self._signers = [example.signer or example.source for example in examples]
 
     def own_cosines(self, by_signer: bool = False) -> np.ndarray:
-        """N: each example's with the mean of its sign's others, or -inf if there are none.
+        """Each example's cosine with the mean of its sign's other examples, or -inf with none.
 
-        Other views of its recording are left out with it. With ``by_signer`` so is all that its
-        signer gave, unless nothing would be left.
+        Other views of its recording are left out of that mean. With ``by_signer``, so are all the
+        examples of its signer, unless none would be left.
         """
-        cosines = self._without(self._sources)
+        cosines = self._cosines_leaving_out(self._sources)
         if by_signer:
-            strict = self._without(self._signers)
+            strict = self._cosines_leaving_out(self._signers)
             return np.where(np.isfinite(strict), strict, cosines)
         return cosines
 
@@ -144,10 +149,9 @@ class Gallery:
         own = self.own_cosines()
         tested = np.flatnonzero(np.isfinite(own))
         pairs: Counter[tuple[int, int]] = Counter()
-        for rows in blocks(tested):
-            pairs.update(
-                zip(self.classes[rows], self.held_out(rows, own).argmax(axis=1), strict=True)
-            )
+        for rows in _row_blocks(tested):
+            predicted = self.held_out(rows, own).argmax(axis=1)
+            pairs.update(zip(self.classes[rows], predicted, strict=True))
         counts, names = np.bincount(self.classes), self.glosses
         return len(tested), [
             Confusion(names[true], names[found], times, int(counts[true]))
@@ -157,57 +161,32 @@ class Gallery:
 
     def closest_pairs(self, count: int) -> list[tuple[str, str, float]]:
         """The signs that are most alike, with their cosines. One example of each is enough."""
+        if len(self.means) < 2:
+            return []
         pairs = set()
-        for rows in blocks(np.arange(len(self.means))) if len(self.means) > 1 else ():
+        for rows in _row_blocks(np.arange(len(self.means))):
             cosines = self.means[rows] @ self.means.T
             cosines[np.arange(len(rows)), rows] = -np.inf
-            pairs |= {
-                (min(pair), max(pair)) for pair in zip(rows, cosines.argmax(axis=1), strict=True)
-            }
+            nearest = cosines.argmax(axis=1)
+            pairs |= {(min(pair), max(pair)) for pair in zip(rows, nearest, strict=True)}
         names, means = self.glosses, self.means
         found = [(names[a], names[b], float(means[a] @ means[b])) for a, b in sorted(pairs)]
         return sorted(found, key=lambda pair: -pair[2])[:count]
 
-    def _without(self, names: Sequence[str]) -> np.ndarray:
+    def _cosines_leaving_out(self, names: Sequence[str]) -> np.ndarray:
         numbers: dict[tuple[int, str], int] = {}
         keys = zip(self.classes.tolist(), names, strict=True)
         groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-        others = self._sums[self.classes] - sum_by(groups, self.vectors)[groups]
+        others = self._sums[self.classes] - _sum_by(groups, self.vectors)[groups]
         has_others = np.bincount(self.classes)[self.classes] > np.bincount(groups)[groups]
         return np.where(has_others, (self.vectors * unit(others)).sum(axis=1), -np.inf)
 
 
-def blocks(rows: np.ndarray) -> list[np.ndarray]:
-    return np.split(rows, range(_ROWS_AT_A_TIME, len(rows), _ROWS_AT_A_TIME))
-
-
-def sum_by(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    sums = np.zeros((groups.max() + 1, vectors.shape[1]), vectors.dtype)
-    np.add.at(sums, groups, vectors)
-    return sums
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
-
-
-# The weights of a ``PrototypeHead``, from the unit vectors of some examples.
-
-# Of one sign, for the nearest example. All of them count in its mean.
-_MOST_EXAMPLES = 32
-# Whitening is mild: it starts from nothing with a few examples, and levels off with hundreds.
-_RIDGE_SHARE, _RIDGE = 5.0, 200.0
-# A sign with a take that is less like its other takes than this may have a wrong one.
-_DOUBTFUL_COSINE = 0.2
-# A sign is charged half of the mean excess of its nearest neighbours' cosines over that of chance.
-_NEIGHBOURS, _CHANCE_COSINE = 10, 0.2
-
-
 def fit_prototypes(vectors: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarray]:
-    """For N×D ``vectors``, and each one's class."""
-    whitening = fit_whitening(vectors, classes)
+    """The weights of a ``PrototypeHead``, from N×D unit ``vectors`` and their N ``classes``."""
+    whitening = _fit_whitening(vectors, classes)
     vectors = unit(vectors @ whitening)
-    means = unit(sum_by(classes, vectors))
+    means = unit(_sum_by(classes, vectors))
     by_sign = np.split(np.argsort(classes, kind='stable'), np.bincount(classes).cumsum()[:-1])
     by_sign = [own[_most_varied(vectors[own])] for own in by_sign]
     most = max(map(len, by_sign))
@@ -217,15 +196,15 @@ def fit_prototypes(vectors: np.ndarray, classes: np.ndarray) -> dict[str, np.nda
         'means': means,
         'examples': vectors[kept],
         'rows': rows.reshape(-1, most),
-        'penalties': crowding(means),
+        'penalties': _crowding(means),
     }
 
 
-def fit_whitening(vectors: np.ndarray, classes: np.ndarray) -> np.ndarray:
+def _fit_whitening(vectors: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """A D×D map that shrinks the directions in which the examples of one sign differ."""
-    sums = sum_by(classes, vectors)[classes]
+    sums = _sum_by(classes, vectors)[classes]
     with_others = (vectors * unit(sums - vectors)).sum(axis=1)
-    # A wrong take would shrink the very direction that tells two signs apart.
+    # A mislabelled example would shrink the very direction that tells two signs apart.
     is_sound = ~np.isin(classes, classes[with_others < _DOUBTFUL_COSINE])
     residuals = (vectors - unit(sums))[is_sound]
     scatter = residuals.T @ residuals
@@ -234,13 +213,13 @@ def fit_whitening(vectors: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return ((directions / np.sqrt(1 + spreads / ridge)) @ directions.T).astype(np.float32)
 
 
-def crowding(means: np.ndarray) -> np.ndarray:
-    """For each sign, how near it is to many others, and so to any stranger's sign.
+def _crowding(means: np.ndarray) -> np.ndarray:
+    """For each sign, how near it is to many others, and so to any sign that was not enrolled.
 
     With this taken off its cosine, one threshold serves a dozen signs and a dictionary.
     """
     penalties = []
-    for rows in blocks(np.arange(len(means))):
+    for rows in _row_blocks(np.arange(len(means))):
         excess = np.maximum(means[rows] @ means.T - _CHANCE_COSINE, 0)
         excess[np.arange(len(rows)), rows] = 0
         penalties.append(np.sort(excess, axis=1)[:, -_NEIGHBOURS:].sum(axis=1) / _NEIGHBOURS / 2)
@@ -255,3 +234,17 @@ def _most_varied(vectors: np.ndarray) -> np.ndarray:
     while len(chosen) < _MOST_EXAMPLES:
         chosen.append(int((vectors @ vectors[chosen].T).max(axis=1).argmin()))
     return np.array(chosen)
+
+
+def _row_blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(_ROWS_AT_A_TIME, len(rows), _ROWS_AT_A_TIME))
+
+
+def _sum_by(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    sums = np.zeros((groups.max() + 1, vectors.shape[1]), vectors.dtype)
+    np.add.at(sums, groups, vectors)
+    return sums
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)

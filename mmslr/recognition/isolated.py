@@ -17,7 +17,7 @@ from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.manifest import MEDIA_COLUMNS
 
 NOT_FOR_SIGNS = '--glosses and .npz need a continuous recognizer, and this is isolated.'
-NO_HAND = 'no raised hand was seen'
+_NO_HAND = 'no raised hand was seen'
 
 
 class IsolatedRecognizer(Recognizer):
@@ -52,7 +52,7 @@ class IsolatedRecognizer(Recognizer):
         result = Result(pred_score=scores, none_of_these=none, candidates=())
         result.seconds = end - start if recording.in_seconds else None
         if not inputs.shows_a_hand:
-            return replace(result, reason=NO_HAND, none_of_these=1.0)
+            return replace(result, reason=_NO_HAND, none_of_these=1.0)
 
         confidences = scores.astype(float) * (1 - (none or 0))
         result.candidates = tuple(

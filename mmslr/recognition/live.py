@@ -26,95 +26,8 @@ from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
 from mmslr.structures.glosses import TimedGloss
 
-# A signer's keypoints, from each picture as it comes.
-
+_USUAL_RATE = 12.0  # frames a second, where the model has no rate
 _FITTED_SECONDS = 1.0
-
-
-def flat_points(landmarks: Landmarks) -> np.ndarray:
-    """133×3 of one frame: x and y in pixels, and the confidence."""
-    confidence = landmarks.confidence[0, :, None]
-    return np.hstack([landmarks.pixels[0] * (confidence > 0), confidence])
-
-
-class LiveFit:
-    """``RigFit`` on the last second, which starts each time from where it stood before."""
-
-    def __init__(self, size: tuple[int, int], rate: float) -> None:
-        self._size, self._rate = size, rate
-        self._frames: deque[Landmarks] = deque()
-        self._state: RigState | None = None
-
-    def add(self, new: Sequence[Landmarks]) -> np.ndarray:
-        """T×133×4 in metres. The last are the new frames', and the others mend earlier ones."""
-        # Numba and SciPy take a second to load, which is spared where nothing is fitted.
-        from mmslr.pose.fitting.fit import fit_rig, follow_rig
-
-        kept = min(len(self._frames), max(round(_FITTED_SECONDS * self._rate) - len(new), 1))
-        while len(self._frames) > kept:
-            self._frames.popleft()
-        self._frames.extend(new)
-        rig, landmarks = load_rig(), Landmarks.joined(self._frames)
-        if self._state is None or not landmarks.body_found.any():
-            state = fit_rig(rig, landmarks, self._size, self._rate)
-        else:
-            state = follow_rig(rig, self._state[-kept:], landmarks, self._rate)
-        # Someone who comes back may stand anywhere.
-        self._state = state if landmarks.body_found[-len(new) :].any() else None
-        return body_points(rig_motion(rig, state, landmarks.body_found), landmarks)
-
-
-# One unbroken stretch of a stream.
-
-
-class Frame(NamedTuple):
-    """A picture or keypoints, at a tick of the model's clock, and what was found in it."""
-
-    tick: int
-    array: np.ndarray
-    landmarks: Landmarks | None
-
-
-class Take:
-    """Frames of one size with no long gap between them."""
-
-    def __init__(
-        self, model: Any, source: Any, rate: float, layout: str, first: Frame, sensitivity: float
-    ) -> None:
-        self._model, self._sensitivity, self._fit = model, sensitivity, None
-        self._has_depth = False
-        if source and first.landmarks:
-            self._has_depth = source.depth
-            layout = BODY_LAYOUT if source.fit or source.depth else PIXEL_LAYOUT
-            height, width = first.array.shape[:2]
-            self._fit = LiveFit((width, height), rate) if source.fit else None
-        self._recent = RecentFrames(model, rate, layout)
-        self._reader: SentenceReader | SignReader | None = None
-
-    def read(self, frames: Sequence[Frame], over: bool) -> Reading:
-        recent, columns = self._recent, self._model.columns
-        recent.ticks += [frame.tick for frame in frames]
-        if 'video' in columns:
-            recent.pictures += [frame.array for frame in frames]
-        if 'pose' in columns:
-            recent.points += map(self._points_of, frames)
-        if self._fit and frames:
-            fitted = self._fit.add([frame.landmarks for frame in frames if frame.landmarks])
-            count = min(len(fitted), len(recent.points))
-            recent.points[-count:] = fitted[-count:]
-        if self._reader is None and self._model.reads_sentences:
-            self._reader = SentenceReader(self._model, recent)
-        elif self._reader is None:
-            self._reader = SignReader(self._model, recent, self._sensitivity)
-        return self._reader.read(over)
-
-    def _points_of(self, frame: Frame) -> np.ndarray:
-        if frame.landmarks is None:
-            return frame.array
-        return depth_points(frame.landmarks)[0] if self._has_depth else flat_points(frame.landmarks)
-
-
-_USUAL_RATE = 12.0
 _HOP = 0.25  # seconds between two readings
 _LONGEST_GAP = 3.0  # seconds with no frame, after which the signing starts afresh
 
@@ -126,7 +39,7 @@ class Update:
     Attributes:
         settled: New glosses, which are final.
         tentative: The guess at those after them. It replaces the last one.
-        time: That of the frame.
+        time: The frame's time, in seconds.
         skipped: How many frames at the stream's rate were missing just before this one.
         points: The body that was last seen, 133×3 in COCO-WholeBody's order: x and y in the
             picture's pixels, and a confidence. ``None`` if the stream follows no body.
@@ -137,6 +50,14 @@ class Update:
     time: float = 0.0
     skipped: int = 0
     points: np.ndarray | None = None
+
+
+class _Frame(NamedTuple):
+    """A picture or keypoints, at a tick of the model's clock, and what was found in it."""
+
+    tick: int
+    array: np.ndarray
+    landmarks: Landmarks | None
 
 
 class GlossStream:
@@ -175,9 +96,9 @@ class GlossStream:
         # While the body is followed on one core, the last frames are read on another.
         self._worker = ThreadPoolExecutor(1)
         self._readings: deque[Future[Reading]] = deque()
-        self._take: Take | None = None
-        self._unread: list[Frame] = []
-        self._last: Frame | None = None
+        self._take: _Take | None = None
+        self._unread: list[_Frame] = []
+        self._last: _Frame | None = None
         self._read_at, self._time = 0, -math.inf
         self._tentative: Sequence[TimedGloss] = ()
 
@@ -205,10 +126,10 @@ class GlossStream:
         if array.ndim == 3 and self._wants_body and self._track is None:
             self._track = _follower(self._source)
         landmarks = self._track(array, time) if self._track and array.ndim == 3 else None
-        self._time, self._last = time, Frame(tick, array.copy(), landmarks)
+        self._time, self._last = time, _Frame(tick, array.copy(), landmarks)
         if self._model:
             if self._take is None:
-                self._take = Take(
+                self._take = _Take(
                     self._model,
                     self._source,
                     self.rate,
@@ -244,11 +165,12 @@ class GlossStream:
 
     def _read(self, over: bool) -> None:
         assert self._take and self._last
-        # No more than one reading waits, so none is late by more than a hop.
+        # `exception` waits for the previous reading, so that none is late by more than a hop.
         if self._readings:
             self._readings[-1].exception()
         self._readings.append(self._worker.submit(self._take.read, self._unread, over))
         self._unread, self._read_at = [], self._last.tick
+        # With no body to follow meanwhile, there is nothing to gain by returning sooner.
         if self._last.landmarks is None:
             self._readings[-1].exception()
 
@@ -258,11 +180,13 @@ class GlossStream:
             new, self._tentative = self._readings.popleft().result()
             settled += new
         landmarks = self._last.landmarks if self._last else None
-        points = None if landmarks is None else flat_points(landmarks)
+        points = None if landmarks is None else _flat_points(landmarks)
         time = max(self._time, 0.0)
-        return Update(self._sure(settled), self._sure(self._tentative), time, skipped, points)
+        return Update(
+            self._confident(settled), self._confident(self._tentative), time, skipped, points
+        )
 
-    def _sure(self, glosses: Sequence[TimedGloss]) -> tuple[TimedGloss, ...]:
+    def _confident(self, glosses: Sequence[TimedGloss]) -> tuple[TimedGloss, ...]:
         rounded = (gloss.rounded() for gloss in glosses)
         return tuple(gloss for gloss in rounded if gloss.confidence >= self._min_confidence)
 
@@ -293,3 +217,77 @@ def _follower(source: Any) -> Follower:
     if not isinstance(source, EstimatedKeypoints):
         raise InputError('This model cannot find its keypoints in pictures. Push keypoints.')
     return source.follow()
+
+
+class _Take:
+    """One unbroken stretch of a stream: frames of one size, with no long gap between them."""
+
+    def __init__(
+        self, model: Any, source: Any, rate: float, layout: str, first: _Frame, sensitivity: float
+    ) -> None:
+        self._model, self._sensitivity, self._fit = model, sensitivity, None
+        self._has_depth = False
+        if source and first.landmarks:
+            self._has_depth = source.depth
+            layout = BODY_LAYOUT if source.fit or source.depth else PIXEL_LAYOUT
+            height, width = first.array.shape[:2]
+            self._fit = _LiveFit((width, height), rate) if source.fit else None
+        self._recent = RecentFrames(model, rate, layout)
+        self._reader: SentenceReader | SignReader | None = None
+
+    def read(self, frames: Sequence[_Frame], over: bool) -> Reading:
+        recent, columns = self._recent, self._model.columns
+        recent.ticks += [frame.tick for frame in frames]
+        if 'video' in columns:
+            recent.pictures += [frame.array for frame in frames]
+        if 'pose' in columns:
+            recent.points += map(self._points_of, frames)
+        if self._fit and frames:
+            fitted = self._fit.add([frame.landmarks for frame in frames if frame.landmarks])
+            count = min(len(fitted), len(recent.points))
+            recent.points[-count:] = fitted[-count:]
+        if self._reader is None and self._model.reads_sentences:
+            self._reader = SentenceReader(self._model, recent)
+        elif self._reader is None:
+            self._reader = SignReader(self._model, recent, self._sensitivity)
+        return self._reader.read(over)
+
+    def _points_of(self, frame: _Frame) -> np.ndarray:
+        if frame.landmarks is None:
+            return frame.array
+        return (
+            depth_points(frame.landmarks)[0] if self._has_depth else _flat_points(frame.landmarks)
+        )
+
+
+class _LiveFit:
+    """``RigFit`` on the last second, which starts each time from where it stood before."""
+
+    def __init__(self, size: tuple[int, int], rate: float) -> None:
+        self._size, self._rate = size, rate
+        self._frames: deque[Landmarks] = deque()
+        self._state: RigState | None = None
+
+    def add(self, new: Sequence[Landmarks]) -> np.ndarray:
+        """T×133×4 points in metres: corrections of recent frames, and then the new frames."""
+        # Numba and SciPy take a second to load, which is spared where nothing is fitted.
+        from mmslr.pose.fitting.fit import fit_rig, follow_rig
+
+        kept = min(len(self._frames), max(round(_FITTED_SECONDS * self._rate) - len(new), 1))
+        while len(self._frames) > kept:
+            self._frames.popleft()
+        self._frames.extend(new)
+        rig, landmarks = load_rig(), Landmarks.joined(self._frames)
+        if self._state is None or not landmarks.body_found.any():
+            state = fit_rig(rig, landmarks, self._size, self._rate)
+        else:
+            state = follow_rig(rig, self._state[-kept:], landmarks, self._rate)
+        # Someone who comes back may stand anywhere.
+        self._state = state if landmarks.body_found[-len(new) :].any() else None
+        return body_points(rig_motion(rig, state, landmarks.body_found), landmarks)
+
+
+def _flat_points(landmarks: Landmarks) -> np.ndarray:
+    """133×3 of one frame: x and y in pixels, and the confidence."""
+    confidence = landmarks.confidence[0, :, None]
+    return np.hstack([landmarks.pixels[0] * (confidence > 0), confidence])

@@ -19,11 +19,18 @@ from mmslr.structures import Clip, Layout, Timeline
 from mmslr.structures.frames import Frames, count_frames, join_frames, take_frames
 from mmslr.structures.glosses import TimedGloss
 
-# The last seconds of a stream, as a model's pipeline wants them.
+# The glosses that are newly settled, and the guess at those after them.
+Reading = tuple[list[TimedGloss], list[TimedGloss]]
+
+# In seconds.
+_WINDOW = 8.0  # what the sequence model reads
+_WAIT = 0.4  # the least time before a gloss is settled
+_KEYPOINT_CONTEXT = 3.0  # keypoints are normalised over this much
+_KEYPOINT_DELAY = 0.5  # the fit may still correct the keypoints of frames as new as this
 
 
 class RecentFrames:
-    """The frames that were seen, each at its tick of the model's clock.
+    """The last seconds of a stream, each frame at its tick of the model's clock.
 
     Attributes:
         ticks: Ascending. One that is missing was skipped.
@@ -70,11 +77,8 @@ class _Pictures(FrameSource):
         return (self._pictures[index] for index in indices)
 
 
-# Frame features that grow with a stream.
-
-
 class GrowingLayer:
-    """A layer that sees ``reach`` frames to each side, and repeats no more work than that asks.
+    """Runs a layer on a growing stream, recomputing only the ``reach`` frames that it must.
 
     Its input and its output are some final frames, each given once, and then provisional ones,
     which are given anew each time. A frame is final once all that it sees is.
@@ -96,25 +100,18 @@ class GrowingLayer:
         return take_frames(self._function(frames), slice(first, None)), stop - first
 
 
-# Reading continuous signing as it comes.
-
-Reading = tuple[list[TimedGloss], list[TimedGloss]]
-
-# In seconds. The sequence model reads this much, and a gloss waits at least so long to be settled.
-WINDOW, WAIT = 8.0, 0.4
-# Keypoints are normalised over the first of these, and the fit still mends those within the second.
-_KEYPOINT_CONTEXT, _KEYPOINT_DOUBT = 3.0, 0.5
-
-
 class SentenceReader:
-    """Decodes a window of frame features that ends now. Each frame's features are made once."""
+    """Decodes continuous signing, from the newest window of frame features.
+
+    Each frame's features are computed once.
+    """
 
     def __init__(self, model: Any, recent: RecentFrames) -> None:
         self._model, self._recent = model, recent
         network, rate = model.network, recent.rate
         has_points = 'pose' in model.columns
         self._context = round(_KEYPOINT_CONTEXT * rate) if has_points else 0
-        self._doubt = round(_KEYPOINT_DOUBT * rate) if has_points else 0
+        self._delay = round(_KEYPOINT_DELAY * rate) if has_points else 0
         # What cannot be chunked gets the whole window each time.
         self._grows = not network.whole and all(layer.reach is not None for layer in network.layers)
         self._rest = replace(network, layers=[], edge_copies='features') if self._grows else network
@@ -124,17 +121,16 @@ class SentenceReader:
         network, step_map = self._model.network, self._model.network.step_map
         layers = network.layers if self._grows else []
         self._layers = [GrowingLayer(layer.function, layer.reach) for layer in layers]
-        wait = max(WAIT * self._recent.rate, step_map.margin) / step_map.stride
+        wait = max(_WAIT * self._recent.rate, step_map.margin) / step_map.stride
         self._settler = Settler(wait, drift=math.ceil(wait))
         # Steps count from `_origin`. The pipeline goes on at `_next`.
         self._origin = self._next = tick
         self._settled_until = tick / self._recent.rate
-        # The features and their ticks, of which so many are final.
+        # The features, their ticks, and how many of them are final.
         self._features: Frames | None = None
         self._ticks, self._final = np.zeros(0, int), 0
 
     def read(self, over: bool) -> Reading:
-        """The glosses that are newly settled, and the guess at those after them."""
         stop = self._recent.ticks[-1] + 1
         try:
             self._extend(stop)
@@ -160,7 +156,7 @@ class SentenceReader:
         inputs = model.pipeline(Clip('live'), recent.streams_at(ticks), positions=every_tick)
         frames = take_frames(inputs.frames, slice(-len(new), None))
         self._ticks = np.concatenate([self._ticks[self._ticks < self._next], new])
-        self._next = max(stop - self._doubt, self._next)
+        self._next = max(stop - self._delay, self._next)
         final = int((new < self._next).sum())
         for layer in self._layers:
             frames, final = layer(frames, final)
@@ -173,7 +169,7 @@ class SentenceReader:
             return [], []
         step_map, rate = self._model.network.step_map, self._recent.rate
         frames = stop - self._origin
-        first_step = max(math.floor((frames - WINDOW * rate) / step_map.stride), 0)
+        first_step = max(math.floor((frames - _WINDOW * rate) / step_map.stride), 0)
         first = self._origin + first_step * step_map.stride
         old = min(max(int(np.searchsorted(self._ticks, first)) - 1, 0), self._final)
         self._features = take_frames(self._features, slice(old, None))
@@ -206,18 +202,14 @@ class SentenceReader:
         ]
 
 
-# Spotting an isolated model's signs as they come.
-
-
 class SignReader:
-    """Gives the recent frames to the ``Spotter`` that also reads files."""
+    """Spots an isolated model's signs in the recent frames, with the ``Spotter`` that files use."""
 
     def __init__(self, model: Any, recent: RecentFrames, sensitivity: float) -> None:
         self._recent = recent
         self._spotter = Spotter(model, recent.ticks[0] / recent.rate, sensitivity, live=True)
 
     def read(self, over: bool) -> Reading:
-        """The signs that are newly settled, and the guess at those after them."""
         recent, rate = self._recent, self._recent.rate
         recent.forget_before(math.floor(self._spotter.needed_from * rate))
         first, stop = recent.ticks[0], recent.ticks[-1] + 1

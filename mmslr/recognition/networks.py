@@ -22,7 +22,7 @@ class Network:
             taken apart has no ``layers`` and no ``edge_copies``, and this takes its frames.
         decoder: From S×C log-probabilities to classes.
         chunk: The fewest frames that are worth giving a layer at a time.
-        whole: It cannot be chunked, and takes each recording at once.
+        whole: True if it cannot be chunked, and takes each recording at once.
         predict: From the frames to glosses, if the model has a way of its own.
     """
 
@@ -43,7 +43,7 @@ class FrameNetwork:
     Attributes:
         read: From T×49×4 landmarks to T×D vectors, and the T×3 log-probabilities of the tags.
         classify: From the N×D mean vectors of some spans to their N×C logits.
-        rate: Its frames a second.
+        rate: The frame rate that it reads.
         reach, ahead: How many earlier and how many later frames can change a frame's output.
     """
 
@@ -70,5 +70,5 @@ class Classifier:
 
 
 def least_chunk(device_type: str) -> int:
-    """A CPU is fastest on maps that stay in its cache, and a GPU on many at once."""
+    """``Network.chunk``: a CPU is fastest on maps that fit its cache, and a GPU on many at once."""
     return 8 if device_type == 'cpu' else 64

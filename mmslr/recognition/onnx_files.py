@@ -104,12 +104,9 @@ def _first_unknown(model: Any) -> str | None:
 def _is_standard(node: Any) -> bool:
     if node.domain:
         return False
-    return node.op_type in _USUAL_OPERATORS or importlib.import_module('onnx').defs.has(
-        node.op_type
-    )
-
-
-# Cutting an ONNX graph, and running it on ONNX Runtime.
+    if node.op_type in _USUAL_OPERATORS:
+        return True
+    return importlib.import_module('onnx').defs.has(node.op_type)
 
 
 def cut_graph(model: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
@@ -130,7 +127,7 @@ def cut_graph(model: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
 
 
 def _tensors_read(node: Any) -> Iterator[str]:
-    """The branches of an ``If`` read tensors too."""
+    """The names of a node's inputs, and of those in the branches of an ``If``."""
     yield from node.input
     for attribute in node.attribute:
         for inner in attribute.g.node:
@@ -170,7 +167,7 @@ def _threads() -> int:
 
 
 def _runtime() -> Any:
-    # By default it reports its use to its makers. It reads this variable as it is imported.
+    # ONNX Runtime sends telemetry by default, and reads this variable as it is imported.
     os.environ.setdefault('ORT_DISABLE_TELEMETRY', '1')
     import onnxruntime
 

@@ -25,9 +25,12 @@ from mmslr.safety import InputError
 from mmslr.structures import BLANK, DataSpec, StepMap
 from mmslr.structures.frames import FrameLayer, Frames, as_array
 
-# The format's versions: a model of sentences; of one sign; of one view of a sign at a time; and of
-# a sign and each of its frames. Version 1 is a model of sentences with one stream.
-SENTENCES_VERSION, ISOLATED_VERSION, VIEWS_VERSION, FRAMES_VERSION = 2, 3, 4, 5
+# The format's versions. Version 1 is a continuous model with one stream.
+SENTENCES_VERSION = 2  # a continuous model
+ISOLATED_VERSION = 3  # an isolated model that takes one clip
+VIEWS_VERSION = 4  # one that takes one view of a clip at a time
+FRAMES_VERSION = 5  # one that also gives each frame's vector and tags
+
 # The names of the graph's tensors.
 INPUT, LOGITS, FEATURES = 'frames', 'logits', 'features'
 PADDED_INPUT, PADDED_FEATURES = 'padded_frames', 'padded_features'
@@ -103,7 +106,7 @@ def _assemble(model: Any, facts: dict[str, Any], path: Path | None, device_type:
         calibration = Calibration.read(facts[CALIBRATION], path)
         return IsolatedRecognizer(spec, facts['corpus_fps'], pipeline, classifier, calibration)
 
-    # Isolated signs start sooner without these.
+    # An isolated model starts sooner without these imports.
     from mmslr.decoding.search import build_decoder
     from mmslr.recognition.continuous import ContinuousRecognizer
 
@@ -171,7 +174,7 @@ def layer_borders(layers: int, edge_copies: str | None) -> list[str]:
 
 
 def name_tensors(border: str, frames: Frames) -> dict[str, Any]:
-    """A border's tensors under their names in the graph: ``frames``, or ``frames:video`` etc."""
+    """The tensors at one of the ``layer_borders``, by name: ``frames``, or ``frames:video`` etc."""
     if not isinstance(frames, Mapping):
         return {border: frames}
     return {f'{border}:{stream}': tensor for stream, tensor in frames.items()}

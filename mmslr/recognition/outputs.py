@@ -32,7 +32,7 @@ _ARRAYS = ('frame_features', 'frame_times', 'logits', 'step_times', 'vocabulary'
 
 
 def as_record(result: Result) -> dict[str, Any]:
-    """A result as JSON has it. Only a corpus's clip has an ``id``."""
+    """A result as a JSON record. Only a corpus's clip has an ``id``."""
     row = {'id': result.clip.id} if result.clip.in_corpus else {}
     glosses = [gloss._asdict() for gloss in result.timed_glosses]
     record: dict[str, Any] = {**row, 'video': result.video, 'glosses': glosses}
@@ -76,7 +76,7 @@ class Outputs:
         if self._having(*_SUBTITLES):
             require_extra('pysubs2', 'annotation')
         if self.has_video:
-            # It has the fonts. A light install, which lacks it, says so before any work is done.
+            # Overlays use matplotlib's fonts. A light install lacks it, and should fail early.
             importlib.import_module('matplotlib')
         for pattern in self._patterns:
             self._check(pattern, clips)

@@ -19,9 +19,10 @@ class Inputs(NamedTuple):
 
 
 class Pipeline:
-    """The ``steps`` of a model with this ``spec``. Messages name ``where`` they were stored.
+    """A model's test pipeline, built from the configs of its ``steps``.
 
-    MMAction2 is loaded only for a step that mmslr has no NumPy version of.
+    ``where`` is the file that holds them, for messages. MMAction2 is loaded only for a step that
+    mmslr has no NumPy version of.
 
     Attributes:
         openers: The step that opens each stream.

@@ -15,7 +15,7 @@ _SPARE_SECONDS, _SPARE_FRAMES = 1.0, 25
 
 
 class Reader(NamedTuple):
-    """A ``ContinuousRecognizer``, and one camera's recording as it has opened that."""
+    """A ``ContinuousRecognizer``, and one camera's recording, opened for that model."""
 
     model: Any
     recording: Recording
@@ -33,8 +33,8 @@ def predict_together(readers: Sequence[Reader], request: Request) -> Result:
     else:
         timings = [model.predict(seen, request).timed_glosses for model, seen, _ in readers]
     weights = [reader.weight for reader in readers]
-    late = np.average([reader.recording.start for reader in readers], weights=weights)
-    shift = np.array([1, 1, 0]) * (readers[0].recording.start - late)
+    mean_start = np.average([reader.recording.start for reader in readers], weights=weights)
+    shift = np.array([1, 1, 0]) * (readers[0].recording.start - mean_start)
     glosses = []
     for same in zip(*timings, strict=True):
         figures = np.average([gloss[1:] for gloss in same], axis=0, weights=weights) + shift

@@ -26,11 +26,16 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 
+Source = Union[str, os.PathLike[str], np.ndarray, 'Tensor', Clip]
+Sentence = str | Sequence[str]
+
+
 class Recording:
     """The open streams of a file, a folder or an array. The first decides the times.
 
     Attributes:
-        opened, media: Each stream by its name, and the first.
+        opened: Each stream by its name.
+        media: The first stream.
         start: When the span starts, on the recording's own clock.
         times: When each frame at the model's rate starts, and when the last one ends.
         in_seconds: False if neither the input nor the model has a rate, so ``times`` counts frames.
@@ -54,13 +59,13 @@ class Recording:
             opener.stream.expect_own_files(spec.layout)
             media = _open(opener, clip, arrays)
             if media.timeline.fps is None and usual_fps:
-                # Only now, since a rate in the clip would win over the file's own.
+                # The default rate is set only now, since a clip's rate overrides its file's own.
                 media = _open(opener, replace(clip, fps=usual_fps), arrays)
             if not self.opened:
                 self.media, usual_fps = media, media.timeline.fps
             self.opened[opener.stream.name] = media
         timeline, rate = self.media.timeline, spec.fps
-        # With these, the clip alone is enough to open the same again.
+        # With its rate and layout, the clip alone is enough to open the recording again.
         layout = clip.layout or str(getattr(self.media, 'layout', ''))
         self.clip = replace(clip, fps=timeline.fps, layout=layout)
         self._indices = openers[0].whole_groups(timeline.select(clip.start, clip.end, rate))
@@ -89,19 +94,6 @@ class Recording:
             yield pipeline(self.clip, self.opened, **block).frames
 
 
-def _open(opener: OpenSignClip, clip: Clip, arrays: Mapping[str, np.ndarray]) -> Media:
-    for column in opener.stream.columns:
-        if column in arrays:
-            return opener.stream.open(clip, arrays[column])
-        if getattr(clip, column):
-            break
-    return opener.open(clip)
-
-
-Source = Union[str, os.PathLike[str], np.ndarray, 'Tensor', Clip]
-Sentence = str | Sequence[str]
-
-
 @dataclass
 class Result:
     """What was recognized in one recording. A field is ``None`` where it does not apply.
@@ -111,11 +103,11 @@ class Result:
             rivals for the same span, best first.
         video, clip: The recording's name, and the manifest row that stands for it.
         in_seconds: False if neither the input nor the model has a rate, so times count frames.
-        candidates: Of one isolated sign, the ``top_k`` likeliest, even where it gives no gloss.
-        pred_score: Its probability for each of ``spec.glosses``, if it is one of them.
-        none_of_these: From a calibrated model, the chance that it is none of them.
-        reason: Why it has no candidates.
-        seconds: How long it lasts.
+        candidates: An isolated model's ``top_k`` likeliest glosses, even if it accepts none.
+        pred_score: The probability of each of ``spec.glosses``, given that the sign is one of them.
+        none_of_these: From a calibrated model, the chance that the sign is none of them.
+        reason: Why there are no candidates.
+        seconds: How long the isolated sign's clip lasts.
         n_best: The likeliest sentences, best first.
         frame_features, frame_times, logits, step_times, vocabulary: With ``keep_features``: T×D
             features and S×C logits, when each row starts, and the glosses of classes 1 and up.
@@ -168,7 +160,7 @@ class Recognizer(ABC):
     Attributes:
         load_module: Gives ``module``.
         spec: Its glosses, frame rate and keypoint layout.
-        corpus_fps: The rate of its training clips, of whose frames it may take only some.
+        corpus_fps: The frame rate of its training clips, before it skips any frames.
         openers: The step of its pipeline that opens each stream.
         reads_sentences: False if it takes each recording for one sign.
     """
@@ -220,10 +212,10 @@ class Recognizer(ABC):
             cameras: The sources are synchronized recordings of one utterance, and give one result.
             sensitivity: A calibrated isolated model gives a gloss where the chance of "none of
                 these" is at most this. Higher gives fewer misses, and more false alarms.
-            cells: Those of a manifest's row: ``depth`` and ``pose`` as files or arrays; ``fps``,
-                the rate of a folder or of keypoints, and ``layout``, which win over a file's own,
-                as that does over the model's; ``box`` as x, y, width and height; and ``start`` and
-                ``end`` in seconds.
+            cells: The cells of a manifest's row: ``depth`` and ``pose`` as files or arrays; ``box``
+                as x, y, width and height; ``start`` and ``end`` in seconds; and the ``fps`` and
+                ``layout`` of a folder or of keypoints. The last two override a file's own, which
+                override the model's.
         """
         check_sensitivity(sensitivity)
         if spot:
@@ -237,8 +229,10 @@ class Recognizer(ABC):
             source, others = _split_cameras(source, cells)
         results = []
         for one, sentence in pair_with_glosses(source, glosses):
-            options = top_k, keep_features, progress, spot, n_best, others, sensitivity
-            result = self._recognize(one, cells, Request(sentence, *options))
+            request = Request(
+                sentence, top_k, keep_features, progress, spot, n_best, others, sensitivity
+            )
+            result = self._recognize(one, cells, request)
             sure = [gloss for gloss in result.timed_glosses if gloss.confidence >= min_confidence]
             result.timed_glosses = tuple(sure)
             results.append(result)
@@ -246,7 +240,7 @@ class Recognizer(ABC):
 
     @abstractmethod
     def predict(self, recording: Recording, request: Request) -> Result:
-        """What the network and the decoder make of it."""
+        """Run the network and the decoder on an open recording."""
 
     def describe(self, source: Any, **cells: Any) -> Clip:
         """The manifest row that stands for a source. ``cells`` fill those that it leaves empty."""
@@ -270,7 +264,7 @@ class Recognizer(ABC):
         return clip
 
     def open(self, source: Any, **cells: Any) -> Recording:
-        """Every stream that the model reads of a source."""
+        """Open every stream of a source that the model reads."""
         clip, given = self.describe(source, **cells), dict(cells)
         if not isinstance(source, Clip):
             given[self._column_for(source)] = source
@@ -286,7 +280,7 @@ class Recognizer(ABC):
         return Recording(clip, self.openers, arrays, self.spec, self.corpus_fps)
 
     def _column_for(self, source: Any) -> str:
-        """A keypoint model's source may be a video."""
+        """The manifest column that a source fills. For a keypoint model it may be ``video``."""
         first = next(o.stream for o in self.openers if o.stream.column == self.columns[0])
         return first.column_for(source)
 
@@ -326,6 +320,15 @@ class Recognizer(ABC):
         if isinstance(points, Keypoints) and recording.is_whole:
             result.keypoints = points
         return result
+
+
+def _open(opener: OpenSignClip, clip: Clip, arrays: Mapping[str, np.ndarray]) -> Media:
+    for column in opener.stream.columns:
+        if column in arrays:
+            return opener.stream.open(clip, arrays[column])
+        if getattr(clip, column):
+            break
+    return opener.open(clip)
 
 
 def check_sensitivity(sensitivity: float) -> None:

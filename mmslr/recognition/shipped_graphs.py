@@ -31,7 +31,7 @@ PAIRS = (
     ('SignEncoder', 'CosineHead'),
 )
 HEAD = 'cls_head.'
-# By ONNX's numbers for them.
+# By ONNX's number for each element type.
 _DTYPES = {1: '<f4', 7: '<i8'}
 
 
@@ -72,7 +72,7 @@ def without_head(weights: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _part(checkpoint: Checkpoint, name: str) -> Mapping[str, Any]:
-    """Of the model's config, which is only compared here, and never built."""
+    """A part of the model's config. It needs no vetting, since it is compared and never built."""
     model = checkpoint.config.get('model')
     part = model.get(name) if isinstance(model, dict) else None
     return part if isinstance(part, dict) else {}

@@ -21,12 +21,13 @@ from mmslr.structures.sign_landmarks import JOINTS, RATE
 
 # A video's keypoints are found this many seconds at a time, which bounds the memory.
 STRETCH = 60.0
-_LONGEST_DROP, _ROUNDING = 2.0, 2e-3  # seconds
+_LONGEST_DROP = 2.0  # seconds of dropped frames
+_ROUNDING = 2e-3  # seconds by which a time may miss its frame
 
 # From a first frame and a stop to what the model's pipeline makes of them, or None for nobody.
-InputsOf = Callable[[int, int], Inputs | None]
+_InputsOf = Callable[[int, int], Inputs | None]
 # A frame's tags, as log-probabilities, and the spans that end with it.
-Evidence = Iterator[tuple[np.ndarray, Matches]]
+_Evidence = Iterator[tuple[np.ndarray, Matches]]
 
 
 def spot_signs(
@@ -108,10 +109,9 @@ class Spotter:
     def _glosses(self, spans: list[Span], now: float) -> list[TimedGloss]:
         glosses = []
         for span in spans:
-            times = self._seconds(span.first), min(self._seconds(span.stop), now)
-            glosses.append(
-                TimedGloss(self._model.spec.glosses[span.label], *times, span.confidence)
-            )
+            gloss = self._model.spec.glosses[span.label]
+            start, end = self._seconds(span.first), min(self._seconds(span.stop), now)
+            glosses.append(TimedGloss(gloss, start, end, span.confidence))
         return glosses
 
     def _seconds(self, frame: int) -> float:
@@ -124,20 +124,21 @@ class _ByFrames:
     # A span's vector also takes in the next frame, which still sees the sign's end.
     _AFTER = 1
     _SHORTEST = 3
-    # A hand can be lost within a sign for so many frames. After that, these are a frame's tags.
-    _LOST, _AT_REST = 3, np.log([0.8, 0.02, 0.18])
+    # A hand may be lost for this many frames within a sign. After that, the signer is at rest.
+    _LOST_FRAMES = 3
+    _REST_TAGS = np.log([0.8, 0.02, 0.18])
     # A hold that outlasts the longest span is still one sign.
     repeat_gap = 0
     support = 1.5
     # The best of many spans matches better by chance than one whole clip does.
-    _DOUBT = 0.9
+    _LOG_ODDS_PENALTY = 0.9
 
     def __init__(self, model: Any) -> None:
         self._model, self._network = model, model.network.frames
         self.rate = self._network.rate
         self.context = self._network.reach + LONGEST
 
-    def read(self, inputs: InputsOf, done: int, frames: int, over: bool) -> Evidence:
+    def read(self, inputs: _InputsOf, done: int, frames: int, over: bool) -> _Evidence:
         ready = frames if over else frames - self._network.ahead - self._AFTER
         if ready <= done:
             return
@@ -154,9 +155,9 @@ class _ByFrames:
                 starts, end = stop - lengths, min(stop + self._AFTER, len(vectors))
                 means = (sums[end] - sums[starts]) / (end - starts)[:, None]
                 logits = self._network.classify(means.astype(np.float32))
-                matches = _match(self._model, lengths, logits, self._DOUBT)
-            is_at_rest = raised[stop] == raised[max(stop - 1 - self._LOST, 0)]
-            yield self._AT_REST if is_at_rest else tags[stop - 1], matches
+                matches = _match(self._model, lengths, logits, self._LOG_ODDS_PENALTY)
+            is_at_rest = raised[stop] == raised[max(stop - 1 - self._LOST_FRAMES, 0)]
+            yield self._REST_TAGS if is_at_rest else tags[stop - 1], matches
 
     @staticmethod
     def _landmarks(inputs: Inputs | None, frames: int) -> np.ndarray:
@@ -174,10 +175,10 @@ class _ByWindows:
     # Shorter windows find signs in the transitions of any signing.
     _LENGTHS = (9, 12, 18, 24)
     _HOP = 2
-    # Only a match makes a span worth its start.
+    # With these constant tags, starting a span pays only if the span matches a sign.
     _TAGS = np.log([0.42, 0.16, 0.42])
     # A calibration expects half of all clips to be known signs. Far fewer windows are.
-    _DOUBT = 1.5
+    _LOG_ODDS_PENALTY = 1.5
     # The halves of a sign with a repeated movement each look like the whole.
     repeat_gap = 12
     # With no tags, unknown signs leave no spans, so neighbours would only ever vote in favour.
@@ -187,16 +188,16 @@ class _ByWindows:
     def __init__(self, model: Any, live: bool) -> None:
         self._model, self._live = model, live
 
-    def read(self, inputs: InputsOf, done: int, frames: int, over: bool) -> Evidence:
+    def read(self, inputs: _InputsOf, done: int, frames: int, over: bool) -> _Evidence:
         for stop in range(done + 1, frames + 1):
             is_last = stop == frames
             is_due = is_last if self._live else stop % self._HOP == 0 or (is_last and over)
             lengths = [length for length in self._LENGTHS if length <= stop]
             if is_last and over and not lengths:
                 lengths = [stop]
-            yield self._TAGS, self._judge(inputs, stop, lengths) if is_due else NO_MATCHES
+            yield self._TAGS, self._match_windows(inputs, stop, lengths) if is_due else NO_MATCHES
 
-    def _judge(self, inputs: InputsOf, stop: int, lengths: list[int]) -> Matches:
+    def _match_windows(self, inputs: _InputsOf, stop: int, lengths: list[int]) -> Matches:
         windows = {}
         for length in lengths:
             window = inputs(stop - length, stop)
@@ -205,11 +206,11 @@ class _ByWindows:
         if not windows:
             return NO_MATCHES
         logits = self._model.network.logits(list(windows.values()))
-        return _match(self._model, np.array(list(windows)), logits, self._DOUBT)
+        return _match(self._model, np.array(list(windows)), logits, self._LOG_ODDS_PENALTY)
 
 
-def _match(model: Any, lengths: np.ndarray, logits: np.ndarray, doubt: float) -> Matches:
+def _match(model: Any, lengths: np.ndarray, logits: np.ndarray, penalty: float) -> Matches:
     logits = logits.astype(np.float64)
     scores, _ = model.calibration.probabilities(logits)
-    log_odds = -model.calibration.log_odds_of_none(logits) - doubt
+    log_odds = -model.calibration.log_odds_of_none(logits) - penalty
     return Matches(lengths, scores.argmax(axis=1), log_odds, scores.max(axis=1))

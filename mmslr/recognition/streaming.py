@@ -17,11 +17,11 @@ from mmslr.structures.frames import (
     take_frames,
 )
 
-# A sentence fits one window, and so gets the very logits that testing gives it.
-WINDOW_STEPS = 128
+# A sentence fits one window, and so gets exactly the logits that testing gives it.
+_WINDOW_STEPS = 128
 # For a layer that does not state its reach: no sentence is split, and a longer video is warned of.
 _UNKNOWN_CHUNK, _UNKNOWN_REACH = 512, 32
-# After the first layer, maps are small and weights large, and worth reading less often.
+# After the first layer, maps are small and weights are large, so larger chunks are faster.
 _LATER_CHUNK = 48
 
 
@@ -79,7 +79,7 @@ def overlapping_chunks(
 
 
 def stream_logits(
-    network: Network, features: Iterable[Frames], window: int = WINDOW_STEPS
+    network: Network, features: Iterable[Frames], window: int = _WINDOW_STEPS
 ) -> Iterator[np.ndarray]:
     """Consecutive S×C stretches of logits, from windows of steps that overlap by half."""
     if network.whole:

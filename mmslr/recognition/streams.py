@@ -44,9 +44,15 @@ Media = FrameSource | Keypoints
 
 _BAD_ARRAY_FILE = (OSError, ValueError, TypeError, SyntaxError, OverflowError, TokenError)
 
+# A worker takes seconds to start, which fewer clips do not repay.
+_CLIPS_WORTH_A_WORKER = 8
+_IDS_TO_NAME = 20
+
 
 class Stream(ABC):
-    """To compute one, subclass ``PictureStream`` or ``KeypointStream`` and override ``open``.
+    """One input of a model.
+
+    To compute one, subclass ``PictureStream`` or ``KeypointStream`` and override ``open``.
 
     Attributes:
         name: What a model with several streams calls this one.
@@ -72,14 +78,14 @@ class Stream(ABC):
 
     @abstractmethod
     def example(self, frames: int, layout: str | None) -> np.ndarray:
-        """Noise of this kind, to trace a model with."""
+        """Random frames of this stream's shape and type, to trace a model with."""
 
     @abstractmethod
     def expect_own_files(self, model_layout: str | None) -> None:
-        """From now on it opens what a user recognizes, and not the training corpus."""
+        """Prepare to open a user's own recordings, in place of the training corpus."""
 
     def expect_layout(self, model_layout: str | None) -> None:  # noqa: B027
-        """The keypoints that the model reads, once that is known."""
+        """Tell the stream which keypoint layout the model reads, once that is known."""
 
     def prepare(self, clips: Sequence[Clip]) -> None:  # noqa: B027
         """Do now whatever makes these clips slow to open."""
@@ -135,7 +141,7 @@ class KeypointStream(Stream):
     key = 'keypoint'
     # Keypoints are small, and are normalised over all that the pipeline sees at once.
     block_frames = MAX_CLIP_FRAMES
-    # That of an array whose layout is stated nowhere. A corpus must state it.
+    # The layout assumed for an array that states none. A corpus must state its own.
     model_layout = ''
 
     def open(self, clip: Clip, array: np.ndarray | None = None) -> Keypoints:
@@ -146,7 +152,7 @@ class KeypointStream(Stream):
         return array_keypoints(array, layout, clip.fps)
 
     def receive(self, seen: Keypoints) -> Keypoints:
-        """The stream at the recent frames of a live one. A subclass computes it in ``open``."""
+        """This stream, from recent live keypoints. A subclass computes it in ``open``."""
         return self.open(Clip('live', fps=seen.timeline.fps, layout=str(seen.layout)), seen.points)
 
     def expect_own_files(self, model_layout: str | None) -> None:
@@ -159,23 +165,18 @@ class KeypointStream(Stream):
         return np.random.default_rng(0).random(shape, np.float32)
 
 
-# Keypoints of plain video: found once, and cached by the video's content.
-
-# A worker takes seconds to start, which fewer clips do not repay.
-_CLIPS_WORTH_A_WORKER = 8
-_IDS_TO_NAME = 20
-
-
 class EstimatedKeypoints(KeypointStream):
     """The stream ``pose``, from a row's ``pose`` file or else from its video.
+
+    A video's keypoints are found once, and cached by the video's content.
 
     Args:
         estimator: The config of a ``PoseEstimator``. With none, it is ``LiteRTEstimator``, and
             videos are fitted by ``RigFit`` if the model reads z.
         fit: The config of a ``BodyRecovery``, which makes the points a 3D body in metres. Files
             with no z, or with MediaPipe's guess of it, are then lifted by ``RigFit``.
-        rate: Look at no fewer than so many frames a second, and interpolate the others. By
-            default it looks at every frame.
+        rate: Look at this many frames a second or more, and interpolate the others. By default
+            it looks at every frame.
         depth: With no ``fit``, keep the estimator's own z of a video's points.
     """
 
@@ -338,6 +339,6 @@ class EstimatedKeypoints(KeypointStream):
 
 
 def has_true_depth(layout: Layout, path: Path | None) -> bool:
-    """A ``.pose`` file's whole body is Holistic's, whose z is a guess."""
+    """Whether a body's z can be trusted. In a ``.pose`` file it is only Holistic's guess."""
     is_pose_file = path is not None and path.suffix.lower() == '.pose'
     return layout.family in ('wholebody', 'coco') and layout.dimensions == 3 and not is_pose_file

@@ -1,4 +1,4 @@
-"""Errors, limits, atomic writes, and outputs that replace nobody's work."""
+"""Errors and limits, safe reading and writing of files, notices, and worker processes."""
 
 from mmslr.safety.errors import InputError, NobodyFound, require_extra
 from mmslr.safety.outputs import atomic_path, check_outputs, replacing, write_json, write_text

@@ -1,4 +1,4 @@
-"""The one cache on disk, for whatever follows from a file and is slow to work out."""
+"""The cache on disk, for results that are slow to compute from a file, such as its keypoints."""
 
 import json
 import os
@@ -16,10 +16,9 @@ from mmslr.safety.checksums import SEAL_BYTES, digest, file_digest, seal, seal_h
 from mmslr.safety.errors import InputError
 from mmslr.safety.outputs import atomic_path
 
-# Each file's path, size and time of its last change.
-Stamp = tuple[tuple[Path, int, int], ...]
+_Stamp = tuple[tuple[Path, int, int], ...]
 
-# The array that holds, as JSON, an entry's values that are no arrays.
+# The name of the array that holds an entry's other values, as JSON.
 _OTHER_VALUES = 'json'
 _own_cache: ContextVar[Path | None] = ContextVar('own_cache', default=None)
 
@@ -30,7 +29,7 @@ def user_cache() -> Path:
 
 @contextmanager
 def caching_in(folder: Path) -> Iterator[None]:
-    """Within the block, what this thread learns of files stays out of the user's cache."""
+    """Within the block, this thread uses ``folder`` in place of the user's cache."""
     before = _own_cache.set(folder)
     try:
         yield
@@ -67,24 +66,24 @@ class CacheEntry:
             seal(partial)
 
 
-def stamp_of(inputs: Sequence[Path]) -> Stamp:
-    """Of some files, and of the files in some folders, if they can be read."""
+def stamp_of(inputs: Sequence[Path]) -> _Stamp:
+    """The path, size and modification time of each readable input, or of each file in a folder."""
     files = [file for path in inputs for file in [path, *sorted(path.glob('[!.]*'))]]
     stats = [(f, f.stat()) for f in files if os.path.isfile(f) and os.access(f, os.R_OK)]
     return tuple((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats)
 
 
-# The clips of one long recording follow one another, and it is read once for them all.
+# Consecutive clips often come from one long recording, which is then read only once.
 @lru_cache(maxsize=8)
-def content_digest(stamp: Stamp) -> str:
+def content_digest(stamp: _Stamp) -> str:
     return file_digest(*(path for path, _, _ in stamp))
 
 
 def remembered_digest(path: Path) -> str:
-    """That of a file or a folder. It is noted in the cache, so a corpus is read through once."""
+    """The digest of a file or a folder. It is cached, so that a corpus is read through once."""
     stamp = stamp_of([path.absolute()])
     files = [file for file, _, _ in stamp]
-    # A copy can keep a size and a time of change, but not the time of its own making.
+    # A file that is copied over another can have the same size and mtime, but has a new ctime.
     entry = CacheEntry('digests', [stamp, [file.stat().st_ctime_ns for file in files]])
     if (known := entry.read()) is None:
         known = {'digest': file_digest(*files)}

@@ -1,4 +1,4 @@
-"""Telling files by their content, and a damaged file from a whole one. The checksum is SHA-256.
+"""SHA-256 digests of files and values, and detecting a damaged file or zip archive.
 
 A *seal* ends a file that mmslr wrote, and holds the checksum of all the bytes before it. Each
 format gives its seal a ``header`` that makes other programs skip it.
@@ -17,18 +17,25 @@ _MARK = b'mmslr-sha256:'
 SEAL_BYTES = len(_MARK) + 64
 _BLOCK_BYTES = 1 << 20
 
+# What reading a damaged zip file raises. RuntimeError is for a flag that names an unknown feature.
+ARCHIVE_ERRORS = (
+    OSError, EOFError, ValueError, RuntimeError, struct.error, zipfile.BadZipFile, zlib.error,
+    lzma.LZMAError,
+)  # fmt: skip
+_ZIP_ENTRY = b'PK\x01\x02'
+
 
 def text_digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors='surrogateescape')).hexdigest()
 
 
 def digest(value: Any) -> str:
-    """That of anything that JSON can hold."""
+    """The digest of any value that JSON can hold."""
     return text_digest(json.dumps(value, sort_keys=True, default=str))
 
 
 def file_digest(*paths: Path, leaving_out: int = 0) -> str:
-    """That of some files' bytes, one file after another, less so many at the end of each."""
+    """The digest of the files' bytes in turn, without the last ``leaving_out`` bytes of each."""
     content = hashlib.sha256()
     for path in paths:
         size = path.stat().st_size - leaving_out
@@ -55,19 +62,11 @@ def seal_holds(path: Path, header: bytes = b'') -> bool | None:
     return ending == header + _MARK + file_digest(path, leaving_out=size).encode()
 
 
-# What reading a damaged zip file raises. RuntimeError is for a flag that names an unknown feature.
-ARCHIVE_ERRORS = (
-    OSError, EOFError, ValueError, RuntimeError, struct.error, zipfile.BadZipFile, zlib.error,
-    lzma.LZMAError,
-)  # fmt: skip
-_ENTRY = b'PK\x01\x02'
-
-
 def open_archive(path: str | Path) -> zipfile.ZipFile:
-    """A member's checksum is tested when it is read to its end. This tests the list of members."""
+    """Open a zip file and check its list of members. ``zipfile`` checks only their contents."""
     archive = zipfile.ZipFile(path)
     # A damaged length makes the following entries part of one before, and they vanish.
-    if any(_ENTRY in member.comment + member.extra for member in archive.infolist()):
+    if any(_ZIP_ENTRY in member.comment + member.extra for member in archive.infolist()):
         archive.close()
         raise zipfile.BadZipFile('the list of members is damaged')
     return archive

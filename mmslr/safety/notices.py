@@ -11,11 +11,14 @@ from tqdm import tqdm
 
 from mmslr.safety.workers import Shard
 
-# Telling the user something that is no error.
+# Seconds between the lines of a log. They grow apart, so that a week's run does not flood it.
+_FIRST_LINE, _FEWEST_SECONDS, _MOST_SECONDS = 10, 30, 600
+
+Item = TypeVar('Item')
 
 
 def tell(text: str, every_rank: bool = False) -> None:
-    """On standard error, above any progress bar.
+    """Print a notice on standard error, above any progress bar.
 
     A launcher's processes mostly have the same to say, so by default only the first says it.
     """
@@ -26,7 +29,7 @@ def tell(text: str, every_rank: bool = False) -> None:
 
 @functools.cache
 def tell_once(text: str) -> None:
-    """For a reader that one command calls many times."""
+    """``tell``, for code that runs many times in one command."""
     tell(text)
 
 
@@ -42,16 +45,10 @@ def counted(number: int, noun: str) -> str:
     return f'{number:,} {noun}{ending}'
 
 
-# How far a loop has come, and how long it will take: on a terminal, or in a redirected log.
-
-# Seconds between the lines of a log. They grow apart, so that a week's run does not flood it.
-_FIRST_LINE, _FEWEST_SECONDS, _MOST_SECONDS = 10, 30, 600
-
-Item = TypeVar('Item')
-
-
 class Progress:
-    """A terminal gets a bar that is redrawn, and a file gets a whole line now and then.
+    """How far a loop has come, and how long it will take.
+
+    A terminal gets a bar that is redrawn, and a file gets a whole line now and then.
 
     Args:
         total, done: The steps in all, and those that an earlier run has taken.

@@ -1,6 +1,6 @@
-"""A result takes the place of no file but mmslr's own unedited one.
+"""Writing files whole or not at all, under safe names, and never over a person's work.
 
-A command asks before its work, and wraps each write of a file that people may open and change::
+A command checks its outputs first, and wraps each write of a file that people may edit::
 
     check_outputs([table], inputs=[manifest, *videos])
     ...
@@ -36,7 +36,9 @@ from mmslr.safety.checksums import file_digest, text_digest
 from mmslr.safety.errors import InputError
 from mmslr.safety.notices import tell
 
-# Files that are written whole or not at all.
+_MARK_ATTRIBUTE = 'user.mmslr.sha256'
+_UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
+_MAX_NAME_BYTES = 150
 
 
 @contextmanager
@@ -72,13 +74,8 @@ def write_json(path: str | Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + '\n')
 
 
-def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path | None]) -> None:
-    """Stop before an output takes the place of a file that it is made from."""
-    refuse_overwrites([output], inputs)
-
-
 def refuse_overwrites(outputs: Iterable[str | Path], inputs: Iterable[str | Path | None]) -> None:
-    """The same for every output against every input, with one look at each file."""
+    """Stop before an output takes the place of a file that it is made from."""
     existing = {identity: path for path in outputs if (identity := _identity(path))}
     for path in filter(None, inputs) if existing else ():
         if (identity := _identity(path)) in existing:
@@ -93,11 +90,6 @@ def _identity(path: str | Path) -> tuple[int, ...]:
         return ()
     status = os.stat(path)
     return status.st_dev, status.st_ino
-
-
-# A result takes the place of no file but mmslr's own unedited one.
-
-_ATTRIBUTE = 'user.mmslr.sha256'
 
 
 def check_outputs(
@@ -139,7 +131,7 @@ def is_unedited(path: Path) -> bool:
 
 
 def _version(path: str | Path) -> tuple[int, int] | None:
-    """It changes when a file is written."""
+    """A value that changes whenever the file is written, or ``None`` if there is no file."""
     if not os.path.isfile(path):
         return None
     status = os.stat(path)
@@ -161,7 +153,7 @@ def _mark_file(path: Path) -> Path:
 def _read_mark(path: Path) -> str | None:
     # Python has the calls for extended attributes only on Linux.
     with suppress(OSError, AttributeError):
-        return os.getxattr(path, _ATTRIBUTE).decode('latin-1')
+        return os.getxattr(path, _MARK_ATTRIBUTE).decode('latin-1')
     with suppress(OSError):
         return _mark_file(path).read_text('latin-1')
     return None
@@ -170,21 +162,15 @@ def _read_mark(path: Path) -> str | None:
 def _write_mark(path: Path) -> None:
     digest = file_digest(path)
     try:
-        os.setxattr(path, _ATTRIBUTE, digest.encode())
+        os.setxattr(path, _MARK_ATTRIBUTE, digest.encode())
     except (OSError, AttributeError):
         with suppress(InputError):
             write_text(_mark_file(path), digest)
 
 
-# Users' text as a file name.
-
-_UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
-_MAX_BYTES = 150
-
-
 def file_name(text: str) -> str:
-    """One path component that cannot leave its folder. Different texts get different names."""
-    name = _UNSAFE.sub(lambda match: f'%{ord(match[0]):02X}', text) or '%'
-    if len(name.encode()) <= _MAX_BYTES:
+    """Any text as a file name that cannot leave its folder. Different texts get different names."""
+    name = _UNSAFE_IN_A_NAME.sub(lambda match: f'%{ord(match[0]):02X}', text) or '%'
+    if len(name.encode()) <= _MAX_NAME_BYTES:
         return name
     return f'{name[:30]}%{text_digest(text)[:24]}'

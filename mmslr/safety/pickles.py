@@ -1,4 +1,4 @@
-"""Pickles read as plain data. Nothing that a file names is imported or called."""
+"""Pickles read as plain data, with no torch. Nothing that a file names is imported or called."""
 
 import io
 import pickle
@@ -11,7 +11,7 @@ import numpy as np
 from mmslr.safety.errors import MAX_TENSOR_PICKLE_BYTES, MAX_TEXT_BYTES, InputError, check_limit
 
 # What is called in the place of each module and name.
-StandIns = dict[tuple[str, str], Any]
+_StandIns = dict[tuple[str, str], Any]
 
 
 def read_pickle(path: str | Path) -> Any:
@@ -84,7 +84,7 @@ def _bytes(data: str | bytes = b'', encoding: str = 'latin1') -> bytes:
     return data.encode('latin1') if isinstance(data, str) else memoryview(data).tobytes()
 
 
-_STAND_INS: StandIns = {
+_STAND_INS: _StandIns = {
     ('builtins', 'set'): set,
     ('builtins', 'frozenset'): frozenset,
     ('builtins', 'bytes'): _bytes,
@@ -102,7 +102,7 @@ _STAND_INS: StandIns = {
 
 
 class DataUnpickler(pickle.Unpickler):
-    def __init__(self, file: BinaryIO, stand_ins: StandIns | None = None) -> None:
+    def __init__(self, file: BinaryIO, stand_ins: _StandIns | None = None) -> None:
         super().__init__(file, encoding='latin1')
         self._stand_ins = _STAND_INS | (stand_ins or {})
 
@@ -119,7 +119,7 @@ class DataUnpickler(pickle.Unpickler):
 
 
 def _plain(value: Any, done: dict[int, Any]) -> Any:
-    """Replace the stand-ins. ``done`` keeps shared parts shared, or a small file could explode."""
+    """Replace the stand-ins. ``done`` keeps shared parts shared, or a tiny file could fill RAM."""
     if id(value) not in done:
         if isinstance(value, _Array):
             done[id(value)] = _plain(value.values, done)
@@ -132,10 +132,10 @@ def _plain(value: Any, done: dict[int, Any]) -> Any:
     return done[id(value)]
 
 
-# Pickles that hold torch's tensors, read as data and without torch.
+# Pickles that hold torch's tensors.
 
 # Each stands in for a class of storage, and gives the type of its numbers.
-STORAGES: StandIns = {
+STORAGES: _StandIns = {
     ('torch', 'HalfStorage'): lambda: '<f2',
     ('torch', 'FloatStorage'): lambda: '<f4',
     ('torch', 'DoubleStorage'): lambda: '<f8',

@@ -53,7 +53,7 @@ class Shard:
 
 
 def own_gpu() -> int | None:
-    """Which of the visible GPUs is this process's to use."""
+    """The index of the GPU that this process should use, or ``None`` if there is none."""
     import torch
 
     local_rank = int(os.environ.get('LOCAL_RANK') or os.environ.get('SLURM_LOCALID') or 0)
@@ -93,11 +93,13 @@ class Watchdog:
         self._limit, self._report, self._fed = limit, report, 0.0
 
     def feed(self, extra_seconds: float = 0) -> None:
+        """Restart the countdown. ``extra_seconds`` allow for one slow step."""
         seconds = self._limit + extra_seconds
         faulthandler.dump_traceback_later(seconds, file=self._report, exit=True)
         self._fed = 0 if extra_seconds else time.monotonic()
 
     def watch(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Yield the items, each of which counts as progress."""
         for item in items:
             if time.monotonic() - self._fed > self._limit / 20:
                 self.feed()
@@ -107,7 +109,7 @@ class Watchdog:
 def run_guarded(
     work: Callable[[Item, Watchdog], Result], items: Sequence[Item], workers: int, time_limit: float
 ) -> Iterator[tuple[Item, Result | InputError]]:
-    """Work on media files, whose decoder may hang or crash without taking the command along.
+    """Work on media files in workers, so that a decoder that hangs or crashes fails only its file.
 
     Yields each item, as it ends, with its result or with the reason why it has none.
     """
@@ -136,6 +138,7 @@ def _watched(work: Callable, item: object, time_limit: float, report: Path) -> A
 
 
 def _cause_of_death(report: Path, time_limit: float) -> InputError:
+    # A worker that never began its job is no fault of the file, so the whole run stops.
     if not report.exists():
         raise InputError(
             'A worker process did not start. Free some memory, or use fewer --workers.'
@@ -165,7 +168,8 @@ def _run_in_workers(
     start = partial(
         ProcessPoolExecutor, 1, initializer=_start_worker, initargs=(lifeline,), env=environment
     )
-    waiting, idle = deque(enumerate(jobs)), [start() for _ in jobs[:workers]]
+    waiting = deque(enumerate(jobs))
+    idle = [start() for _ in jobs[: max(workers, 1)]]
     busy: dict[Future, tuple[int, Any]] = {}
     try:
         while waiting or busy:

@@ -30,8 +30,7 @@ class Access:
     """What a request must show.
 
     Attributes:
-        names: What ``Host`` may be, beside a numeric address. A site that points a name of its
-            own at this machine cannot choose one of these.
+        names: What ``Host`` may be, beside a numeric address. This stops DNS rebinding.
         origins: Other sites whose pages may call the server.
         token: If there is one, all but the page's own files need it.
         is_local: Only loopback addresses count as a ``Host``.
@@ -61,18 +60,16 @@ class Access:
         host, origin = request.headers.get('host', '').lower(), request.headers.get('origin')
         if not self._is_own(_host_name(host)):
             raise Refusal(403, 'The Host header names another server. Use the printed address.')
-        if origin is not None and origin not in {
-            f'http://{host}',
-            f'https://{host}',
-            *self.origins,
-        }:
+        allowed = {f'http://{host}', f'https://{host}', *self.origins}
+        if origin is not None and origin not in allowed:
             raise Refusal(403, 'Pages of another site may not call this. See --allow-origin.')
         if self.token and not _is_open_to_all(request.scope) and not self._has_token(request):
             raise Refusal(401, 'This server needs its token. Use the address that it printed.')
 
     def _is_own(self, name: str) -> bool:
-        address = _address(name)
-        return address.is_loopback or not self.is_local if address else name in self.names
+        if address := _address(name):
+            return address.is_loopback or not self.is_local
+        return name in self.names
 
     def _has_token(self, request: HTTPConnection) -> bool:
         # A browser cannot add a header to a WebSocket's request.
@@ -120,13 +117,13 @@ def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def _host_name(host: str) -> str:
-    """Without its port, and an IPv6 address without its brackets."""
+    """A host without its port, and without the brackets of an IPv6 address."""
     name, colon, port = host.rpartition(':')
     return (name if colon and port.isdecimal() else host).removeprefix('[').removesuffix(']')
 
 
 def _origin(text: str) -> str:
-    """As a browser writes it."""
+    """An origin as a browser writes it: in lower case, with no default port."""
     scheme, _, host = text.strip().lower().removesuffix('/').partition('://')
     if scheme not in ('http', 'https') or not host or set(host) & set('/*?#@ '):
         raise InputError(f'"{text}" is not an origin. Write it as http://localhost:5173.')

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The server's routes, and its replies to errors."""
 
 import mimetypes
 from collections.abc import Callable, Mapping
@@ -119,7 +119,7 @@ def create_app(
     if teacher:
         _add_teaching(app, teacher, files, limits)
     app.mount('/page', StaticFiles(directory=_PAGE))
-    explain_faults(app, limits)
+    _add_error_handlers(app, limits)
     app.add_middleware(
         CORSMiddleware, allow_origins=list(access.origins), allow_methods=['*'], allow_headers=['*']
     )
@@ -153,10 +153,9 @@ def _add_teaching(app: FastAPI, teacher: 'Teacher', files: _Files, limits: Limit
         return await signs()
 
 
-# Whatever goes wrong in a request, as ``{"error": MESSAGE}`` with a status.
+def _add_error_handlers(app: FastAPI, limits: Limits) -> None:
+    """Answer every error as ``{"error": MESSAGE}``, with a status."""
 
-
-def explain_faults(app: FastAPI, limits: Limits) -> None:
     @app.exception_handler(InputError)
     async def refused(_: Request, error: InputError) -> Response:
         status = status_of(error)

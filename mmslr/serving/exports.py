@@ -12,21 +12,6 @@ from mmslr.safety import InputError
 from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.text import normal_text
 
-# Glosses that a client writes.
-
-
-def checked_gloss(text: str) -> str:
-    """Any text that an ELAN file can hold, spelled as a manifest's would be."""
-    if not (gloss := normal_text(text)):
-        raise InputError('The sign has no name. Give it one.')
-    for letter in gloss:
-        if unicodedata.category(letter) in ('Cc', 'Cs') or letter in '\ufffe\uffff':
-            raise InputError(f'A gloss cannot hold the character U+{ord(letter):04X}. Retype it.')
-    return gloss
-
-
-# A client's record of timed glosses as an ELAN or subtitle file.
-
 Format = Literal['eaf', 'srt', 'vtt']
 MEDIA_TYPES = {'eaf': 'application/xml', 'srt': 'application/x-subrip', 'vtt': 'text/vtt'}
 
@@ -61,3 +46,13 @@ def export_record(record: bytes, kind: Format) -> bytes:
         else:
             write_subtitles(path, glosses)
         return path.read_bytes()
+
+
+def checked_gloss(text: str) -> str:
+    """A client's gloss, normalized as in a manifest. Refused if an ELAN file cannot hold it."""
+    if not (gloss := normal_text(text)):
+        raise InputError('The sign has no name. Give it one.')
+    for letter in gloss:
+        if unicodedata.category(letter) in ('Cc', 'Cs') or letter in '\ufffe\uffff':
+            raise InputError(f'A gloss cannot hold the character U+{ord(letter):04X}. Retype it.')
+    return gloss

@@ -1,4 +1,4 @@
-"""What one server takes on, and how it refuses the rest."""
+"""The server's limits, and how it refuses a request that is past them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ class Limits:
 
 
 class Refusal(InputError):
-    """With the HTTP status that tells its kind. Any other ``InputError`` is a 422."""
+    """An ``InputError`` with an HTTP status. Any other ``InputError`` is a 422."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -45,7 +45,7 @@ def refuse_above(value: float, limit: float, what: str) -> None:
 
 
 class Places:
-    """Room for so many jobs of one kind. It is used from the event loop alone."""
+    """Limits how many jobs of one kind run at once. Only the event loop may use it."""
 
     def __init__(self, count: int, what: str) -> None:
         self.taken, self._count, self._what = 0, count, what

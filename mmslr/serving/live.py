@@ -21,12 +21,33 @@ from mmslr.serving.served import Served
 from mmslr.structures import Layout
 from mmslr.structures.layouts import SHOULDERS, WHOLEBODY_JOINTS, find_skeleton
 
-# What a live client sends.
-
 _TIME = struct.Struct('<d')
 # Seconds since 1970 fit. Milliseconds, the usual mistake, do not.
 _LATEST = 1e10
 _FORM = 'A frame is its seconds as a little-endian float64, and then a JPEG, PNG or WebP picture.'
+
+Message = dict[str, Any]
+
+_PARTS = dict(
+    zip(
+        ('body', 'left_hand', 'right_hand'),
+        find_skeleton(Layout('wholebody', WHOLEBODY_JOINTS, 'xyc')).parts,
+        strict=True,
+    )
+)
+_BONES = {name: np.take(part.joints, part.bones).tolist() for name, part in _PARTS.items()}
+_WATCHED = {
+    'signer': SHOULDERS,
+    'left_hand': list(_PARTS['left_hand'].joints),
+    'right_hand': list(_PARTS['right_hand'].joints),
+}
+# A point that is guessed to lie beyond the picture's edge has a confidence of 0.25 at most.
+_SEEN, _SHARE_SEEN = 0.3, 0.7
+
+_CLOSE_CODES = {413: 1009, 503: 1013}  # "too big" and "try again later"
+_POLICY_VIOLATION = 1008
+# A client that stops reading counts as disconnected.
+_GONE = (WebSocketDisconnect, TimeoutError)
 
 
 class Frame(NamedTuple):
@@ -45,7 +66,7 @@ class Frame(NamedTuple):
             raise Refusal(415, f'The picture cannot be read. {_FORM}') from error
 
 
-class Inbox:
+class _Inbox:
     """Keeps only the newest frame, so that a slow server skips frames and never falls behind."""
 
     def __init__(self, socket: WebSocket, limits: Limits) -> None:
@@ -56,7 +77,7 @@ class Inbox:
         self._news = anyio.Event()
 
     async def fill(self) -> None:
-        """Runs beside whoever takes the frames, until the client is done."""
+        """Receive frames until the client is done. It runs as a task beside ``take``."""
         try:
             while not self._is_finished:
                 await self._receive()
@@ -105,29 +126,11 @@ def _is_finish(text: str) -> bool:
     return False
 
 
-# One live client's frames as the messages that answer them. All of it is CPU work.
-
-Message = dict[str, Any]
-
-_PARTS = dict(
-    zip(
-        ('body', 'left_hand', 'right_hand'),
-        find_skeleton(Layout('wholebody', WHOLEBODY_JOINTS, 'xyc')).parts,
-        strict=True,
-    )
-)
-_BONES = {name: np.take(part.joints, part.bones).tolist() for name, part in _PARTS.items()}
-_WATCHED = {
-    'signer': SHOULDERS,
-    'left_hand': list(_PARTS['left_hand'].joints),
-    'right_hand': list(_PARTS['right_hand'].joints),
-}
-# A point that is guessed to lie beyond the picture's edge has a confidence of 0.25 at most.
-_SEEN, _SHARE_SEEN = 0.3, 0.7
-
-
 class Captioner:
-    """Follows the served model: a sign that is taught meanwhile is known from the next frame."""
+    """Turns one client's frames into the messages that answer them. All of it is CPU work.
+
+    It follows the served model, so a sign that is taught meanwhile is known from the next frame.
+    """
 
     def __init__(self, served: Served, limits: Limits, skeleton: bool, **options: float) -> None:
         self._served, self._limits = served, limits
@@ -157,7 +160,9 @@ class Captioner:
             'tentative': [gloss._asdict() for gloss in self._last.tentative],
             'skipped': int(self._last.skipped),
         }
-        return [*messages, update | _describe_body(self._last.points) if self._skeleton else update]
+        if self._skeleton:
+            update |= _describe_body(self._last.points)
+        return [*messages, update]
 
     def finish(self) -> list[Message]:
         settled = self._stream.finish().settled
@@ -174,14 +179,6 @@ def _describe_body(points: np.ndarray | None) -> Message:
     return {'points': points.round(2).tolist(), 'in_view': in_view}
 
 
-# The WebSocket ``/live``: frames in, glosses out.
-
-_CLOSE_CODES = {413: 1009, 503: 1013}  # "too big" and "try again later"
-_POLICY_VIOLATION = 1008
-# A client that reads nothing for long is as good as gone.
-_GONE = (WebSocketDisconnect, TimeoutError)
-
-
 async def run_session(
     socket: WebSocket, captioner: Captioner, places: Places, limits: Limits
 ) -> None:
@@ -191,7 +188,7 @@ async def run_session(
                 await socket.send_json(message)
 
     await socket.accept()
-    inbox = Inbox(socket, limits)
+    inbox = _Inbox(socket, limits)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(inbox.fill)
         try:
@@ -207,7 +204,7 @@ async def run_session(
 
 
 async def refuse(socket: WebSocket, error: InputError, limits: Limits) -> None:
-    """In a message, since a browser tells a page nothing about a refused handshake."""
+    """Send the error as a message, since a browser hides why a handshake was refused."""
     status = status_of(error)
     with suppress(*_GONE), anyio.fail_after(limits.idle_seconds):
         await socket.send_json({'type': 'error', 'status': status, 'error': str(error)})

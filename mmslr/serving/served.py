@@ -23,8 +23,6 @@ from mmslr.structures import Clip
 if TYPE_CHECKING:
     from mmslr.recognition.recognizer import Recognizer
 
-# The model that a server offers.
-
 
 class Served:
     """A model, or none yet. Teaching puts another in its place while streams are running.
@@ -39,7 +37,7 @@ class Served:
         self.follows_body = True
 
     def fetch_body_networks(self) -> None:
-        """At the start, so that no request causes a download."""
+        """Call this at the start, so that no request causes a download."""
         try:
             require_extra('ai_edge_litert', 'serve')
             mediapipe_files(model_folder())
@@ -74,7 +72,7 @@ class Served:
         return model
 
     def recognize(self, video: Path, **options: Any) -> dict[str, Any]:
-        """One at a time: a model has one estimator for all files."""
+        """Not thread-safe: a model has one estimator for all files."""
         return as_record(self.required_model()(video, **options)) | {'video': NAME}
 
     def stream(self, model: 'Recognizer | None', **options: Any) -> GlossStream:
@@ -90,11 +88,10 @@ def _can_spot(model: 'Recognizer') -> bool:
     return True
 
 
-# Signs that are taught one example at a time, and kept in a checkpoint.
-
-
 class Teacher:
-    """Changes the checkpoint at ``path``, which need not exist yet, and has it served.
+    """Enrolls signs one example at a time in the checkpoint at ``path``, and serves the result.
+
+    The file need not exist yet.
 
     Attributes:
         counts: How many examples each sign has.
@@ -145,7 +142,7 @@ class Teacher:
 
 
 def _check_place(path: Path) -> None:
-    """Now, and not after somebody has recorded a sign."""
+    """Refuse a path that cannot be written before anybody has recorded a sign."""
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.suffix != '.pth' or path.is_dir():
         raise InputError(f'{path}: taught signs are kept in a file whose name ends in .pth.')

@@ -16,12 +16,12 @@ from mmslr.safety.cache import caching_in
 from mmslr.serving.limits import Limits, Refusal, refuse_above, status_of
 
 NAME = 'upload'
-# Each holds its own pictures. A playlist or a concat script would make FFmpeg open what it names.
+# Self-contained formats only. A playlist or a concat script would make FFmpeg open what it names.
 _CONTAINERS = 'mov,matroska,avi,mpeg,mpegts,asf,flv,ogg'
 
 
 async def read_body(request: Request, most_bytes: int, limits: Limits) -> AsyncIterator[bytes]:
-    """Its pieces as they come. One that says it is too large is refused unread."""
+    """Yield the body in pieces. If its Content-Length is too large, it is refused unread."""
     refuse_above(int(request.headers.get('content-length', 0)), most_bytes, 'bytes')
     pieces, size = request.stream(), 0
     deadline = anyio.current_time() + limits.upload_seconds
@@ -51,7 +51,7 @@ async def received_video(request: Request, limits: Limits) -> AsyncIterator[Path
 
 @contextmanager
 def leaving_no_trace(video: Path) -> Iterator[None]:
-    """Its keypoints are cached beside it, and so go with it. No message tells where it was."""
+    """Cache the video's keypoints in its temporary folder, and keep its path out of errors."""
     try:
         with caching_in(video.parent):
             yield
@@ -64,7 +64,7 @@ def leaving_no_trace(video: Path) -> Iterator[None]:
 
 
 def check_video(path: Path, limits: Limits, most_seconds: float) -> None:
-    """Before anything else opens it."""
+    """Check the format and the limits. Call this before anything else opens the file."""
     options = {'format_whitelist': _CONTAINERS, 'max_pixels': str(limits.video_side**2)}
     try:
         with av.open(str(path), options=options, **ANY_METADATA) as container:

@@ -12,7 +12,7 @@ LEFT, RIGHT = 0, 1
 _PALM_POINTS = (0, 5, 9, 17)
 # Costs, in palm lengths of travel: of a hand that comes or goes, and of two that are crossed.
 _APPEARING, _CROSSED = 1.0, 0.5
-# Of calling a lone hand the left one, in each frame: most people sign with the right.
+# The cost of calling a lone hand the left one, in each frame: most people sign with the right.
 _LONE_LEFT = 0.08
 
 

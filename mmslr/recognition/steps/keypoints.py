@@ -1,4 +1,7 @@
-"""The steps that load keypoints, and take out where the signer and the camera stand."""
+"""The steps that load keypoints, and take out where the signer and the camera stand.
+
+``places`` are T×K×D coordinates, which the functions change in place. ``visible`` is T×K.
+"""
 
 from typing import Any
 
@@ -25,72 +28,15 @@ from mmslr.structures.layouts import (
     known_joints,
 )
 
-# Each skeleton's own frame of reference. Every function changes T×K×D ``places`` in place.
-
 # Without a body to measure by, a hand's travel counts in this many palm lengths.
 _PALMS_PER_UNIT = 6
 
-
-def normalize_parts(places: np.ndarray, visible: np.ndarray, skeleton: Skeleton) -> None:
-    """Lengths are means over the clip in x and y, so that one frame's foreshortening is kept."""
-    hands = skeleton.joints_of('hand')
-    original = places.copy()
-    if skeleton.joints_of('body'):
-        _normalize_body(places, visible)
-    else:
-        _normalize_wrists(places, visible, hands)
-    for hand in hands:
-        wrist = hand[WRIST]
-        palm = mean_length(original, visible, [wrist], [hand[MIDDLE_KNUCKLE]])
-        # The wrist stays in the outer frame only where no body part says where the hand is.
-        local = hand if skeleton.joints_of('body') else hand[1:]
-        visible[:, hand] &= visible[:, [wrist]] & (palm > 0)
-        places[:, local] = (original[:, local] - original[:, [wrist]]) / (2 * palm or 1)
-
-
-def normalize_points(places: np.ndarray, visible: np.ndarray) -> None:
-    """For the centre, a lost point stays where it was last seen, so that no other point jumps."""
-    if not visible.any():
-        return
-    held = places
-    if not visible.all():
-        frames = np.arange(len(places))[:, None]
-        last_seen = np.maximum.accumulate(np.where(visible, frames, visible.argmax(axis=0)))
-        held = np.take_along_axis(places, last_seen[..., None], axis=0)[:, visible.any(axis=0)]
-    places -= held.mean(axis=1, keepdims=True)
-    places /= np.linalg.norm(places, axis=2)[visible].max() + 1e-6
-
-
-def _normalize_body(places: np.ndarray, visible: np.ndarray) -> None:
-    # From the side the shoulders overlap, and half an upper arm stands in for their width.
-    width = max(
-        mean_length(places, visible, SHOULDERS[:1], SHOULDERS[1:]),
-        mean_length(places, visible, SHOULDERS, ELBOWS) / 2,
-    )
-    if width:
-        places -= places[:, SHOULDERS][visible[:, SHOULDERS]].mean(axis=0)
-        places /= 3 * width
-    elif visible.any():
-        places -= places[visible].mean(axis=0)
-        places /= 2 * np.abs(places[visible][:, :2]).max() or 1
-
-
-def _normalize_wrists(places: np.ndarray, visible: np.ndarray, hands: list[list[int]]) -> None:
-    wrists, knuckles = ([hand[joint] for hand in hands] for joint in (WRIST, MIDDLE_KNUCKLE))
-    if palm := mean_length(places, visible, wrists, knuckles):
-        places -= places[:, wrists][visible[:, wrists]].mean(axis=0)
-        places /= _PALMS_PER_UNIT * palm
-
-
-def mean_length(
-    places: np.ndarray, visible: np.ndarray, starts: list[int], ends: list[int]
-) -> float:
-    """Zero if no frame shows both ends of any of these bones."""
-    bones = (places[:, starts, :2] - places[:, ends, :2])[visible[:, starts] & visible[:, ends]]
-    return float(np.linalg.norm(bones, axis=1).mean()) if len(bones) else 0.0
-
-
-# Loading, normalising and augmenting keypoints.
+_PICTURES_DOWN = np.array([0.0, 1.0, 0.0])
+_NOSE = 0
+# Wide enough for every signer of a corpus: in shares of the picture, and as a factor on the size.
+_USUAL_SHIFT, _USUAL_SCALE = 0.25, 2.5
+# From the side the shoulders overlap, and this much of an upper arm stands in for their width.
+_ARM_SHARE = 0.75
 
 
 class LoadKeypoints(Step):
@@ -121,6 +67,19 @@ class LoadKeypoints(Step):
         return results
 
 
+class LoadOwnKeypoints(LoadKeypoints):
+    """``LoadKeypoints`` for a model that reads any layout: a file keeps its body and its depth.
+
+    Needs ``media`` and ``frame_inds``. Adds ``keypoint``, ``visible``, ``layout``, and
+    ``has_body_depth``, which is false where the body's z is Holistic's guess.
+    """
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        file = results['clip'].pose if 'clip' in results else None
+        results['has_body_depth'] = has_true_depth(results['media'].layout, file)
+        return super().transform({**results, 'model_layout': None})
+
+
 class NormalizeKeypoints(Step):
     """Takes out where the signer stands and how large they appear.
 
@@ -136,7 +95,7 @@ class NormalizeKeypoints(Step):
         points, visible, layout = results['keypoint'], results['visible'], results['layout']
         places, skeleton = points[..., : layout.dimensions], find_skeleton(layout)
         if skeleton.mirror is None:
-            normalize_points(places, visible)
+            _normalize_points(places, visible)
             points[~visible] = 0
             return results
         if not skeleton.joints_of('body'):
@@ -144,27 +103,68 @@ class NormalizeKeypoints(Step):
             swap = hands_to_swap(places, visible, wrists)
             for array in (points, visible):
                 array[swap] = array[swap][:, skeleton.mirror]
-        normalize_parts(places, visible, skeleton)
+        _normalize_parts(places, visible, skeleton)
         points[~visible] = 0
         return results
 
 
-class LoadOwnKeypoints(LoadKeypoints):
-    """``LoadKeypoints`` for a model that reads any layout: a file keeps its body and its depth.
+def _normalize_parts(places: np.ndarray, visible: np.ndarray, skeleton: Skeleton) -> None:
+    """Lengths are means over the clip in x and y, so that one frame's foreshortening is kept."""
+    hands = skeleton.joints_of('hand')
+    original = places.copy()
+    if skeleton.joints_of('body'):
+        _normalize_body(places, visible)
+    else:
+        _normalize_wrists(places, visible, hands)
+    for hand in hands:
+        wrist = hand[WRIST]
+        palm = _mean_length(original, visible, [wrist], [hand[MIDDLE_KNUCKLE]])
+        # The wrist stays in the outer frame only where no body part says where the hand is.
+        local = hand if skeleton.joints_of('body') else hand[1:]
+        visible[:, hand] &= visible[:, [wrist]] & (palm > 0)
+        places[:, local] = (original[:, local] - original[:, [wrist]]) / (2 * palm or 1)
 
-    Needs ``media`` and ``frame_inds``. Adds ``keypoint``, ``visible``, ``layout``, and
-    ``has_body_depth``, which is false where the body's z is Holistic's guess.
-    """
 
-    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        file = results['clip'].pose if 'clip' in results else None
-        results['has_body_depth'] = has_true_depth(results['media'].layout, file)
-        return super().transform({**results, 'model_layout': None})
+def _normalize_points(places: np.ndarray, visible: np.ndarray) -> None:
+    """For the centre, a lost point stays where it was last seen, so that no other point jumps."""
+    if not visible.any():
+        return
+    held = places
+    if not visible.all():
+        frames = np.arange(len(places))[:, None]
+        last_seen = np.maximum.accumulate(np.where(visible, frames, visible.argmax(axis=0)))
+        held = np.take_along_axis(places, last_seen[..., None], axis=0)[:, visible.any(axis=0)]
+    places -= held.mean(axis=1, keepdims=True)
+    places /= np.linalg.norm(places, axis=2)[visible].max() + 1e-6
 
 
-# Taking the camera's angle out of a 3D body.
+def _normalize_body(places: np.ndarray, visible: np.ndarray) -> None:
+    # From the side the shoulders overlap, and half an upper arm stands in for their width.
+    width = max(
+        _mean_length(places, visible, SHOULDERS[:1], SHOULDERS[1:]),
+        _mean_length(places, visible, SHOULDERS, ELBOWS) / 2,
+    )
+    if width:
+        places -= places[:, SHOULDERS][visible[:, SHOULDERS]].mean(axis=0)
+        places /= 3 * width
+    elif visible.any():
+        places -= places[visible].mean(axis=0)
+        places /= 2 * np.abs(places[visible][:, :2]).max() or 1
 
-_PICTURES_DOWN = np.array([0.0, 1.0, 0.0])
+
+def _normalize_wrists(places: np.ndarray, visible: np.ndarray, hands: list[list[int]]) -> None:
+    wrists, knuckles = ([hand[joint] for hand in hands] for joint in (WRIST, MIDDLE_KNUCKLE))
+    if palm := _mean_length(places, visible, wrists, knuckles):
+        places -= places[:, wrists][visible[:, wrists]].mean(axis=0)
+        places /= _PALMS_PER_UNIT * palm
+
+
+def _mean_length(
+    places: np.ndarray, visible: np.ndarray, starts: list[int], ends: list[int]
+) -> float:
+    """Zero if no frame shows both ends of any of these bones."""
+    bones = (places[:, starts, :2] - places[:, ends, :2])[visible[:, starts] & visible[:, ends]]
+    return float(np.linalg.norm(bones, axis=1).mean()) if len(bones) else 0.0
 
 
 class ToSignerFrame(Step):
@@ -178,13 +178,13 @@ class ToSignerFrame(Step):
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        if has_trunk(results['layout']):
+        if _has_trunk(results['layout']):
             to_signer_frame(results['keypoint'][..., :3], results['visible'], results['layout'])
         return results
 
 
-def has_trunk(layout: Layout) -> bool:
-    """Whether it has shoulders, and a z for them."""
+def _has_trunk(layout: Layout) -> bool:
+    """Whether the layout has shoulders, and a z for them."""
     return layout.dimensions == 3 and set(SHOULDERS) <= set(known_joints(layout) or ())
 
 
@@ -208,17 +208,8 @@ def to_signer_frame(places: np.ndarray, visible: np.ndarray, layout: Layout) -> 
     places[visible] = places[visible] @ axes.T
 
 
-# Keypoints as places in a corpus's picture, which is how MSKA reads them.
-
-_NOSE = 0
-# Wide enough for every signer of a corpus: in shares of the picture, and as a factor on the size.
-_USUAL_SHIFT, _USUAL_SCALE = 0.25, 2.5
-# From the side the shoulders overlap, and this much of an upper arm stands in for their width.
-_ARM_SHARE = 0.75
-
-
 class ToPictureFrame(Step):
-    """Scales pixels of the corpus's picture to −1…1, with y upwards.
+    """Scales pixels of the corpus's picture to −1…1, with y upwards, as MSKA reads them.
 
     A signer who stands about where the corpus's do, at about their size, stays there. Any other
     is first moved and scaled to that place. A missing point, which MSKA's estimator never
@@ -260,8 +251,8 @@ class ToPictureFrame(Step):
 
     def _move_into_picture(self, places: np.ndarray, visible: np.ndarray, aspect: float) -> None:
         width = max(
-            mean_length(places, visible, SHOULDERS[:1], SHOULDERS[1:]),
-            mean_length(places, visible, SHOULDERS, ELBOWS) * _ARM_SHARE,
+            _mean_length(places, visible, SHOULDERS[:1], SHOULDERS[1:]),
+            _mean_length(places, visible, SHOULDERS, ELBOWS) * _ARM_SHARE,
         )
         if not width:
             return

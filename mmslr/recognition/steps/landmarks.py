@@ -46,7 +46,7 @@ class SelectLandmarks(Step):
             landmarks[..., 1] /= clip.pixel_aspect
         has_body = landmarks[:, SHOULDERS, 3].all(axis=1)
         landmarks[~has_body, BODY] = 0
-        # A hand's z then says something only within that hand.
+        # With no depth for the body, a hand's z is meaningful only relative to its own wrist.
         flat = ~has_body | (not results.get('has_body_depth', True))
         hands = _hands_of(landmarks)
         hands[flat, :, :, 2] -= hands[flat, :, :1, 2]
@@ -56,7 +56,7 @@ class SelectLandmarks(Step):
         if len(landmarks) == 1:
             landmarks = landmarks.repeat(round(RATE), axis=0)
         results['keypoint'] = landmarks
-        # One frame of many is more likely the estimator's mistake.
+        # A raised hand in just one frame of many is more likely the estimator's mistake.
         least = 2 if len(landmarks) > _FEW_FRAMES else 1
         results['shows_a_hand'] = bool(has_raised_hand(landmarks).sum() >= least)
         return results

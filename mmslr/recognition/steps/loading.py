@@ -1,4 +1,4 @@
-"""The steps that open a clip, choose its frames and decode them."""
+"""The steps that open a clip, choose its frames, decode them, and pack them for a network."""
 
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,14 @@ INTERPOLATIONS = {
 }
 # Two recordings of one clip may end this many frames apart.
 _SPARE_FRAMES = 4
+# The results that `AddDepthChannel` opens its stream with.
+_TIMING_KEYS = {'clip', 'fps', 'positions', 'opened'}
+
+_CACHE_BYTES = 1 << 30
+_LARGEST_VIDEO_BYTES = 16 << 20
+
+# One cache for the whole process, so that a teacher, its student and later runs share it.
+_videos: OrderedDict[tuple[Any, ...], ArrayFrames] = OrderedDict()
 
 
 class OpenSignClip(Step):
@@ -60,14 +68,13 @@ class OpenSignClip(Step):
             build(stream, 'TASK_UTILS') if stream else file_stream(modality, reader)
         )
         self.modality = self.stream.column
-        self.reader = reader
         self.frame_multiple = frame_multiple
 
     def open(self, clip: Clip) -> Media:
         return self.stream.open(clip)
 
     def whole_groups(self, frames: np.ndarray) -> np.ndarray:
-        """Those of a span's frames that are read. A span shorter than one group stays whole."""
+        """A span's frames, cut to a multiple of ``frame_multiple`` unless that leaves none."""
         return frames[: len(frames) - len(frames) % self.frame_multiple or None]
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
@@ -94,7 +101,7 @@ class OpenSignClip(Step):
                 f'its {self.stream.name} has {len(frames)} frames, and its other streams have '
                 f'{needed} or more. Check the files and their frame rates.'
             )
-        results['frame_inds'] = frames_at(frames, positions, results['media'])
+        results['frame_inds'] = _frames_at(frames, positions, results['media'])
         return results
 
     def _make_room(self, results: dict[str, Any]) -> None:
@@ -109,7 +116,14 @@ class OpenSignClip(Step):
             results.setdefault('mirrored', results['flip'])
 
 
-def frames_at(frames: np.ndarray, places: np.ndarray, media: Media | None) -> np.ndarray:
+def keep_frames(results: dict[str, Any], chosen: np.ndarray) -> dict[str, Any]:
+    """Narrow a sample to the ``chosen`` places among its current frames."""
+    for key in ('frame_inds', 'positions'):
+        results[key] = _frames_at(results[key], chosen, results.get('media'))
+    return results
+
+
+def _frames_at(frames: np.ndarray, places: np.ndarray, media: Media | None) -> np.ndarray:
     """``frames[places]``, where a place may lie past the end or, for keypoints, between two."""
     if isinstance(media, Keypoints) and not np.issubdtype(places.dtype, np.integer):
         return np.interp(places, np.arange(len(frames)), frames)
@@ -163,15 +177,6 @@ class DecodeSignClip(Step):
         return results
 
 
-# Decoding a small corpus only once.
-
-_CACHE_BYTES = 1 << 30
-_LARGEST_VIDEO_BYTES = 16 << 20
-
-# One for the whole process, so that a teacher, its student and later runs share it.
-_videos: OrderedDict[tuple[Any, ...], ArrayFrames] = OrderedDict()
-
-
 class OpenCachedClip(OpenSignClip):
     """``OpenSignClip`` that keeps small videos decoded in memory, up to 1 GiB in a process.
 
@@ -180,7 +185,7 @@ class OpenCachedClip(OpenSignClip):
     Needs ``clip`` and ``fps``. Adds ``media``, ``frame_inds``, ``positions`` and ``streams``.
 
     Args:
-        modality, reader, stream: Those of ``OpenSignClip``.
+        modality, reader, stream: As in ``OpenSignClip``.
         size: Keep the pictures at this width and height, which should be ``DecodeSignClip``'s, so
             that larger videos fit too. A row with a ``box`` is kept at its own size.
     """
@@ -224,11 +229,6 @@ def _decode_if_small(video: FrameSource, size: tuple[int, int] | None) -> ArrayF
     return decoded
 
 
-# Colour and depth in one picture.
-
-_SHARED = {'clip', 'fps', 'positions', 'opened'}
-
-
 class AddDepthChannel(OpenSignClip):
     """Depth at the same moments as a fourth channel, to be cropped and flipped with the colour.
 
@@ -243,20 +243,11 @@ class AddDepthChannel(OpenSignClip):
         super().__init__('depth', reader)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        opened = super().transform({key: results[key] for key in results.keys() & _SHARED})
+        opened = super().transform({key: results[key] for key in results.keys() & _TIMING_KEYS})
         height, width = results['img_shape']
         depths = opened['media'].read(opened['frame_inds'], results['clip'].box, (width, height))
         results['imgs'] = list(np.concatenate([results['imgs'], depths[..., :1]], axis=3))
         return results
-
-
-def keep_frames(results: dict[str, Any], chosen: np.ndarray) -> dict[str, Any]:
-    for key in ('frame_inds', 'positions'):
-        results[key] = frames_at(results[key], chosen, results.get('media'))
-    return results
-
-
-# The last step of a pipeline.
 
 
 class PackSignInputs(Step):
@@ -265,11 +256,9 @@ class PackSignInputs(Step):
     Needs ``imgs`` or ``keypoint``. Leaves only ``inputs``, and ``data_samples``, which is a dict.
 
     Args:
-        streams: The names of those that the model reads, where the pipeline opens several. With
+        streams: The streams that the model reads, by name, where the pipeline opens several. With
             more than one, ``inputs`` is a dict.
     """
-
-    streams: tuple[str, ...] = ()
 
     def __init__(self, streams: Sequence[str] | str = ()) -> None:
         self.streams = (streams,) if isinstance(streams, str) else tuple(streams)

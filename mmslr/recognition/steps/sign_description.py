@@ -1,4 +1,4 @@
-"""One sign as a fixed number of frames, whatever found its keypoints. T is the clip's frames."""
+"""The input of ``SignEncoder``: one sign as a fixed number of frames. T is the clip's frames."""
 
 from typing import Any
 
@@ -36,9 +36,71 @@ _DEPTH_SHARE = 0.45
 # The left hand counts as the strong one if it does this many times as much as the right.
 _LEFT_HANDED = 1.3
 
+FRAMES = 16
+
+_NOSE = 0
+# The confidence from which a hand counts. A fit also places the hands that nobody saw.
+_FOUND = 0.3
+_MOST_FRAMES = 256
+
+
+class DescribeSign(Step):
+    """Describes a sign by the shape, place and motion of its hands, in a fixed number of frames.
+
+    It leaves out rest, fills in lost frames, and mirrors a left-handed signer. Places are measured
+    from the shoulders and the nose where the layout has them. A clip with no hand gives zeros.
+
+    Needs ``layout`` and ``visible``. Changes ``keypoint`` to ``frames``×2×F, for the strong and
+    the weak hand, and ``positions`` to as many, evenly spread. Adds ``shows_a_hand``. Removes
+    ``visible``.
+
+    Args:
+        frames: How many frames describe a sign.
+    """
+
+    def __init__(self, frames: int = FRAMES) -> None:
+        if not 2 <= frames <= _MOST_FRAMES:
+            raise InputError(f'DescribeSign takes 2 to {_MOST_FRAMES} frames, not {frames}.')
+        self.frames = frames
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        parts = _hands_and_trunk(results['keypoint'], results.pop('visible'), results['layout'])
+        results['keypoint'] = _describe_sign(*parts, self.frames)
+        results['shows_a_hand'] = bool(results['keypoint'].any())
+        if 'positions' in results:
+            spread = np.linspace(0, len(results['positions']) - 1, self.frames)
+            results['positions'] = results['positions'][spread.round().astype(int)]
+        return results
+
+
+def _hands_and_trunk(
+    points: np.ndarray, visible: np.ndarray, layout: Layout
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    skeleton, axes = find_skeleton(layout), layout.dimensions
+    if not (joints := skeleton.joints_of('hand')):
+        raise InputError(
+            f'the sign encoder reads hands, and the layout {layout} has none that mmslr knows. '
+            'Use hands42, wholebody133, or the points of Holistic or OpenPose.'
+        )
+    hands = np.zeros((len(points), 2, 21, 3), np.float32)
+    hands[..., :axes] = points[:, joints, :axes]
+    found = visible[:, joints]
+    seen = found.mean(axis=2) > 0.7
+    if layout.has_confidence:
+        seen &= points[:, joints, -1].mean(axis=2) >= _FOUND
+    # A few lost joints would otherwise lie in the corner of the picture.
+    for frame, side in np.argwhere(seen & ~found.all(axis=2)):
+        hand, has = hands[frame, side], found[frame, side]
+        hand[~has] = hand[has].mean(axis=0)
+
+    trunk, marks = np.zeros((3, 3), np.float32), [_NOSE, *SHOULDERS]
+    if skeleton.joints_of('body') and (whole := visible[:, marks].all(axis=1)).any():
+        trunk[:, :axes] = np.median(points[:, marks, :axes][whole], axis=0)
+    return hands, np.ascontiguousarray(seen), trunk
+
 
 @_kernel
-def describe_sign(
+def _describe_sign(
     hands: np.ndarray, seen: np.ndarray, trunk: np.ndarray, frames: int
 ) -> np.ndarray:
     """``frames``×2×``FEATURES``: the strong hand as a right one, and the weak one mirrored.
@@ -116,9 +178,8 @@ def _activity(steps: np.ndarray, heights: np.ndarray, present: np.ndarray) -> np
         if present[frame, side]:
             activity[side] += 0.1 + min(float(steps[frame, side]), 0.5)
             if present[frame, 1 - side]:
-                activity[side] += 0.1 * min(
-                    max(heights[frame, 1 - side] - heights[frame, side], 0), 2
-                )
+                higher_by = heights[frame, 1 - side] - heights[frame, side]
+                activity[side] += 0.1 * min(max(higher_by, 0), 2)
     return activity
 
 
@@ -170,7 +231,7 @@ def _fill_features(
             # Every hand is described as a right one.
             sign = -1 if axis == 0 and side == LEFT else 1
             for joint in range(1, 21):
-                # Each joint from the one before it: that tells more than its place does.
+                # A bone's vector tells more about the handshape than a joint's position does.
                 parent, gain = (0, 1.5) if joint % 4 == 1 else (joint - 1, 4.0)
                 bone = (hand[joint, axis] - hand[parent, axis]) / own_size
                 row[_JOINTS + 3 * joint - 3 + axis] = gain * sign * bone
@@ -198,69 +259,3 @@ def _fill_features(
 def _squash(value: float) -> float:
     """Small distances keep their detail, and a wild one stays in bounds."""
     return 1.5 * np.arcsinh(value)
-
-
-# The step that gives ``SignEncoder`` its input.
-
-FRAMES = 16
-
-_NOSE = 0
-# The confidence from which a hand counts. A fit also places the hands that nobody saw.
-_FOUND = 0.3
-_MOST_FRAMES = 256
-
-
-class DescribeSign(Step):
-    """Describes a sign by the shape, place and motion of its hands, in a fixed number of frames.
-
-    It leaves out rest, fills in lost frames, and mirrors a left-handed signer. Places are measured
-    from the shoulders and the nose where the layout has them. A clip with no hand gives zeros.
-
-    Needs ``layout`` and ``visible``. Changes ``keypoint`` to ``frames``×2×F, for the strong and
-    the weak hand, and ``positions`` to as many, evenly spread. Adds ``shows_a_hand``. Removes
-    ``visible``.
-
-    Args:
-        frames: How many describe a sign.
-    """
-
-    def __init__(self, frames: int = FRAMES) -> None:
-        if not 2 <= frames <= _MOST_FRAMES:
-            raise InputError(f'DescribeSign takes 2 to {_MOST_FRAMES} frames, not {frames}.')
-        self.frames = frames
-
-    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-
-        parts = _hands_and_trunk(results['keypoint'], results.pop('visible'), results['layout'])
-        results['keypoint'] = describe_sign(*parts, self.frames)
-        results['shows_a_hand'] = bool(results['keypoint'].any())
-        if 'positions' in results:
-            spread = np.linspace(0, len(results['positions']) - 1, self.frames)
-            results['positions'] = results['positions'][spread.round().astype(int)]
-        return results
-
-
-def _hands_and_trunk(
-    points: np.ndarray, visible: np.ndarray, layout: Layout
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    skeleton, axes = find_skeleton(layout), layout.dimensions
-    if not (joints := skeleton.joints_of('hand')):
-        raise InputError(
-            f'the sign encoder reads hands, and the layout {layout} has none that mmslr knows. '
-            'Use hands42, wholebody133, or the points of Holistic or OpenPose.'
-        )
-    hands = np.zeros((len(points), 2, 21, 3), np.float32)
-    hands[..., :axes] = points[:, joints, :axes]
-    found = visible[:, joints]
-    seen = found.mean(axis=2) > 0.7
-    if layout.has_confidence:
-        seen &= points[:, joints, -1].mean(axis=2) >= _FOUND
-    # A few lost joints would otherwise lie in the corner of the picture.
-    for frame, side in np.argwhere(seen & ~found.all(axis=2)):
-        hand, has = hands[frame, side], found[frame, side]
-        hand[~has] = hand[has].mean(axis=0)
-
-    trunk, marks = np.zeros((3, 3), np.float32), [_NOSE, *SHOULDERS]
-    if skeleton.joints_of('body') and (whole := visible[:, marks].all(axis=1)).any():
-        trunk[:, :axes] = np.median(points[:, marks, :axes][whole], axis=0)
-    return hands, np.ascontiguousarray(seen), trunk

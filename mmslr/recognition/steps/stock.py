@@ -1,7 +1,7 @@
 """MMAction2's steps in a test pipeline: its frame samplers, and NumPy versions of six steps.
 
-Each of the six gives the frames that its namesake gives. It takes only the arguments that it
-implements, and a pipeline that has others is built by MMAction2.
+Each of the six gives the same frames as MMAction2's step of that name. It takes only the arguments
+that it implements, and a pipeline that has others is built by MMAction2.
 """
 
 import inspect
@@ -50,7 +50,7 @@ class SampleSignFrames(Step):
     def __init__(self, sampler: Mapping[str, Any]) -> None:
         self.sampler = stand_in_for(sampler) or build_registered(sampler, 'TRANSFORMS')
 
-    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+    def transform(self, results: Results) -> Results:
         rate = results['fps'] or results['media'].timeline.fps
         drawn = self.sampler(
             {'total_frames': len(results['frame_inds']), 'start_index': 0, 'avg_fps': rate}
