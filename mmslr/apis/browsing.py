@@ -14,7 +14,7 @@ from PIL import Image
 
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
-from mmslr.apis.excerpts import checkpoint_of, glance_at_data, list_clips, require_one_recognizer
+from mmslr.apis.excerpts import checkpoint_of, list_clips, quick_data_spec, require_one_recognizer
 from mmslr.apis.runs import find_missing_split, use_corpus
 from mmslr.checkpoints import read_checkpoint
 from mmslr.checkpoints.building import builds
@@ -28,7 +28,7 @@ from mmslr.engine.recipes import (
     ssd_options,
     teacher_config,
 )
-from mmslr.media.overlay import Lettering, bones_of, rejoined
+from mmslr.media.overlay import Lettering, attach_hands, bones_of
 from mmslr.recognition.steps.keypoints import NormalizeKeypoints
 from mmslr.recognition.steps.landmarks import SelectLandmarks
 from mmslr.recognition.steps.sign_description import DescribeSign
@@ -97,7 +97,7 @@ def browse_inputs(
         find_missing_split(cfg, checkpoint, is_named=bool(split))
     with explaining_failures(), DefaultScope.overwrite_default_scope('mmaction'):
         datasets = _choose_clips(dataset_configs(cfg, loader), clips, ids, seed)
-        spec = glance_at_data(cfg, checkpoint)
+        spec = quick_data_spec(cfg, checkpoint)
         teacher = _teacher_view(cfg) if loader == 'train_dataloader' else None
         shown = [clip for part in datasets for clip in _run_pipeline(part, spec, teacher, seed)]
     _write_sheet(Path(out), shown, frames)
@@ -247,7 +247,7 @@ def _skeletons(strip: _Strip, chosen: np.ndarray) -> list[np.ndarray]:
     if layout.joints != joints:
         layout = Layout('points', joints, 'xy')
     if strip.is_normalized:
-        return list(bones_of(*rejoined(points, layout), layout, _SIDE))
+        return list(bones_of(*attach_hands(points, layout), layout, _SIDE))
     return list(bones_of(points, points.any(axis=2), layout, _SIDE))
 
 

@@ -68,7 +68,7 @@ def calibrate_model(
             raise InputError(f'{manifest.path}, {clip.where}: {error}') from error
     logits = np.stack(rows)
     guess = Calibration(1.0, float(np.median(np.sort(logits, axis=1)[:, -2:])))
-    calibration = fit_calibration(logits, classes, guess, leeway=float(logits.std()) + 1e-3)
+    calibration = fit_calibration(logits, classes, guess, prior_std=float(logits.std()) + 1e-3)
     meta = {**stored.meta, META_KEY: calibration.stored()}
     with replacing(out):
         write_checkpoint(out, replace(stored, meta=meta, training_state={}))

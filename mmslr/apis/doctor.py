@@ -111,7 +111,7 @@ def _unmet(requirements: Iterable[Requirement]) -> dict[Requirement, str]:
     return unmet
 
 
-def _check_opencv() -> Iterator[Finding]:
+def check_opencv() -> Iterator[Finding]:
     """MMCV and MMAction2 install two OpenCV packages into one folder. MMAction2's is complete."""
     installed = {package.name: package.version for package in metadata.distributions()}
     if not (version := installed.get('opencv-contrib-python')):
@@ -135,7 +135,7 @@ def _check_imports() -> Iterator[Finding]:
             yield Finding.of_error(name, error, remedy)
     if broken:
         return
-    yield from _check_opencv()
+    yield from check_opencv()
     try:
         importlib.import_module('mmslr.plugin')
         versions = (f'{name} {sys.modules[name].__version__}' for name in ('mmengine', 'mmaction'))

@@ -22,7 +22,7 @@ def list_clips(dataset: Mapping[str, Any]) -> list[Clip]:
     return build_dataset({**dataset, 'pipeline': [], 'indices': None}).clips
 
 
-def glance_at_data(cfg: Config, checkpoint: str | Path | None) -> DataSpec:
+def quick_data_spec(cfg: Config, checkpoint: str | Path | None) -> DataSpec:
     """The model's glosses, rate and layout: from its checkpoint, or from a few training clips."""
     if checkpoint:
         return read_checkpoint(checkpoint).spec

@@ -21,7 +21,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
-from mmslr.apis.excerpts import checkpoint_of, glance_at_data, require_one_recognizer
+from mmslr.apis.excerpts import checkpoint_of, quick_data_spec, require_one_recognizer
 from mmslr.apis.runs import use_corpus
 from mmslr.checkpoints import build_model, without_pretrained
 from mmslr.compat.torch import peak_mb, reset_peak
@@ -112,7 +112,7 @@ def profile_model(
         tested = dataset_configs(cfg, 'test_dataloader') or dataset_configs(cfg, 'train_dataloader')
         pipeline = Compose(tested[0].pipeline)
         has_corpus = checkpoint or data or _has_corpus(cfg)
-        spec = glance_at_data(cfg, checkpoint) if has_corpus else _default_spec(pipeline)
+        spec = quick_data_spec(cfg, checkpoint) if has_corpus else _default_spec(pipeline)
         spec = replace(spec, glosses=_numbered_glosses(glosses)) if glosses else spec
         try:
             return _measure(cfg, spec, pipeline, frames, train_step)

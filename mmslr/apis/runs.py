@@ -14,7 +14,7 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, write_checkpoint
-from mmslr.engine.base_runner import explaining_failures, only_one
+from mmslr.engine.base_runner import explaining_failures, lock_work_dir
 from mmslr.engine.dev_split import corpus_datasets, read_corpus, refuse_unfit_corpus, split_to_score
 from mmslr.engine.hooks import keep_freed_memory, release_freed_memory
 from mmslr.engine.pretraining import Pretraining
@@ -111,7 +111,7 @@ def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) 
                 path, Checkpoint(weights, config, spec, {'step': step}, training_state)
             )
 
-    with only_one('training', folder):
+    with lock_work_dir('training', folder):
         if latest.is_file():
             saved = read_checkpoint(latest)
             if any(saved.config.get(key) != config[key] for key in ('model', 'pretraining')):

@@ -4,6 +4,7 @@ Such a file is a zip of one pickle, and of the numbers of each tensor that the p
 """
 
 import io
+import math
 import pickle
 import zipfile
 from collections.abc import Mapping
@@ -66,15 +67,14 @@ class _ArrayUnpickler(DataUnpickler):
         dtype, key = storage
         if dtype not in [kind() for kind in STORAGES.values()]:
             raise ValueError('a tensor has no storage')
+        member = self._archive.getinfo(f'{self._folder}/data/{key}')
+        if math.prod(shape) * np.dtype(dtype).itemsize > member.file_size:
+            raise NeedsTorch('a tensor has more numbers than the file stores for it.')
         if self._shapes_only:
             return np.broadcast_to(np.zeros((), dtype), shape)
         if key not in self._storages:
-            self._storages[key] = bytearray(self._archive.read(f'{self._folder}/data/{key}'))
-        numbers = np.frombuffer(self._storages[key], dtype)
-        array = tensor_view(numbers, offset, shape, *rest)
-        if array.size > numbers.size:
-            raise NeedsTorch('a tensor repeats its numbers.')
-        return array
+            self._storages[key] = bytearray(self._archive.read(member))
+        return tensor_view(np.frombuffer(self._storages[key], dtype), offset, shape, *rest)
 
 
 def save_arrays(content: Mapping[str, Any], path: Path) -> None:

@@ -198,7 +198,7 @@ def _recognize_files(args: argparse.Namespace) -> int:
             announce(outputs.add(result))
         except InputError as error:
             failures += 1
-            tell(f'mmslr: error: {f"{clip.where}: " if clip.row else ""}{error}')
+            tell(f'mmslr: error: {f"{clip.where}: " if clip.row else ""}{error}', every_rank=True)
     if args.json and outputs.records:
         print(json.dumps(outputs.records, indent=2, ensure_ascii=False))
     announce(outputs.finish())

@@ -13,7 +13,7 @@ from mmslr.safety.notices import tracked
 from mmslr.safety.outputs import file_name
 from mmslr.safety.workers import Watchdog, run_guarded
 from mmslr.structures import Clip, Timeline
-from mmslr.structures.manifest import MOST_STRETCH
+from mmslr.structures.manifest import MAX_PIXEL_ASPECT
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _stretched_aspect(
     width, height = (old / new for old, new in zip(old_size, new_size, strict=True))
     aspect = round((aspect or 1) * width / height, 4)
     # Clamped to the range that a manifest accepts, so that an extreme stretch still packs.
-    aspect = min(max(aspect, 1 / MOST_STRETCH), MOST_STRETCH)
+    aspect = min(max(aspect, 1 / MAX_PIXEL_ASPECT), MAX_PIXEL_ASPECT)
     return None if abs(aspect - 1) < 1e-3 else aspect
 
 

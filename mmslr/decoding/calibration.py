@@ -57,7 +57,7 @@ class Calibration:
 
 
 def fit_calibration(
-    logits: np.ndarray, classes: np.ndarray, guess: Calibration, leeway: float
+    logits: np.ndarray, classes: np.ndarray, guess: Calibration, prior_std: float
 ) -> Calibration:
     """The likeliest calibration, if a clip is as often an unknown sign as a known one.
 
@@ -68,7 +68,7 @@ def fit_calibration(
             and it then serves only as an unknown sign.
         classes: The true class of each clip, or ``UNKNOWN``.
         guess: The mean of the prior. With few clips, the result stays near it.
-        leeway: The prior's standard deviation of ``none_logit``.
+        prior_std: The prior's standard deviation of ``none_logit``.
     """
     rows = np.flatnonzero(classes != UNKNOWN)
     own, others = np.full(len(logits), -np.inf), logits.astype(float)
@@ -79,7 +79,7 @@ def fit_calibration(
 
     def calibration(steps: np.ndarray) -> Calibration:
         temperature = guess.temperature * np.exp(steps[0] * has_known)
-        return Calibration(float(temperature), float(guess.none_logit + leeway * steps[1]))
+        return Calibration(float(temperature), float(guess.none_logit + prior_std * steps[1]))
 
     def cost(steps: np.ndarray) -> float:
         tried = calibration(steps)

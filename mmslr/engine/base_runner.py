@@ -149,7 +149,7 @@ def _collect_finished_runs() -> None:
 
 
 @contextmanager
-def only_one(job: str, folder: Path) -> Iterator[None]:
+def lock_work_dir(job: str, folder: Path) -> Iterator[None]:
     """Allow one ``job`` at a time in a folder. The system frees the lock if its process dies."""
     lock = FileLock(folder / f'.{job}.lock', blocking=False)
     try:

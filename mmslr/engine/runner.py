@@ -28,7 +28,7 @@ from mmslr.checkpoints.format import parse_checkpoint
 from mmslr.compat.mmengine import DETAIL, keep_console_brief
 from mmslr.decoding.language_model import NGram, count_ngram, read_sentences, sentences_of
 from mmslr.decoding.search import build_decoder
-from mmslr.engine.base_runner import only_one
+from mmslr.engine.base_runner import lock_work_dir
 from mmslr.engine.dev_split import VALIDATION_KEYS, hold_out_dev
 from mmslr.engine.language_models import (
     check_labelled,
@@ -190,7 +190,7 @@ class SignRunner(SavingRunner):
                 hook.close()
 
     def train(self) -> nn.Module:
-        with only_one('training', self.files.path), self._showing_progress():
+        with lock_work_dir('training', self.files.path), self._showing_progress():
             self._prepare_training()
             model = super().train()
         barrier()
@@ -321,7 +321,7 @@ class SignRunner(SavingRunner):
         check_outputs([*self.files.results(), *dumps], inputs)
         if not is_main_process():
             return super().test()
-        with only_one('test', self.files.path), replacing(self.files.metrics, *dumps):
+        with lock_work_dir('test', self.files.path), replacing(self.files.metrics, *dumps):
             with self._showing_progress():
                 metrics = super().test()
             metrics = {k: v.tolist() if hasattr(v, 'tolist') else v for k, v in metrics.items()}

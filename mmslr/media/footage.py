@@ -49,7 +49,7 @@ class ClipError(InputError):
 
 
 @contextmanager
-def blaming_the_clip() -> Iterator[None]:
+def as_clip_error() -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -81,7 +81,7 @@ class Footage:
     @classmethod
     def of(cls, clip: Clip, source: FrameSource | None = None) -> 'Footage':
         """A row's span and box, of its own video or of a ``source`` in its place."""
-        with blaming_the_clip():
+        with as_clip_error():
             source = source or open_frames(clip.video or clip.id, fps=clip.fps)
             indices = source.timeline.select(clip.start, clip.end)
             return cls(source, indices, clip.box, clip.pixel_aspect)
@@ -100,7 +100,7 @@ class Footage:
     @cached_property
     def stored_size(self) -> tuple[int, int]:
         """The width and the height in the file's own pixels."""
-        with blaming_the_clip():
+        with as_clip_error():
             height, width = next(self._source.stream(self.indices[:1], self._box)).shape[:2]
         return width, height
 
@@ -127,5 +127,5 @@ class Footage:
     def frames(self, numbers: np.ndarray | None = None) -> Iterator[np.ndarray]:
         """Yield H×W×3 RGB pictures at ascending frame ``numbers`` of the span (default: all)."""
         indices = self.indices if numbers is None else self.indices[numbers]
-        with blaming_the_clip():
+        with as_clip_error():
             yield from self._source.stream(indices, self._box, self.size)

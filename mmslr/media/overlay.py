@@ -215,7 +215,7 @@ def bones_of(
         yield picture
 
 
-def rejoined(points: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def attach_hands(points: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """Put each hand of ``NormalizeKeypoints`` back on its wrist. Returns points and visibility."""
     points, skeleton = points.copy(), find_skeleton(layout)
     visible = np.count_nonzero(points, axis=2) > 0

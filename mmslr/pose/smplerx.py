@@ -20,7 +20,7 @@ from mmslr.body.camera import Camera
 from mmslr.body.landmarks import FACE, FINGERTIPS, HANDS, NOSE, POINTS, SHOULDERS, WRISTS, Landmarks
 from mmslr.body.motion import Motion, Posed
 from mmslr.body.rig import REGIONS
-from mmslr.media.footage import Footage, blaming_the_clip
+from mmslr.media.footage import Footage, as_clip_error
 from mmslr.pose.components import ChildProgram
 from mmslr.pose.recovery import BodyRecovery
 from mmslr.safety import InputError, atomic_path
@@ -150,7 +150,7 @@ def read_motion(
 
     ``pelvis`` holds the V weights that give that joint. By default they average the hips.
     """
-    with blaming_the_clip():
+    with as_clip_error():
         detections = _follow_signer(folder, landmarks, size)
         seen = sorted(detections)
         first = detections[seen[0]].mesh
@@ -159,7 +159,7 @@ def read_motion(
 
     @lru_cache(maxsize=2)
     def read(frame: int) -> Posed:
-        with blaming_the_clip():
+        with as_clip_error():
             vertices = _read_mesh(detections[frame].mesh)
         return Posed(vertices, weights @ vertices, detections[frame].camera)
 

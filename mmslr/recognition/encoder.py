@@ -23,7 +23,7 @@ from mmslr.structures.frames import Frames, as_array
 _BATCH = 64
 # The calibration of cosines that a fit starts from, and stays near if the examples are few.
 _PRIOR = Calibration(temperature=0.07, none_logit=0.62)
-_LEEWAY = 0.1
+_PRIOR_STD = 0.1
 _MOST_TO_CALIBRATE_ON = 1000
 
 # A classifier's config, its weights, and the cosine of "none of these".
@@ -132,6 +132,6 @@ def _with_fitted_threshold(gallery: Gallery) -> _Head:
     count = len(gallery.classes)
     rows = np.unique(np.linspace(0, count - 1, _MOST_TO_CALIBRATE_ON).astype(int))
     cosines = gallery.held_out(rows, gallery.own_cosines(by_signer=True))
-    fitted = fit_calibration(cosines, gallery.classes[rows], _PRIOR, _LEEWAY)
+    fitted = fit_calibration(cosines, gallery.classes[rows], _PRIOR, _PRIOR_STD)
     head = {'type': 'CosineHead', 'scale': 1 / fitted.temperature}
     return head, {'classes.weight': gallery.means}, fitted.none_logit

@@ -136,6 +136,10 @@ def _plain(value: Any, done: dict[int, Any]) -> Any:
 
 # Each stands in for a class of storage, and gives the type of its numbers.
 STORAGES: _StandIns = {
+    ('torch', 'BoolStorage'): lambda: '|b1',
+    ('torch', 'ByteStorage'): lambda: '|u1',
+    ('torch', 'CharStorage'): lambda: '|i1',
+    ('torch', 'ShortStorage'): lambda: '<i2',
     ('torch', 'HalfStorage'): lambda: '<f2',
     ('torch', 'FloatStorage'): lambda: '<f4',
     ('torch', 'DoubleStorage'): lambda: '<f8',

@@ -11,7 +11,7 @@ from starlette.requests import Request
 
 from mmslr.media import open_frames
 from mmslr.media.ffmpeg import ANY_METADATA
-from mmslr.safety import InputError
+from mmslr.safety import InputError, NobodyFound
 from mmslr.safety.cache import caching_in
 from mmslr.serving.limits import Limits, Refusal, refuse_above, status_of
 
@@ -58,7 +58,7 @@ def leaving_no_trace(video: Path) -> Iterator[None]:
     except InputError as error:
         message = str(error).replace(str(video), NAME)
         # The usual remedies are about manifests.
-        if 'nobody was found' in message:
+        if isinstance(error, NobodyFound):
             message = 'Nobody was found in the video. Show the head, the shoulders and the hands.'
         raise Refusal(status_of(error), message) from error
 

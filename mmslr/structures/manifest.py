@@ -24,7 +24,7 @@ COLUMNS = (
     'start', 'end', 'box', 'pixel_aspect', 'motion_file',
 )  # fmt: skip
 # The largest pixel_aspect. Its inverse is the smallest.
-MOST_STRETCH = 4
+MAX_PIXEL_ASPECT = 4
 
 _NUMBER = re.compile(r'[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?', re.IGNORECASE)
 _CLOCK = re.compile(r'(\d{1,3}):([0-5]\d):([0-5]\d([.,]\d+)?)')
@@ -291,11 +291,11 @@ def _pixel_aspect(cell: str) -> float:
     width, separator, height = cell.replace(':', '/').partition('/')
     divisor = _number(height.strip()) if separator else 1.0
     aspect = _number(width.strip()) / divisor if divisor else math.nan
-    if not 1 / MOST_STRETCH <= aspect <= MOST_STRETCH:
+    if not 1 / MAX_PIXEL_ASPECT <= aspect <= MAX_PIXEL_ASPECT:
         raise InputError(
             f'the pixel_aspect "{cell}" is not a pixel\'s width over its height. Write a number '
-            f'from {1 / MOST_STRETCH:g} to {MOST_STRETCH}, such as 0.867 or 13:15, or leave it '
-            'empty for square pixels.'
+            f'from {1 / MAX_PIXEL_ASPECT:g} to {MAX_PIXEL_ASPECT}, such as 0.867 or 13:15, or '
+            'leave it empty for square pixels.'
         )
     return aspect
 

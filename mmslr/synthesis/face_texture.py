@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from mmslr.body.landmarks import FACE, FOUND, NOSE, Landmarks
 from mmslr.body.motion import FaceCrop, Motion, Posed
-from mmslr.body.rig import vertex_normals
+from mmslr.body.normals import vertex_normals
 from mmslr.synthesis.renderer import Projection
 
 _CROP, _CROP_MARGIN = 128, 0.15

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mmslr.body.motion import Look, Motion, RecoveredClip
-from mmslr.body.rig import vertex_normals
+from mmslr.body.normals import vertex_normals
 from mmslr.media.footage import Footage
 from mmslr.synthesis.face_texture import cut_face, face_rim, face_vertices, facing
 from mmslr.synthesis.renderer import Renderer, light

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from mmslr.body.camera import Camera
-from mmslr.body.rig import vertex_normals
+from mmslr.body.normals import vertex_normals
 from mmslr.synthesis.rasteriser import nearest_samples, rasterise, to_screen
 
 # A lamp above the camera and to its left, so that every view is lit alike.

@@ -18,6 +18,7 @@ PLAIN = {'text': ['想', 'A', 'A'], 'numbers': (1, 2**40, -0.5, None, True)}
 def test_torch_reads_what_is_written(tmp_path):
     arrays = {
         'turned': np.arange(24, dtype=np.float32).reshape(2, 3, 4).T,
+        'flags': np.array([True, False]),
         'whole': np.arange(3),
         'scalar': np.array(2.5),
         'empty': np.zeros((0, 4), np.float16),
@@ -44,8 +45,9 @@ def test_what_torch_writes_is_read(tmp_path):
 )
 def test_anything_more_is_left_to_torchs_own_safe_loader(tmp_path, value):
     torch.save({'value': value}, tmp_path / 'a.pth')
-    with pytest.raises(NeedsTorch):
-        load_arrays(tmp_path / 'a.pth')
+    for shapes_only in (False, True):
+        with pytest.raises(NeedsTorch):
+            load_arrays(tmp_path / 'a.pth', shapes_only)
 
 
 def test_a_compressed_file_is_not_unpacked(tmp_path):

@@ -275,3 +275,15 @@ def test_only_stored_keypoints_are_read_again(tmp_path):
     assert gallery.glosses == ('ONE', 'TWO') and gallery.vectors.shape[1] == 256
     with pytest.raises(InputError, match='kept no keypoints'):
         enroll_signs(None, old, add=True, encoder='mmslr://sign_encoder')
+
+
+def test_an_onnx_file_is_enrolled_at_once_and_loses_no_sign(tmp_path):
+    hands, out = Path(__file__).with_name('stored') / 'hands.npy', tmp_path / 'signs.onnx'
+    one, other = ([Clip(name, name, pose=hands, layout='hands42:xyz', fps=12)] for name in 'AB')
+    enroll_signs(one, out)
+    for options, remedy in (({}, 'knows other signs: A'), ({'add': True}, 'keeps no examples')):
+        with pytest.raises(InputError, match=remedy):
+            enroll_signs(other, out, **options)
+    assert load_recognizer(out).spec.glosses == ('A',)
+    enroll_signs(other, out, overwrite=True)
+    assert load_recognizer(out).spec.glosses == ('B',)

@@ -117,7 +117,7 @@ def test_the_temperature_that_made_the_labels_is_found():
     random = np.random.default_rng(0)
     logits = random.normal(0, 6, (3000, 8))
     classes = np.array([random.choice(8, p=row) for row in softmax(logits / 3, axis=1)])
-    fitted = fit_calibration(logits, classes, Calibration(1.0, 0.0), leeway=10)
+    fitted = fit_calibration(logits, classes, Calibration(1.0, 0.0), prior_std=10)
     scores, _ = fitted.probabilities(logits)
     right = scores.argmax(axis=1) == classes
     assert (

@@ -5,12 +5,12 @@ import torch
 from mmaction.registry import MODELS, TASK_UTILS
 from torch import nn
 
+from mmslr.datasets.streams import KeypointStream, PictureStream
 from mmslr.media import Keypoints
 from mmslr.models.backbones import FrameBackbone
 from mmslr.models.packing import ClipPreprocessor
 from mmslr.models.recognizers import CSLRRecognizer
 from mmslr.models.recognizers.cslr import FrameLayer
-from mmslr.recognition.streams import KeypointStream, PictureStream
 from mmslr.structures import Layout
 from mmslr.structures.data_sample import PackedClips
 

@@ -233,6 +233,8 @@ def test_a_camera_that_stops_is_reported_and_what_it_saw_is_kept(
 ):
     class Camera:
         def __init__(self, number):
+            # macOS can ask for permission only from there.
+            assert threading.current_thread() is threading.main_thread()
             self.shots = iter(film('R' * 3)[..., ::-1].copy() if number == 1 else [])
 
         def read(self):

@@ -7,7 +7,7 @@ from PIL import Image
 from mmslr.apis import browse_inputs, load_config
 from mmslr.cli.main import main
 from mmslr.media import write_video
-from mmslr.media.overlay import LEFT_HAND, RIGHT_HAND, rejoined
+from mmslr.media.overlay import LEFT_HAND, RIGHT_HAND, attach_hands
 from mmslr.recognition.steps.keypoints import NormalizeKeypoints
 from mmslr.structures import Layout
 from tests.isolated.signs import film, tiny_swin
@@ -115,7 +115,7 @@ def test_hands_alone_are_put_back_together_as_they_were():
     points[:, :21, 0] += 5
     layout = Layout.parse('hands42:xy')
     start = {'keypoint': points.copy(), 'visible': np.ones((3, 42), bool), 'layout': layout}
-    joined, visible = rejoined(NormalizeKeypoints()(start)['keypoint'], layout)
+    joined, visible = attach_hands(NormalizeKeypoints()(start)['keypoint'], layout)
     # Each hand is measured in its own palms, so each has a scale of its own.
     for hand in (slice(0, 21), slice(21, 42)):
         bones = [(p[:, hand] - p[:, hand][:, :1])[:, 1:] for p in (joined, points)]

@@ -69,3 +69,10 @@ def test_processes_that_hang_are_ended(tmp_path, monkeypatch):
     (finding,) = training._train_together(2, ['float32'], tmp_path)
     assert finding.status == 'failed' and 'NCCL_DEBUG' in finding.detail
     assert not [p for p in torch.multiprocessing.active_children() if 'Spawn' in p.name]
+
+
+def test_an_overwritten_opencv_is_noticed(monkeypatch):
+    assert not list(libraries.check_opencv())
+    monkeypatch.delattr('cv2.ximgproc')
+    [finding] = libraries.check_opencv()
+    assert 'force-reinstall opencv-contrib-python==' in str(finding)

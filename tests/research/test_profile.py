@@ -11,6 +11,7 @@ from mmslr.apis import load_config, profile_model
 from mmslr.apis.profiling import count_flops
 from mmslr.checkpoints import build_model, read_checkpoint
 from mmslr.cli.main import main
+from mmslr.compat.torch import has_fast_bfloat16, peak_mb, reset_peak
 from mmslr.models.backbones.winograd import WinogradConv2d
 from mmslr.structures import DataSpec
 from tests.isolated.signs import tiny_swin
@@ -109,3 +110,8 @@ torch.ones(200 << 20, dtype=torch.uint8)
 print(peak_mb('cpu') - before)
 """
     assert 150 <= int(subprocess.check_output([sys.executable, '-c', script])) <= 220
+
+
+def test_apples_gpu_is_not_taken_for_cuda():
+    reset_peak('mps')
+    assert peak_mb('mps') is None and not has_fast_bfloat16('mps')

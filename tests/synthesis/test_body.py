@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from mmslr.body import MEDIAPIPE_FACE68, load_rig
-from mmslr.body.rig import vertex_normals
+from mmslr.body.normals import vertex_normals
 
 RIG = load_rig()
 SHAPE = np.linspace(-0.8, 0.9, len(RIG.shape_names))

@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 
-from mmslr.body.rig import REGIONS, vertex_normals
+from mmslr.body.normals import vertex_normals
+from mmslr.body.rig import REGIONS
 from rig_export.makehuman import Figure, unit
 
 

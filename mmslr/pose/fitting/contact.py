@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from mmslr.body import Points, Rig
 from mmslr.body.landmarks import ELBOWS, HIPS, NOSE, SHOULDERS, WRISTS
-from mmslr.body.rig import vertex_normals
+from mmslr.body.normals import vertex_normals
 from mmslr.pose.fitting.terms import AWAY, HAND_POINTS, KNUCKLES, Rows
 
 _FLESH = 0.009  # metres from a finger's landmark to its skin

@@ -15,6 +15,7 @@ import numpy as np
 from mmslr.components import STAND_INS, build_registered, find_class
 from mmslr.recognition.steps import Step
 from mmslr.recognition.steps.loading import INTERPOLATIONS, keep_frames
+from mmslr.safety import InputError
 
 Results = dict[str, Any]
 
@@ -141,7 +142,12 @@ class ThreeCrop(Step):
 
     def transform(self, results: Results) -> Results:
         width, height = np.broadcast_to(self.crop_size, 2)
-        middle = np.subtract(results['img_shape'], (height, width)) // 2
+        spare = np.subtract(results['img_shape'], (height, width))
+        if spare.all():
+            raise InputError(
+                'ThreeCrop needs pictures as wide or as high as its crop. Resize them.'
+            )
+        middle = spare // 2
         crops = [
             picture[top : top + height, left : left + width]
             for top, left in (0 * middle, 2 * middle, middle)
