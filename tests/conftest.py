@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -49,3 +50,10 @@ def _nothing_was_told_yet():
     from mmslr.safety.notices import tell_once
 
     tell_once.cache_clear()
+
+
+@pytest.fixture(scope='module', autouse=True)
+def _quick_collections():
+    """Every run begins by collecting garbage, which would walk torch's million objects again."""
+    gc.collect()
+    gc.freeze()

@@ -39,7 +39,7 @@ def test_onnx_equals_torch_at_three_lengths(random_checkpoint, tmp_path):
         assert timed(found.timed_glosses) == timed(wanted.timed_glosses)
         np.testing.assert_allclose(found.logits, wanted.logits, atol=1e-4)
         [inputs] = ours.blocks(ours.open(array))
-        logits, features = session.run(None, {'frames': inputs.numpy()})
+        logits, features = session.run(None, {'frames': inputs})
         np.testing.assert_allclose(logits, wanted.logits, atol=1e-4)
         np.testing.assert_allclose(features, wanted.frame_features, atol=1e-3, rtol=1e-3)
 

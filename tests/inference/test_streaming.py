@@ -24,7 +24,7 @@ from tests.inference.noise import noise
 def test_the_fast_path_equals_the_whole_clip_through_the_plain_model(random_checkpoint, frames):
     network = init_recognizer(random_checkpoint, device='cpu')
     array = noise(network, frames)
-    inputs = torch.cat(list(network.blocks(network.open(array))))
+    inputs = torch.from_numpy(np.concatenate(list(network.blocks(network.open(array)))))
     plain = restore_model(read_checkpoint(random_checkpoint))
     batch = plain.data_preprocessor({'inputs': [inputs]})
     outputs = plain(**batch)
@@ -41,7 +41,7 @@ def test_the_fast_path_equals_the_whole_clip_through_the_plain_model(random_chec
 def test_no_layer_sees_past_its_declared_reach(random_checkpoint):
     network = init_recognizer(random_checkpoint, device='cpu')
     array = noise(network, 31)
-    x = torch.cat(list(network.blocks(network.open(array))))
+    x = torch.from_numpy(np.concatenate(list(network.blocks(network.open(array)))))
     for layer in network.network.layers:
         changed = x.clone()
         changed[15] = x[3]

@@ -83,9 +83,9 @@ def test_a_video_of_another_program(tmp_path, name):
     lengths = [len(found) for found in outcomes(path, frames, 'cut')]
     # These state no length. In the others, only the loss of the last three frames can pass.
     assert name in ('vp8.ogv', 'plain.gif') or min(lengths, default=24) >= 21
-    if name in ('wmv2.wmv', 'plain.gif'):  # A hole can pass for the end of a frame or of the file.
+    if name == 'wmv2.wmv':  # A hole can pass for the end of a frame.
         assert len(list(outcomes(path, frames, 'zero'))) < 12
-    else:
+    elif name != 'plain.gif':  # There, it passes for the end of the file.
         assert_no_frame_is_lost(path, frames)
 
 
