@@ -5,10 +5,9 @@ from pathlib import Path
 
 from mmengine.config import Config
 
-import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import load_config
-from mmslr.checkpoints.weights import fetch_pretrained, pretrained_names
-from mmslr.engine.recipes import DATALOADERS, dataset_configs
+from mmslr.apis.synthesis import fetch_models
+from mmslr.compat.mmaction import load_plugin
 from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
 
@@ -17,9 +16,11 @@ def download_models(config: str | Path | Config) -> list[Path]:
     """Cache every pretrained file that a config of training or synthesis names."""
     cfg = load_config(config)
     if 'recover' in cfg:
-        from mmslr.apis.synthesis import fetch_models
-
         return fetch_models(cfg)
+    # The light install gets this far: a config of synthesis needs no torch.
+    load_plugin()
+    from mmslr.checkpoints.weights import fetch_pretrained, pretrained_names
+
     names = [*pretrained_names(cfg.to_dict()), *filter(None, [cfg.get('load_from')])]
     paths = [fetch_pretrained(str(name)) for name in dict.fromkeys(names)]
     for path in paths:
@@ -30,6 +31,8 @@ def download_models(config: str | Path | Config) -> list[Path]:
 
 def _estimator_files(cfg: Config) -> Iterator[Path]:
     """The networks with which a recipe finds keypoints in videos."""
+    from mmslr.engine.recipes import DATALOADERS, dataset_configs
+
     datasets = [dataset for loader in DATALOADERS for dataset in dataset_configs(cfg, loader)]
     for dataset in datasets:
         for step in dataset.get('pipeline') or ():

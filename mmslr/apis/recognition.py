@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from mmslr.checkpoints import Checkpoint, read_checkpoint, restore_model
 from mmslr.checkpoints.format import peek_at_checkpoint, read_array_checkpoint
 from mmslr.checkpoints.stored_config import config_from_json, config_to_json
-from mmslr.compat.mmaction import load_plugin
+from mmslr.compat.mmaction import collector_paused, load_plugin
 from mmslr.recognition.onnx_files import read_model, write_model
 from mmslr.recognition.onnx_models import onnx_recognizer
 from mmslr.recognition.recognizer import Recognizer
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _CONFIG_SUFFIXES = ('.py', '.json', '.yaml', '.yml')
 
 
+@collector_paused()
 def load_recognizer(
     source: 'str | Path | Config | Checkpoint', device: 'str | torch.device | None' = None
 ) -> Recognizer:

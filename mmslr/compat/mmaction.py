@@ -6,6 +6,8 @@ import importlib
 import importlib.util
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -16,22 +18,29 @@ from mmslr.safety.errors import full_install_needed
 @functools.cache
 def load_plugin() -> None:
     """Import ``mmslr.plugin``, and so torch, for a job that cannot do without them."""
-    # The imports make a million lasting objects, which the garbage collector would scan repeatedly.
-    pauses = gc.isenabled() and not gc.get_freeze_count()
-    if pauses:
-        gc.disable()
     try:
-        importlib.import_module('mmslr.plugin')
+        with collector_paused():
+            importlib.import_module('mmslr.plugin')
     except ModuleNotFoundError as error:
         if str(error.name).partition('.')[0] not in ('torch', 'mmaction'):
             raise
         raise full_install_needed('torch and MMAction2') from error
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Importing torch makes a million lasting objects, which Python would walk again and again."""
+    if not gc.isenabled() or gc.get_freeze_count():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
     finally:
-        if pauses:
-            # This moves the new objects to the oldest generation without scanning them.
-            gc.freeze()
-            gc.unfreeze()
-            gc.enable()
+        # This makes the new objects old, with no walk.
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
 
 
 def repair_mmaction() -> None:

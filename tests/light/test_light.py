@@ -104,6 +104,10 @@ def test_keypoints_are_found_by_several_workers(mmslr, pictures, tmp_path):
     np.testing.assert_array_equal(points[1:], points[:2])
 
 
+def test_the_keypoint_networks_are_fetched_for_a_machine_with_no_network(mmslr):
+    assert 'hand_landmark_full.tflite' in mmslr('download', 'synthesis/open')
+
+
 def test_sentences_are_scored(mmslr, tmp_path):
     (tmp_path / 'said.txt').write_text('A B C D\n')
     (tmp_path / 'heard.txt').write_text('A X C D\n')
