@@ -14,6 +14,7 @@ import safetensors.numpy
 
 from mmslr.safety.checksums import SEAL_BYTES, digest, file_digest, seal, seal_holds
 from mmslr.safety.errors import InputError
+from mmslr.safety.notices import tell_once
 from mmslr.safety.outputs import atomic_path
 
 _Stamp = tuple[tuple[Path, int, int], ...]
@@ -61,9 +62,15 @@ class CacheEntry:
             else:
                 others[name] = value
         arrays[_OTHER_VALUES] = np.frombuffer(json.dumps(others).encode(), np.uint8)
-        with suppress(InputError), atomic_path(self.path) as partial:
-            partial.write_bytes(safetensors.numpy.save(arrays))
-            seal(partial)
+        try:
+            with atomic_path(self.path) as partial:
+                partial.write_bytes(safetensors.numpy.save(arrays))
+                seal(partial)
+        except InputError:
+            tell_once(
+                f'Cannot write the cache in {self.path.parents[1]}, so slow work is repeated. Free '
+                'some space, or set XDG_CACHE_HOME to another folder.'
+            )
 
 
 def stamp_of(inputs: Sequence[Path]) -> _Stamp:

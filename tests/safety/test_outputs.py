@@ -10,6 +10,7 @@ from mmslr.evaluation.predictions import write_predictions
 from mmslr.evaluation.wer import Transcript
 from mmslr.media.annotations import ElanFile, write_subtitles
 from mmslr.safety import InputError, check_outputs, replacing, write_text
+from mmslr.safety.cache import CacheEntry
 from mmslr.structures.glosses import TimedGloss
 
 GLOSSES = [TimedGloss('RAIN', 0.1, 0.4, 0.9), TimedGloss('SNOW', 0.5, 0.8, 0.9)]
@@ -142,3 +143,12 @@ def test_an_elan_file_shows_its_edits_wherever_it_was_saved(tmp_path, edit):
     document.to_file(str(tmp_path / 'edited.eaf'))
     with pytest.raises(InputError, match='annotations that would be lost'):
         ElanFile(tmp_path / 'edited.eaf', None)
+
+
+def test_a_cache_that_cannot_be_written_is_told_of_once(tmp_path, monkeypatch, capsys):
+    (tmp_path / 'file').touch()
+    monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path / 'file'))
+    for kind in ('digests', 'keypoints'):
+        CacheEntry(kind, 1).write({'a': 1})
+        assert CacheEntry(kind, 1).read() is None
+    assert capsys.readouterr().err.count('Cannot write the cache') == 1
