@@ -19,7 +19,7 @@ from mmslr.safety import (
     require_extra,
     write_json,
 )
-from mmslr.safety.outputs import file_name, is_unedited
+from mmslr.safety.outputs import can_write_file, file_name, is_unedited
 from mmslr.structures import Clip
 from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.manifest import files_of
@@ -111,7 +111,8 @@ class Outputs:
                     f'{owners[path].id} and {clip.id} would both be saved as {path}. Rename one, '
                     'or give them ids in a manifest.'
                 )
-            _check_place(path)
+            if not can_write_file(path):
+                raise InputError(f'Cannot write a file at {path}. Choose another place.')
             if _suffix(pattern) == '.eaf':
                 self._elan_file(path, clip)
 
@@ -169,12 +170,6 @@ def _fill(pattern: str, clip: Clip) -> Path:
     source = Path(clip.id).absolute()
     name = clip.id if clip.in_corpus else source.name if source.is_dir() else source.stem
     return Path(pattern.replace(NAME, file_name(name)))
-
-
-def _check_place(path: Path) -> None:
-    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
-    if os.path.isdir(path) or not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f'Cannot write a file at {path}. Choose another place.')
 
 
 def _write_records(path: Path, records: list[dict[str, Any]]) -> None:

@@ -92,6 +92,12 @@ def _identity(path: str | Path) -> tuple[int, ...]:
     return status.st_dev, status.st_ino
 
 
+def can_write_file(path: Path) -> bool:
+    """Whether a file can be written at ``path``, once its missing folders are made."""
+    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
+    return not os.path.isdir(path) and folder.is_dir() and os.access(folder, os.W_OK)
+
+
 def check_outputs(
     outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None] = ()
 ) -> None:

@@ -1,6 +1,5 @@
 """The model that a server offers, and the signs that it is taught."""
 
-import os
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -16,6 +15,7 @@ from mmslr.recognition.live import GlossStream
 from mmslr.recognition.outputs import as_record
 from mmslr.safety import InputError, check_outputs, replacing, require_extra
 from mmslr.safety.notices import tell
+from mmslr.safety.outputs import can_write_file
 from mmslr.serving.limits import Refusal
 from mmslr.serving.uploads import NAME
 from mmslr.structures import Clip
@@ -143,9 +143,8 @@ class Teacher:
 
 def _check_place(path: Path) -> None:
     """Refuse a path that cannot be written before anybody has recorded a sign."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.suffix != '.pth' or path.is_dir():
         raise InputError(f'{path}: taught signs are kept in a file whose name ends in .pth.')
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+    if not can_write_file(path):
         raise InputError(f'Cannot write {path}. Name another place with --teach.')
     check_outputs([path])
