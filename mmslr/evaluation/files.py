@@ -57,7 +57,11 @@ class SentenceFile:
         return nist.find_segments(self.path, self.lines) if self.kind == 'stm' else {}
 
     def transcripts(self, segments: nist.Segments | None = None) -> dict[str, Transcript]:
-        """The sentences by id. Call it only once. CTM glosses are assigned to ``segments``."""
+        """The sentences, keyed by their ids as a CTM file spells them. Call it only once.
+
+        Only a test run has two sides. Any other file's glosses stand as both the reference and the
+        hypothesis. A table's ``split`` is in ``extra``. CTM glosses are assigned to ``segments``.
+        """
         transcripts: dict[str, Transcript] = {}
         for number, transcript in self._numbered_transcripts(segments):
             where = f'{self.path}, line {number}'
@@ -112,15 +116,6 @@ def is_test_run(path: Path) -> bool:
     if path.is_dir():
         return (path / 'predictions.json').is_file() or not is_corpus_folder(path)
     return path.suffix.lower() == '.json'
-
-
-def read_transcripts(path: Path, encoding: str | None = None) -> dict[str, Transcript]:
-    """The sentences, keyed by their ids as a CTM file spells them.
-
-    Only a test run has two sides. Any other file's glosses stand as both the reference and the
-    hypothesis. A table's ``split`` is in ``extra``.
-    """
-    return SentenceFile(path, encoding).transcripts()
 
 
 def _without_comments(raw_lines: Iterable[str]) -> Iterator[Line]:

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from mmslr.cli.main import main
-from mmslr.evaluation.files import read_transcripts
+from mmslr.evaluation.files import SentenceFile
 from mmslr.evaluation.wer import Counts, Transcript, count_errors
 from tests.corpora.trees import put, snapshot, split_sizes
 from tests.safety.test_pickles import Marker
@@ -97,7 +97,7 @@ def test_phoenix2014_keeps_its_frames_one_folder_down(prepare, tmp_path):
 
 def test_real_phoenix2014_labels_equal_the_official_reference(prepare, sample_data):
     clips = prepare('phoenix2014', sample_data / 'phoenix2014', '--allow-missing')
-    official = read_transcripts(sample_data / 'phoenix2014/dev.stm')
+    official = SentenceFile(sample_data / 'phoenix2014/dev.stm').transcripts()
     assert len(clips) == 540
     assert {n: c.glosses for n, c in clips.items()} == {n: t.reference for n, t in official.items()}
 

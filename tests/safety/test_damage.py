@@ -14,7 +14,7 @@ import openpyxl
 import pytest
 
 from mmslr.corpora.elan_files import read_document
-from mmslr.evaluation.files import read_transcripts
+from mmslr.evaluation.files import SentenceFile
 from mmslr.evaluation.predictions import read_predictions, write_predictions
 from mmslr.evaluation.score_files import Scores, read_scores, write_scores
 from mmslr.evaluation.wer import Transcript
@@ -118,7 +118,9 @@ def _clips(path):
 
 
 def _sentences(path):
-    return {name: transcript.reference for name, transcript in read_transcripts(path).items()}
+    return {
+        name: transcript.reference for name, transcript in SentenceFile(path).transcripts().items()
+    }
 
 
 TEXTS = {

@@ -21,7 +21,7 @@ import openpyxl
 from mmslr.media import open_frames, read_keypoints
 from mmslr.safety import InputError
 from mmslr.safety.pickles import read_pickle
-from mmslr.evaluation.files import read_transcripts
+from mmslr.evaluation.files import SentenceFile
 from mmslr.structures import Timeline, read_manifest
 
 used = int(Path('/proc/self/statm').read_text().split()[0]) * resource.getpagesize()
@@ -40,10 +40,10 @@ CALLS = {
     'read_pickle("huge.csv")': 'bytes is past the limit',
     'read_manifest("bomb.xlsx")': 'bytes is past the limit',
     'read_manifest("rows.csv")': 'rows is past the limit',
-    'read_transcripts(Path("rows.ctm"))': 'rows is past the limit',
+    'SentenceFile(Path("rows.ctm")).transcripts()': 'rows is past the limit',
     'read_manifest("sentence.csv")': 'glosses is past the limit',
-    'read_transcripts(Path("sentence.stm"))': 'glosses is past the limit',
-    'read_transcripts(Path("sentence.ctm"))': 'glosses is past the limit',
+    'SentenceFile(Path("sentence.stm")).transcripts()': 'glosses is past the limit',
+    'SentenceFile(Path("sentence.ctm")).transcripts()': 'glosses is past the limit',
     'open_frames("wide.mp4")': 'pixels on a side is past the limit',
     'open_frames("wide").read([0])': 'pixels on a side is past the limit',
     'open_frames("bomb").read([0])': 'past the limit',

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmslr.cli.main import main
-from mmslr.evaluation.files import read_transcripts
+from mmslr.evaluation.files import SentenceFile
 from mmslr.evaluation.predictions import read_predictions, write_predictions
 from mmslr.evaluation.wer import Transcript
 from mmslr.safety import InputError
@@ -126,7 +126,7 @@ def test_any_input_gives_sentences_or_a_clear_error(tmp_path_factory, suffix, co
     path = tmp_path_factory.getbasetemp() / f'any.{suffix}'
     path.write_bytes(content)
     try:
-        transcripts = read_transcripts(path).values()
+        transcripts = SentenceFile(path).transcripts().values()
     except InputError as error:
         assert str(path) in str(error)
     else:
