@@ -16,10 +16,9 @@ import pytest
 
 from mmslr.checkpoints import read_checkpoint
 from mmslr.engine.torch_backend import torch_recognizer
-from mmslr.generated import CorpusSpec, Studio, utterance
 from mmslr.media import read_keypoints, write_video
-from mmslr.structures import View
 from tests.inference import colours
+from tests.serving.conftest import film_two_signs
 from tests.serving.tab import open_tab
 from tests.serving.test_page import teach
 from tests.tiny import ROOT
@@ -60,10 +59,7 @@ def mmslr(options):
 
 @pytest.fixture(scope='module')
 def pictures():
-    """Of two synthetic signs."""
-    spec = CorpusSpec.from_dict({'isolated': True, 'signs': 8})
-    studios = [Studio(utterance(spec, 'train', index), 320, distance=1.3) for index in (5, 2)]
-    return [list(studio.pictures(View.parse('Front'))) for studio in studios]
+    return film_two_signs()
 
 
 @contextmanager

@@ -26,9 +26,13 @@ def server(checkpoint):
         yield client
 
 
-@pytest.fixture(scope='package')
-def signs():
+def film_two_signs():
     """The pictures of two synthetic signs: an open hand at the shoulder, and two at the temples."""
     spec = CorpusSpec.from_dict({'isolated': True, 'signs': 8})
     studios = [Studio(utterance(spec, 'train', index), SIZE, distance=1.3) for index in (5, 2)]
     return [list(studio.pictures(View.parse('Front'))) for studio in studios]
+
+
+@pytest.fixture(scope='package')
+def signs():
+    return film_two_signs()
