@@ -126,6 +126,7 @@ def write_onnx(
 def _read(path: Path) -> Checkpoint:
     """Read a checkpoint without torch, unless running its model will need torch anyway."""
     shapes = peek_at_checkpoint(path)
+    # An encoder has no glosses. It is read here so that it can be refused without torch.
     is_light = shapes and (not shapes.spec.glosses or classifier_graph(shapes))
     return read_array_checkpoint(path) if is_light else read_checkpoint(path)
 
