@@ -10,10 +10,8 @@ from mmslr.checkpoints import read_checkpoint, write_checkpoint
 from mmslr.decoding.calibration import (
     LEAST_KNOWN_CLIPS,
     META_KEY,
-    UNKNOWN,
-    Calibration,
-    fit_calibration,
 )
+from mmslr.engine.calibrating import fit_to_logits, logits_and_classes
 from mmslr.engine.dev_split import split_to_score
 from mmslr.models.recognizers.members import is_ensemble
 from mmslr.recognition.isolated import IsolatedRecognizer
@@ -47,28 +45,17 @@ def calibrate_model(
     model = load_recognizer(stored, device)
     if not isinstance(model, IsolatedRecognizer) or model.network.logits is None:
         raise InputError(f'{checkpoint}: only a single model of isolated signs is calibrated.')
-    places = {gloss: index for index, gloss in enumerate(model.spec.glosses)}
-    classes = np.array([places.get(clip.gloss, UNKNOWN) for clip in clips])
-    known = np.flatnonzero(classes != UNKNOWN)
-    if len(known) < LEAST_KNOWN_CLIPS or len(places) < 2:
+    known = np.flatnonzero([clip.gloss in model.spec.glosses for clip in clips])
+    if len(known) < LEAST_KNOWN_CLIPS or len(model.spec.glosses) < 2:
         raise InputError(
             f'{manifest.path}: calibrating needs 2 signs and {LEAST_KNOWN_CLIPS} clips of them, '
             f'and the split "{split}" has {len(known)} such clips. Add some.'
         )
-
-    for opener in model.openers:
-        opener.stream.expect_own_files(model.spec.layout)
-        opener.stream.prepare(clips)
-    rows = []
-    for clip in clips:
-        try:
-            recording = model.open(clip)
-            rows.append(model.network.logits([model.pipeline(clip, recording.opened).frames])[0])
-        except InputError as error:
-            raise InputError(f'{manifest.path}, {clip.where}: {error}') from error
-    logits = np.stack(rows)
-    guess = Calibration(1.0, float(np.median(np.sort(logits, axis=1)[:, -2:])))
-    calibration = fit_calibration(logits, classes, guess, prior_std=float(logits.std()) + 1e-3)
+    try:
+        logits, classes = logits_and_classes(model, clips)
+    except InputError as error:
+        raise InputError(f'{manifest.path}, {error}') from error
+    calibration = fit_to_logits(logits, classes)
     meta = {**stored.meta, META_KEY: calibration.stored()}
     with replacing(out):
         write_checkpoint(out, replace(stored, meta=meta, training_state={}))

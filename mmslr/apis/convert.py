@@ -17,6 +17,7 @@ from mmslr.checkpoints.peers import (
 )
 from mmslr.corpora.mska import read_gloss_ids
 from mmslr.evaluation.wer import get_protocol
+from mmslr.media.footage import ASSUMED_FPS
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.structures import DataSpec
 from mmslr.structures.config_files import shipped_configs
@@ -24,7 +25,8 @@ from mmslr.structures.config_files import shipped_configs
 
 class _Corpus(NamedTuple):
     name: str | None = None
-    fps: float | None = None
+    # Its files do not tell the rate. With none, a phone's 60 frames/s would not be resampled.
+    fps: float = ASSUMED_FPS
     protocol: str = 'plain'
 
 

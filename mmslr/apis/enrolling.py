@@ -1,19 +1,29 @@
 """``enroll_signs``: a recognizer from a few examples of each sign, with no training."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from mmslr.apis.recognition import load_recognizer, write_onnx
+from mmslr.apis.recognition import write_onnx
 from mmslr.checkpoints import Checkpoint, shipped_encoder, write_checkpoint
 from mmslr.checkpoints.format import read_array_checkpoint
 from mmslr.compat.mmaction import load_plugin
 from mmslr.recognition.encoder import Encoder
 from mmslr.recognition.gallery import META_KEY as EXAMPLES
-from mmslr.recognition.gallery import Example, Gallery, distinct, read_examples, stored_examples
+from mmslr.recognition.gallery import (
+    Example,
+    Gallery,
+    distinct,
+    missing_from,
+    read_examples,
+    stored_examples,
+)
 from mmslr.recognition.shipped_graphs import embedder
-from mmslr.safety import InputError, check_outputs, replacing
+from mmslr.safety import InputError, replacing
 from mmslr.safety.notices import counted, some, tell
+from mmslr.safety.outputs import can_write_file, locked, refuse_overwrites
 from mmslr.structures import Clip, read_manifest
 from mmslr.structures.manifest import files_of
 from mmslr.structures.text import normal_text
@@ -37,6 +47,7 @@ def enroll_signs(
     """Write an isolated checkpoint that knows each sign by its examples.
 
     An example with no raised hand is refused by name, on standard error, and the others are kept.
+    Several programs may change one file at once: each change applies to the file as it is by then.
 
     Args:
         source: A manifest, of which the training rows count; a folder with a subfolder for each
@@ -45,7 +56,7 @@ def enroll_signs(
         encoder: An isolated checkpoint in place of the shipped encoder. With ``add``, it also reads
             the earlier examples again, from their keypoints.
         add, remove: Start from the signs in ``out``, less the glosses to ``remove``.
-        overwrite: Replace an ``out`` that holds other examples.
+        overwrite: Replace an ``out`` that holds other examples, and keep that as ``NAME.bak``.
         encoding, fps, layout: For a manifest, frame folders and arrays that do not state their own.
 
     Returns:
@@ -62,28 +73,59 @@ def enroll_signs(
             'has them, and run `mmslr export` on that.'
         )
     clips = _read_clips(source, encoding, fps, layout)
-    check_outputs([out], [encoder, source if isinstance(source, str | Path) else None])
-    check_outputs([out], files_of(clips))
-    earlier = read_array_checkpoint(out) if keeps_earlier else None
-    kept = _without(read_examples(earlier), remove) if earlier else []
-    if out.is_file() and not (keeps_earlier or overwrite):
-        refuse_losing = _refuse_losing_signs if as_onnx else _refuse_losing_examples
-        refuse_losing(out, clips)
+    table = source if isinstance(source, str | Path) else None
+    refuse_overwrites([out], [encoder, table, *files_of(clips)])
+    if not can_write_file(out):
+        raise InputError(f'Cannot write a file at {out}. Choose another place.')
+    starts_anew = overwrite and not keeps_earlier
+    if as_onnx and out.exists() and not starts_anew:
+        raise InputError(
+            f'{out} may hold other examples, and an ONNX file does not tell. Name another --out, '
+            'or pass --overwrite.'
+        )
 
-    model = load_encoder(encoder or earlier, device)
-    if encoder:
-        kept = [model.read_again(example) for example in kept]
-    if not (examples := distinct([*kept, *_read_new(model, clips)])):
-        raise InputError(f'That would leave {out} with no sign. Delete the file instead.')
-    gallery = Gallery(examples)
-    checkpoint = model.with_signs(gallery)
+    def read_earlier() -> Checkpoint | None:
+        return read_signs(out) if keeps_earlier or (out.exists() and not starts_anew) else None
+
+    # The slow work comes before the lock, so that a server can take signs meanwhile.
+    model = load_encoder(encoder or read_earlier(), device)
+    new = _read_new(model, clips)
     if as_onnx:
-        write_onnx(out, checkpoint)
-    else:
+        gallery = Gallery(distinct(new))
+        write_onnx(out, model.with_signs(gallery))
+        return gallery
+
+    # Through a link, it is the linked file that gains the signs.
+    file = out.resolve()
+    with locked(file):
+        kept: list[Example] = []
+        if earlier := read_earlier():
+            if not (encoder or model.is_encoder_of(earlier)):
+                raise InputError(f'{out} was given another encoder meanwhile. Run this again.')
+            if keeps_earlier:
+                kept = _without(read_examples(earlier), remove)
+            else:
+                _refuse_losing(out, read_examples(earlier), new)
+        if encoder:
+            kept = [model.read_again(example) for example in kept]
+        examples = distinct([*kept, *new])
+        gallery = Gallery(examples)
+        checkpoint = model.with_signs(gallery)
         checkpoint.meta[EXAMPLES] = stored_examples(examples)
-        with replacing(out):
-            write_checkpoint(out, checkpoint)
+        with replacing(file, mark=False) if starts_anew else nullcontext():
+            write_checkpoint(file, checkpoint)
     return gallery
+
+
+def read_signs(path: Path) -> Checkpoint:
+    """A file of enrolled signs."""
+    stored = read_array_checkpoint(path)
+    if EXAMPLES not in stored.meta:
+        raise InputError(
+            f'{path} holds a trained model, and no examples. Name another file for the signs. To '
+            'use this one as their encoder, name it with --encoder.'
+        )
+    return stored
 
 
 def load_encoder(
@@ -107,8 +149,16 @@ def _read_clips(
     if not isinstance(source, str | Path):
         clips = list(source or ())
     else:
-        rows = read_manifest(source, encoding, fps).split('train')
+        manifest = read_manifest(source, encoding, fps)
+        rows = manifest.split('train')
+        if others := Counter(clip.split for clip in manifest.clips if clip.split != 'train'):
+            tell(
+                f'{source}: its {counted(len(rows), "training clip")} are enrolled. The '
+                f'{others.total():,} of {" and ".join(others)} are left out, to test on.'
+            )
         clips = [replace(clip, layout=clip.layout or layout) for clip in rows]
+    if source is not None and not clips:
+        raise InputError('There are no examples to enroll. Give some clips.')
     if unlabelled := next((clip for clip in clips if not clip.gloss), None):
         raise InputError(f'{unlabelled.where} has no gloss to enroll. Label it, or leave it out.')
     return clips
@@ -137,26 +187,10 @@ def _without(examples: list[Example], glosses: Collection[str]) -> list[Example]
     return [example for example in examples if example.gloss not in unwanted]
 
 
-def _refuse_losing_signs(out: Path, clips: Sequence[Clip]) -> None:
-    """An ONNX file keeps no examples, so only its glosses can be compared."""
-    if lost := sorted(set(load_recognizer(out).spec.glosses) - {clip.gloss for clip in clips}):
+def _refuse_losing(out: Path, earlier: Sequence[Example], new: Sequence[Example]) -> None:
+    """The videos of earlier examples may be gone. Names tell nothing: two signers' are the same."""
+    if lost := missing_from(new, earlier):
         raise InputError(
-            f'{out} knows other signs: {some(lost)}. Name another --out, or pass --overwrite.'
+            f'{out} holds {counted(len(lost), "other example")}, such as an earlier '
+            f'{lost[0].source}. Pass --add to keep them, or --overwrite.'
         )
-
-
-def _refuse_losing_examples(out: Path, clips: Sequence[Clip]) -> None:
-    """The videos of earlier examples may be gone, and training a model takes long."""
-    stored, given = read_array_checkpoint(out), set(map(_identity, clips))
-    if EXAMPLES not in stored.meta:
-        raise InputError(f'{out} holds a trained model. Name another --out, or pass --overwrite.')
-    if lost := [one for one in read_examples(stored) if _identity(one) not in given]:
-        raise InputError(
-            f'{out} holds {len(lost)} other examples, such as {lost[0].source}. Pass --add to keep '
-            'them, or --overwrite.'
-        )
-
-
-def _identity(example: Clip | Example) -> tuple[str, str]:
-    # A stored file name may be in another Unicode form, depending on the file system.
-    return example.gloss, normal_text(example.source)

@@ -10,7 +10,7 @@ from mmslr.safety import InputError
 from mmslr.safety.outputs import refuse_overwrites
 from mmslr.structures import Layout, read_manifest
 from mmslr.structures.manifest import view_name
-from mmslr.structures.sign_folders import describe_unused, read_sign_folders
+from mmslr.structures.sign_folders import read_sign_folders
 
 if TYPE_CHECKING:
     from mmslr.corpora.pack import PackOptions
@@ -57,8 +57,7 @@ def _read_folder(
 ) -> corpora.Release:
     if not root.is_dir():
         raise InputError(f'{root}: no such folder. Name one with a subfolder for each sign.')
-    clips, unused = read_sign_folders(root, layout and str(Layout.parse(layout)), fps)
-    notes = [describe_unused(root, unused)] if unused else []
+    clips, notes = read_sign_folders(root, layout and str(Layout.parse(layout)), fps)
     return corpora.Release(root.resolve().name, clips, notes=notes, isolated=True)
 
 

@@ -14,6 +14,7 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, write_checkpoint
+from mmslr.checkpoints.stored_config import hide_folder, without_folders
 from mmslr.engine.base_runner import explaining_failures, lock_work_dir
 from mmslr.engine.dev_split import corpus_datasets, read_corpus, refuse_unfit_corpus, split_to_score
 from mmslr.engine.hooks import keep_freed_memory, release_freed_memory
@@ -27,12 +28,14 @@ from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.safety.notices import Progress, tell
 from mmslr.structures import DataSpec
 from mmslr.structures.held_out import lacks_dev
+from mmslr.structures.manifest import reading_once
 from mmslr.structures.sign_landmarks import RATE
 
 _SAVE_EVERY = 200  # steps of pretraining
 _ENCODER_CONFIG_KEYS = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg', 'enrolling')
 
 
+@reading_once()
 def train_model(config: str | Path | Config, data: str | Path | None = None) -> Path | None:
     """Train a config, its teacher first if it has one, and return the path of ``best.pth``.
 
@@ -49,6 +52,7 @@ def train_model(config: str | Path | Config, data: str | Path | None = None) -> 
     return Path(cfg.work_dir, 'best.pth') if saves_best(cfg) else None
 
 
+@reading_once()
 def evaluate_model(
     config: str | Path | Config,
     checkpoint: str | Path | None = None,
@@ -114,7 +118,8 @@ def pretrain_encoder(cfg: Config, amp: bool = False, device: str | None = None) 
     with lock_work_dir('training', folder):
         if latest.is_file():
             saved = read_checkpoint(latest)
-            if any(saved.config.get(key) != config[key] for key in ('model', 'pretraining')):
+            wanted = without_folders(config)
+            if any(saved.config.get(key) != wanted[key] for key in ('model', 'pretraining')):
                 raise InputError(f'{folder} holds a run with other settings. Name another folder.')
             model.load_state_dict(saved.state_dict, strict=False)
             optimizer.load_state_dict(saved.training_state['optimizer'])
@@ -178,7 +183,7 @@ def _datasets_for_data_flag(datasets: list[Any], loader: str) -> list[Any]:
 def _choose_clips(cfg: Config, split: str | None) -> None:
     datasets = dataset_configs(cfg, 'test_dataloader')
     for dataset, stored in zip(datasets, cfg.pop(STORED_SELECTION, ()), strict=False):
-        if stored['manifest'] == dataset.get('manifest'):
+        if hide_folder(stored['manifest']) == hide_folder(dataset.get('manifest')):
             dataset.update({**stored, **dataset})
     for dataset in datasets if split else ():
         dataset.split = split

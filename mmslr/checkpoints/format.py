@@ -13,6 +13,7 @@ from mmslr.checkpoints.stored_config import (
     config_from_json,
     config_to_json,
     vet_config,
+    without_folders,
     without_pretrained,
 )
 from mmslr.compat.mmaction import load_plugin
@@ -70,7 +71,7 @@ def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:
         'meta': checkpoint.meta,
         'mmslr': {
             'format_version': FORMAT_VERSION,
-            'config': config_to_json(checkpoint.config),
+            'config': config_to_json(without_folders(checkpoint.config)),
             'vocabulary': list(checkpoint.spec.glosses),
             'fps': checkpoint.spec.fps,
             'layout': checkpoint.spec.layout,

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import os
 import shutil
 import signal
 import sys
@@ -28,6 +29,7 @@ from mmslr.structures import Clip
 from mmslr.structures.glosses import TimedGloss
 
 _SECONDS_BETWEEN_WARNINGS = 10
+_HANGUP = getattr(signal, 'SIGHUP', None) or getattr(signal, 'SIGBREAK', None)
 
 
 def recognize_live(args: argparse.Namespace) -> None:
@@ -59,9 +61,11 @@ def recognize_live(args: argparse.Namespace) -> None:
             try:
                 take(stream.finish())
             finally:
+                # The files come first, since the console may be what failed.
+                result = record.finish()
+                written = outputs.add(result) + outputs.finish() if result else []
                 console.close()
-                if result := record.finish():
-                    announce(outputs.add(result) + outputs.finish())
+                announce(written)
 
 
 def _chosen_frames(
@@ -88,12 +92,21 @@ def _stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
         restore()
         stop()
 
-    for number in earlier:
-        signal.signal(number, handle)
-    try:
+    def hang_up(*_: object) -> None:
+        # The terminal has gone, and writing to it would fail.
+        for output in terminals:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), output)
+        stop()
+
+    with ExitStack() as stack:
+        stack.callback(restore)
+        for number in earlier:
+            signal.signal(number, handle)
+        # A closed terminal can send this twice. Under nohup it is ignored, and stays so.
+        if _HANGUP and signal.getsignal(_HANGUP) != signal.SIG_IGN:
+            terminals = list(filter(os.isatty, (1, 2)))
+            stack.callback(signal.signal, _HANGUP, signal.signal(_HANGUP, hang_up))
         yield
-    finally:
-        restore()
 
 
 class _Console:

@@ -62,19 +62,19 @@ def run_convert(args: argparse.Namespace) -> None:
     """Import a checkpoint of VAC, SMKD, SEN, CorrNet, SignGraph or MSKA.
 
     No code in either file runs. The frame rate and protocol are known for the vocabularies of
-    PHOENIX-2014, PHOENIX-2014T and CSL-Daily.
+    PHOENIX-2014, PHOENIX-2014T and CSL-Daily. Any other is taken to be at 25 frames/s.
     """
     from mmslr.apis import convert_checkpoint
 
     found = convert_checkpoint(args.checkpoint, args.vocabulary, args.out, args.fps, args.protocol)
     corpus = f', as in {found["corpus"]}' if found['corpus'] else ''
-    rate = f'{found["fps"]:g} frames/s' if found['fps'] else 'no frame rate'
+    rate = f'{found["fps"]:g} frames/s'
     tell(
         f'{found["model"]} with {found["glosses"]:,} glosses{corpus}; {rate}; '
         f'protocol {found["protocol"]}.'
     )
-    if not found['fps']:
-        tell('Videos will not be resampled. Give the training rate with --fps.')
+    if not (found['corpus'] or args.fps):
+        tell(f'Videos are resampled to {rate}. If it was trained at another rate, pass --fps.')
     print(args.out)
 
 

@@ -19,7 +19,6 @@ from mmslr.safety import InputError
 from mmslr.safety.notices import tell
 
 _MANIFEST_SUFFIXES = ('.csv', '.tsv', '.xlsx')
-_LONGEST_SIGN = 8.0  # seconds, with the rest before and after it
 
 
 def _seconds(text: str) -> float:
@@ -82,7 +81,10 @@ def recognize_arguments(parser: argparse.ArgumentParser) -> None:
         help='align these known glosses instead; with none named, those of each manifest row',
     )
     reading.add_argument(
-        '--spot', action='store_true', help="find every occurrence of an isolated model's signs"
+        '--spot',
+        action=argparse.BooleanOptionalAction,
+        help="find every occurrence of an isolated model's signs, or read each video as one sign "
+        '(default: spot in more than 8 seconds)',
     )
     reading.add_argument(
         '--cameras',
@@ -137,8 +139,8 @@ def recognize_arguments(parser: argparse.ArgumentParser) -> None:
 def run_recognize(args: argparse.Namespace) -> int:
     """Recognize the glosses of videos, with their times.
 
-    With an isolated model, each video is one sign, and its likeliest glosses are given. --spot
-    finds its signs in a long video instead. A video that cannot be read is reported, the others are
+    With an isolated model, a short video is one sign, and its likeliest glosses are given. In a
+    longer one, each sign is found. A video that cannot be read is reported, the others are
     recognized, and the exit status is 2.
     """
     if args.live is not None:
@@ -152,7 +154,7 @@ def run_recognize(args: argparse.Namespace) -> int:
 
 
 def _recognize_files(args: argparse.Namespace) -> int:
-    from mmslr.recognition.isolated import NOT_FOR_SIGNS
+    from mmslr.recognition.isolated import LONGEST_SIGN, NOT_FOR_SIGNS
     from mmslr.recognition.outputs import Outputs
     from mmslr.structures.manifest import files_of
 
@@ -188,10 +190,11 @@ def _recognize_files(args: argparse.Namespace) -> int:
             if not result.timed_glosses:
                 reason = result.reason or 'no gloss was recognized'
                 tell(f'{clip.id}: {reason}.')
-            if (seconds := result.seconds or 0) > _LONGEST_SIGN:
+            is_long = (result.seconds or 0) > LONGEST_SIGN and not clip.gloss
+            if is_long and args.spot is None and result.none_of_these is None:
                 tell(
-                    f'{clip.id}: its {seconds:.0f} seconds were read as one sign. To find several, '
-                    'pass --spot.'
+                    f'{clip.id}: its {result.seconds:.0f} seconds were read as one sign. To --spot '
+                    'several, use a single model that `mmslr calibrate` has been run on.'
                 )
             if not result.in_seconds and (args.json or args.out):
                 tell(f'{clip.id}: with no --fps, its times count frames.')

@@ -63,7 +63,8 @@ def run_enroll(args: argparse.Namespace) -> None:
     names = ('encoder', 'add', 'remove', 'overwrite', 'encoding', 'fps', 'layout', 'device')
     gallery = enroll_signs(args.source, args.out, **{name: getattr(args, name) for name in names})
     print(f'{args.out} knows {len(gallery.glosses)} signs, from {len(gallery.classes)} examples.')
-    print('\n'.join(_report(gallery)))
+    if gallery.glosses:
+        print('\n'.join(_report(gallery)))
 
 
 def _report(gallery: 'Gallery') -> list[str]:

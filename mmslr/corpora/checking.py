@@ -18,6 +18,7 @@ from mmslr.safety.workers import run_guarded
 from mmslr.structures import FRONT, Clip, Manifest, StepMap
 from mmslr.structures.held_out import NOTHING_TO_SPARE, choose_dev, describe_dev, lacks_dev
 from mmslr.structures.manifest import MEDIA_COLUMNS, scan_manifest
+from mmslr.structures.sign_folders import doubt_about_folders
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def check_manifest(
     problems += _check_labels(manifest.clips, options)
     if fault := training_fault(manifest):
         problems.append(fault)
+    if manifest.is_folder and (doubt := doubt_about_folders(manifest.path, manifest.clips)):
+        problems.append(_warning(manifest.clips[0], 'unclear-signs', doubt))
     problems += _check_shapes(footage, rate, options)
     statistics = _split_statistics(manifest.clips, footage, rate, options)
     problems.sort(key=lambda problem: (problem.row, problem.severity))

@@ -56,6 +56,7 @@ def read_elan(root: str | Path, options: ElanOptions, encoding: str | None = Non
     _check_patterns(root, documents, options)
 
     replacements = _read_gloss_map(options.gloss_map, encoding) if options.gloss_map else {}
+    map_notes = _unused_replacements(options.gloss_map, replacements, documents, options)
     cutter = _Cutter(options, replacements, VideoFinder(files))
     clips = [
         clip
@@ -69,7 +70,7 @@ def read_elan(root: str | Path, options: ElanOptions, encoding: str | None = Non
     clips, split_notes = _split(clips, options)
     clips, rare_notes = _drop_rare_glosses(clips, options.min_count)
     notes = [*dict.fromkeys(cutter.notes), *_shared_videos(clips), *split_notes, *rare_notes]
-    return Release('ELAN', clips, notes=notes)
+    return Release('ELAN', clips, notes=map_notes + notes)
 
 
 def _recording_name(path: Path) -> str:
@@ -341,6 +342,32 @@ def _read_gloss_map(path: Path, encoding: str | None) -> dict[str, str]:
         if replacements.setdefault(gloss, replacement) != replacement:
             raise InputError(f'{path}, row {row}: "{gloss}" has two replacements. Keep one.')
     return replacements
+
+
+def _unused_replacements(
+    path: Path | None,
+    replacements: Mapping[str, str],
+    documents: Sequence[Document],
+    options: ElanOptions,
+) -> list[str]:
+    """A lab's map may cover more than these files, so only a misspelling is an error."""
+    tiers = [tier for document in documents for tier in document.tiers]
+    read = [tier for tier in tiers if any(matches(tier.name, name) for name in options.tiers)]
+    texts = {sign.text for tier in read for sign in tier.annotations}
+    known = texts | {text.replace(' ', '_') for text in texts}
+    unused = [gloss for gloss in replacements if gloss not in known]
+    unmapped = {_letters_of(text): text for text in texts if text not in replacements}
+    targets = set(replacements.values())
+    for gloss in unused:
+        if (meant := unmapped.get(_letters_of(gloss))) and meant not in targets:
+            raise InputError(f'{path}: "{gloss}" matches no annotation. Did you mean "{meant}"?')
+    if unused and len(unused) == len(replacements):
+        raise InputError(f'{path}: none of its glosses is in these tiers, such as "{unused[0]}".')
+    return [f'{path}: no annotation matches {some(unused, 20)}.'] if unused else []
+
+
+def _letters_of(gloss: str) -> str:
+    return gloss.casefold().replace('_', ' ').replace('-', ' ')
 
 
 def _drop_rare_glosses(clips: list[Clip], min_count: int) -> tuple[list[Clip], list[str]]:

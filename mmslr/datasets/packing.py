@@ -10,6 +10,7 @@ from mmcv.transforms import BaseTransform
 from mmengine.dataset import Compose
 
 from mmslr.media import FrameSource
+from mmslr.recognition.rest import shows_signing
 from mmslr.recognition.steps import loading
 from mmslr.recognition.steps.loading import DecodeSignClip, openers_of
 from mmslr.safety import InputError
@@ -31,6 +32,7 @@ class PackSignInputs(loading.PackSignInputs):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         sample = _describe_sample(results)
         sample.set_metainfo({'positions': results['positions'], 'flip': results.get('flip', False)})
+        sample.set_metainfo({'signing': self._signing(results)})
         return {'inputs': as_tensors(self._inputs(results)), 'data_samples': sample}
 
 
@@ -78,12 +80,12 @@ class MemberInputs(BaseTransform):
                 begun = {index: {**state, 'media': decoded} for index, state in begun.items()}
             for index, state in begun.items():
                 packed[index] = self._pipelines[index].finish(state)
-        samples = [one.get('data_samples', {}) for one in packed.values()]
-        if not any(sample.get('shows_a_hand', True) for sample in samples):
-            results = {**results, 'shows_a_hand': False}
+        sample = _describe_sample(results)
+        flags = [one.get('data_samples', {}).get('signing') for one in packed.values()]
+        sample.set_metainfo({'signing': np.array([any(map(shows_signing, flags))])})
         return {
             'inputs': {name: packed[index]['inputs'] for name, index in self._index_of.items()},
-            'data_samples': _describe_sample(results),
+            'data_samples': sample,
         }
 
 
@@ -118,8 +120,6 @@ def _describe_sample(results: dict[str, Any]) -> Any:
     sample.set_metainfo({**columns, 'extra': dict(clip.extra)})
     if 'glosses' in results:
         sample.gt_glosses = tuple(results['glosses'])
-    if 'shows_a_hand' in results:
-        sample.set_metainfo({'shows_a_hand': results['shows_a_hand']})
     if 'label' in results:
         sample.gt_label = torch.from_numpy(np.array(results['label'], np.int64).ravel())
     return sample

@@ -5,6 +5,7 @@ stands for both ends of a sentence, and the class after the last for any gloss t
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -272,11 +273,20 @@ def _read_ngram(text: str, classes: int) -> NGram:
 
 # The sentences that an n-gram is counted from: a split's labels, or a user's text.
 
+_SENTENCE_MARK = re.compile(r'</?s>')
+
 
 def read_sentences(path: str | Path, encoding: str | None = None) -> list[Sentence]:
-    """One sentence a line, with spaces between its glosses."""
-    lines = (normal_text(line).split() for line in read_lines(Path(path), encoding))
-    return [glosses for glosses in lines if glosses]
+    """One sentence a line, with spaces between its glosses. ``<s>`` and ``</s>`` only part them."""
+    sentences: list[Sentence] = []
+    for line in map(normal_text, read_lines(Path(path), encoding)):
+        if line == '\\data\\':
+            raise InputError(
+                f'{path} is a finished language model in the ARPA format, which is not read. Give '
+                'the sentences that it was counted from.'
+            )
+        sentences += filter(None, map(str.split, _SENTENCE_MARK.split(line)))
+    return sentences
 
 
 def sentences_of(clips: Iterable[Clip]) -> list[Sentence]:
@@ -296,10 +306,24 @@ def count_ngram(
     sentences: Sequence[Sentence], vocabulary: Vocabulary, order: int, where: object
 ) -> NGram:
     """``where`` names the sentences in messages."""
+    _refuse_marks(sentences, vocabulary, where)
     _check_glosses(Counter(gloss for glosses in sentences for gloss in glosses), vocabulary, where)
     counts = count_grams(encode_sentences(sentences, vocabulary), order)
     check_limit(len(counts), _MAX_GRAMS, 'n-grams', where)
     return NGram(counts, vocabulary.num_classes)
+
+
+def _refuse_marks(sentences: Sequence[Sentence], vocabulary: Vocabulary, where: object) -> None:
+    """Ids, counts and marks would be counted as glosses, and hide how sentences begin or end."""
+    has_glosses = any(gloss in vocabulary for glosses in sentences for gloss in glosses)
+    for place, verb in ((0, 'begin'), (-1, 'end')):
+        unknown = [glosses[place] for glosses in sentences if glosses[place] not in vocabulary]
+        if has_glosses and len(unknown) >= max(0.9 * len(sentences), 3):
+            raise InputError(
+                f'{where}: {len(unknown):,} of its {len(sentences):,} lines {verb} with a word '
+                f'that the model lacks, such as "{unknown[-1][:40]}". Write only the glosses, '
+                'with no ids, counts or punctuation.'
+            )
 
 
 def _check_glosses(counts: Counter[str], vocabulary: Vocabulary, where: object) -> None:

@@ -25,7 +25,6 @@ _BETWEEN_CONVOLUTIONS = ('Add', 'Relu', 'MaxPool')
 
 def quantize(model: Any, recognizer: ContinuousRecognizer, clips: Sequence[Clip]) -> Any:
     """Quantize the backbone, with the ranges that some of ``clips`` produce in it."""
-    # Only now, since tracing has started ONNX Runtime with its telemetry off.
     from onnxruntime import quantization as tools
 
     _rectify_before_pooling(model.graph)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from mmengine.config import Config
 
 from mmslr.checkpoints import Checkpoint
-from mmslr.checkpoints.stored_config import config_from_json, config_to_json
+from mmslr.checkpoints.stored_config import config_from_json, config_to_json, hide_folder
 from mmslr.safety import InputError
 
 # The keys that determine the learning rate of each step.
@@ -17,8 +17,8 @@ SCHEDULE_KEYS = ('optim_wrapper', 'param_scheduler', 'train_cfg', 'auto_scale_lr
 
 # Settings that say where a run is and what it shows, or that the runner sets itself.
 _IGNORED = r'(work_dir|resume|launcher|default_hooks\.progress\b.*|.*\.held_out)$'
-# Training adds this to best.pth, and nobody sets it.
-_FITTED = 'model.head.decoder.language_model.fitted.'
+# Training adds these to best.pth.
+_FITTED = r'model\.head\.decoder\.language_model\.fitted\.|test_dataloader\..*\.still_below$'
 # Settings that take effect only before the first step.
 _START = (
     r'(load_from$|model\.(.*\.)?(pretrained|pretrained2d|init_cfg)\b|model\.neck(\.\d+)?\.alpha$'
@@ -63,10 +63,8 @@ def changed_settings(stored: Mapping[str, Any], cfg: Config) -> list[Change]:
     """Each setting that differs, named as in ``--cfg-options``."""
     old, new = _flatten(stored), _flatten(config_from_json(config_to_json(cfg.to_dict())))
     changes = (Change(name, old.get(name), new.get(name)) for name in {**old, **new})
-    settings = (
-        c for c in changes if not (re.match(_IGNORED, c.name) or c.name.startswith(_FITTED))
-    )
-    return [change for change in settings if change.old != change.new]
+    settings = (c for c in changes if not re.match(f'{_IGNORED}|{_FITTED}', c.name))
+    return [change for change in settings if hide_folder(change.old) != hide_folder(change.new)]
 
 
 def _flatten(value: Any, name: str = '') -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,8 @@ from mmslr.compat.mmengine import DETAIL, keep_console_brief
 from mmslr.decoding.language_model import NGram, count_ngram, read_sentences, sentences_of
 from mmslr.decoding.search import build_decoder
 from mmslr.engine.base_runner import lock_work_dir
-from mmslr.engine.dev_split import VALIDATION_KEYS, hold_out_dev
+from mmslr.engine.calibrating import with_calibration, with_stillness
+from mmslr.engine.dev_split import VALIDATION_KEYS, corpus_datasets, hold_out_dev
 from mmslr.engine.language_models import (
     check_labelled,
     describe_fit,
@@ -68,12 +70,14 @@ from mmslr.engine.stock_parts import (
 from mmslr.engine.teachers import DerivedTeacher, could_use_a_teacher, needs_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
+from mmslr.models.recognizers.cslr import is_continuous
 from mmslr.models.recognizers.ensembles import build_ensemble
 from mmslr.models.recognizers.members import is_ensemble
 from mmslr.safety import InputError, check_outputs, replacing, write_json
 from mmslr.safety.notices import tell
 from mmslr.structures import DataSpec, Vocabulary
 from mmslr.structures.held_out import NOTHING_TO_SPARE
+from mmslr.structures.manifest import reading_once
 
 
 @RUNNERS.register_module()
@@ -86,6 +90,7 @@ class SignRunner(SavingRunner):
 
     _ngram: NGram | None = None
 
+    @reading_once()
     def __init__(self, **options: Any) -> None:
         cfg = options['cfg']
         find_face_if_read(cfg)
@@ -189,6 +194,7 @@ class SignRunner(SavingRunner):
             for hook in self._progress_hooks:
                 hook.close()
 
+    @reading_once()
     def train(self) -> nn.Module:
         with lock_work_dir('training', self.files.path), self._showing_progress():
             self._prepare_training()
@@ -283,11 +289,18 @@ class SignRunner(SavingRunner):
                 'instead, pass --resume.'
             )
         self.files.update_record(fingerprint=identity, finished=False)
+        tested = corpus_datasets(self.cfg, 'test_dataloader')
+        self.files.record_corpora(dataset['manifest'] for dataset in tested)
         self.files.write_config(self.cfg.pretty_text, spare=self._config_file)
 
     def complete_best(self) -> None:
         if self._ngram:
             _add_language_model_to_best(self, self._ngram)
+        if self.cfg.get('test_dataloader'):
+            try:
+                _calibrate_best(self)
+            except InputError as error:
+                self.logger.warning(f'{self.files.best} is not calibrated: {error}')
 
     def _report_selection(self) -> None:
         for part in dataset_parts(self.test_dataloader.dataset):
@@ -364,6 +377,16 @@ def _add_language_model_to_best(runner: SavingRunner, ngram: NGram) -> None:
     write_checkpoint(runner.files.best, with_language_model(best, model))
     runner.files.update_record(language_model=figures)
     runner.logger.info(describe_fit(figures))
+
+
+def _calibrate_best(runner: SavingRunner) -> None:
+    best = replace(read_checkpoint(runner.files.best), own_config=True)
+    training, isolated = runner.train_dataloader.dataset.clips, not is_continuous(runner.cfg.model)
+    best = with_stillness(best, training, isolated)
+    if isolated:
+        dev = runner.val_dataloader.dataset.clips if runner.cfg.get('val_dataloader') else []
+        best = with_calibration(best, training, dev, get_device())
+    write_checkpoint(runner.files.best, best)
 
 
 def _use_stored_language_model(runner: SavingRunner, checkpoint: Checkpoint) -> None:

@@ -31,6 +31,7 @@ _LABEL_HEADING = re.compile(
     r'glosse?s?|(annotation|sentence|label|reference|prediction|transcript(ion)?|target)s?'
     r'|orth|text|hypothes[ie]s|ref|hyp|pred'
 )
+_ID_HEADING = re.compile(r'(name|file|video|clip|utt(erance)?|sample|key|path|folder|id)\w*')
 _DECIMAL_TIME = re.compile(r'[\d:]*\d[.,:]\d+')
 _LINES_EXAMINED = 200
 # With this many lines, first words that occur nowhere else are ids, not glosses.
@@ -92,6 +93,10 @@ class SentenceFile:
         if kind == 'text':
             _refuse_other_formats(path, self.lines, raw_lines)
             self.has_id_column = _has_id_column(self.lines, raw_lines)
+            if self.has_id_column:
+                self.lines = [
+                    (number, _id_and_glosses(raw_lines[number - 1])) for number, _ in self.lines
+                ]
         return kind
 
     def _numbered_transcripts(
@@ -176,6 +181,11 @@ def _other_format(lines: Sequence[Line], raw_lines: Sequence[str]) -> str | None
         and _most(sentences[1:], lambda fields: _has_digit(fields[0]))
         and any(_LABEL_HEADING.fullmatch(word.lower()) for word in headings)
     )
+    # Glosses are seldom in small letters, and headings mostly are.
+    has_header |= len(headings) == 1 and all(
+        not word.isupper() and pattern.fullmatch(word.lower())
+        for word, pattern in zip(sentences[0], (_ID_HEADING, _LABEL_HEADING), strict=False)
+    )
     has_separators = _most(sentences, lambda fields: re.search('[,;|]', fields[0]) or '|' in fields)
     if has_header or has_separators or _most(raw_lines, _has_columns):
         return 'a table with no header "id" and "gloss"'
@@ -197,6 +207,11 @@ def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
     others = [gloss for _, fields in lines for gloss in fields[1:]]
     if look_like_ids(lines):
         return True
+    if len(lines) > 1 and all(fields[1:2] and fields[1].isdecimal() for _, fields in lines):
+        raise InputError(
+            f'{path}: "{" ".join(lines[0][1][:2])}" may be an id with a space. Put a tab after '
+            'each id, or pass --ids or --no-ids if the numbers are glosses.'
+        )
     if not others:
         return False
     styles = set(map(_style, set(others)))
@@ -225,10 +240,18 @@ def share_ids(references: Sequence[Line], hypotheses: Sequence[Line]) -> bool:
 
 
 def _has_id_column(lines: Sequence[Line], raw_lines: Sequence[str]) -> bool:
-    """Whether a tab follows each first word, while spaces separate the other words."""
-    rows = [raw_lines[number - 1].strip().split('\t') for number, fields in lines if fields[1:]]
-    is_two_columns = all(len(cells) == 2 and ' ' not in cells[0].strip() for cells in rows)
-    return is_two_columns and any(' ' in cells[1].strip() for cells in rows)
+    """Whether one tab parts each line, while spaces separate its other words."""
+    rows = [raw_lines[number - 1].strip().split('\t') for number, _ in lines]
+    parted = [cells for cells in rows if len(cells) > 1]
+    # A line with no tab is an id alone, so it has no more words than other ids have.
+    longest = max((len(cells[0].split()) for cells in parted), default=0)
+    are_columns = all(len(cells) <= 2 and len(cells[0].split()) <= longest for cells in rows)
+    return are_columns and any(' ' in cell.strip() for cells in parted for cell in cells)
+
+
+def _id_and_glosses(line: str) -> list[str]:
+    name, _, sentence = line.strip().partition('\t')
+    return [normal_text(name), *normal_text(sentence).split()]
 
 
 def look_like_ids(lines: Sequence[Line]) -> bool:

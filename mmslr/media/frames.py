@@ -8,6 +8,7 @@ import numpy as np
 
 from mmslr.safety import InputError
 from mmslr.safety.errors import MAX_CLIP_FRAMES, MAX_FRAME_SIDE, check_limit
+from mmslr.safety.workers import check_stop
 from mmslr.structures import Timeline
 
 Box = tuple[int, int, int, int]
@@ -43,6 +44,7 @@ class FrameSource(ABC):
         if len(distinct) and not 0 <= distinct[0] <= distinct[-1] < len(self.timeline):
             raise IndexError(f'frames {distinct[0]} to {distinct[-1]} of {len(self.timeline)}')
         for picture, count in zip(self.decode(distinct.tolist()), repeats, strict=True):
+            check_stop()
             yield from [_crop_and_resize(picture, box, size, interpolation)] * count
 
     def read(

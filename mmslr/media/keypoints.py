@@ -1,8 +1,11 @@
 """Keypoints from a file, a folder or an array. T is frames, K points and C channels."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from mmslr.media.keypoint_files import (
 )
 from mmslr.media.pose_files import read_pose_file
 from mmslr.safety import InputError
+from mmslr.safety.cache import version_of
 from mmslr.safety.errors import MAX_VIDEO_FRAMES, check_limit
 from mmslr.structures import Layout, Timeline
 from mmslr.structures.adapting import adapt_keypoints, follow_hands
@@ -86,12 +90,12 @@ def read_keypoints(
     """
     path, joints = Path(path), None
     if os.path.isdir(path):
-        array, own_layout = read_keypoint_folder(path)
+        array, own_layout = _read_whole(read_keypoint_folder, path, version_of(path))
         layout, note = own_layout or layout, Note()
     elif not os.path.isfile(path):
         raise InputError(f'{path}: no such keypoint file. Check the path.')
     elif path.suffix.lower() == '.pose':
-        array, named, joints, rate = read_pose_file(path)
+        array, named, joints, rate = _read_whole(read_pose_file, path, version_of(path))
         if rate and rate >= _CLOCK_RATE and not fps:
             raise InputError(
                 f"{path}: the header says {rate:g} frames/s, which is a video's clock and not "
@@ -110,6 +114,13 @@ def read_keypoints(
     if note.timeline and note.timeline.fps:
         keypoints = replace(keypoints, timeline=note.timeline.at_rate(fps))
     return replace(keypoints, joints=joints) if joints else keypoints
+
+
+# These formats cannot be read in part, and a long recording is opened for each of its spans.
+# `version` is only part of the cache key, so that a changed file is read again.
+@lru_cache(maxsize=1)
+def _read_whole(reader: Callable[[Path], Any], path: Path, version: object) -> Any:
+    return reader(path)
 
 
 def array_keypoints(array: np.ndarray, layout: str, fps: float | None = None) -> Keypoints:

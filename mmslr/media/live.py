@@ -1,8 +1,10 @@
 """Pictures from a camera or a stream, as they come."""
 
 import math
+import os
 import queue
 import re
+import stat
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -26,6 +28,9 @@ _BACKLOG = 0.25  # seconds of frames that may wait, so that one slow frame loses
 _SILENCE = 15.0  # seconds after which a stream that sends nothing counts as lost
 _LONGEST_STEP = 60.0  # seconds between timestamps, beyond which a stream's clock was reset
 _POLL = 0.1
+# Formats that are one picture after another, with no times. FFmpeg says 25 a second for any.
+_BARE_PICTURES = ('mpjpeg', 'mjpeg', 'jpeg_pipe', 'png_pipe', 'image2pipe')
+_FASTEST_CAMERA = 100  # frames a second
 
 
 def tick_at(seconds: float, rate: float) -> int:
@@ -33,18 +38,37 @@ def tick_at(seconds: float, rate: float) -> int:
     return math.floor(seconds * rate + 0.25)
 
 
+def is_address(source: str) -> bool:
+    return bool(re.match(r'[a-zA-Z][\w+.-]+://', source))
+
+
 def source_name(source: str | int) -> str:
-    """What to call a source in results and messages. It leaves out an address's password."""
-    if str(source).isdecimal():
+    """What to call a source in results and messages.
+
+    An address keeps only its host, since cameras take a password in any other part of it.
+    """
+    if (source := str(source)).isdecimal():
         return f'camera {source}'
-    return 'stdin' if source == '-' else re.sub('(?<=://)[^/]*@', '', str(source))
+    scheme, is_remote, rest = source.partition('://')
+    if not is_remote:
+        return 'stdin' if source == '-' else source
+    # With an @ after a slash, the host cannot be told from a piece of a password.
+    host = re.fullmatch(r'(?:[^/?#]*@)?([\w.:\[\]-]+)(?:[/?#][^@]*)?', rest)
+    return f'{scheme}://{host[1] if host else ""}'
+
+
+def _is_file(source: str) -> bool:
+    """Whether it is a recording, which waits for its reader."""
+    if source == '-':
+        return stat.S_ISREG(os.fstat(0).st_mode)
+    return not source.isdecimal() and os.path.isfile(source.removeprefix('file:'))
 
 
 class LiveFrames:
     """Yields each H×W×3 RGB picture with its time in seconds, and never falls behind.
 
     A thread reads the source. When frames wait for longer than they would take to play, the oldest
-    are dropped. So a file loses frames only to a reader that is slower than real time.
+    are dropped. A file loses none.
 
     Args:
         source: A camera's number, ``-`` for standard input, or whatever FFmpeg opens.
@@ -92,7 +116,7 @@ class LiveFrames:
             raise self._error
 
     def _read(self, frames: Iterator[LazyFrame]) -> None:
-        started, last_tick = -math.inf, -1
+        started, last_tick = math.inf if _is_file(self._source) else -math.inf, -1
         try:
             for seconds, picture in frames:
                 if self._stopped:
@@ -135,22 +159,26 @@ def _camera(camera: cv2.VideoCapture, number: str) -> Iterator[LazyFrame]:
 
 def _stream(source: str, fps: float | None) -> Iterator[LazyFrame]:
     name, reformatter = source_name(source), VideoReformatter()
-    # FFmpeg would study the first five seconds before it gave a frame.
-    options = {'max_pixels': str(MAX_FRAME_SIDE**2), 'analyzeduration': '500000'}
+    options = {
+        'max_pixels': str(MAX_FRAME_SIDE**2),
+        # FFmpeg would study the first five seconds before it gave a frame.
+        'analyzeduration': '500000',
+        'fpsprobesize': '0',
+        # UDP seldom passes a router, and the timeout would end the wait before FFmpeg tried TCP.
+        'rtsp_flags': 'prefer_tcp',
+    }
     address, timeout = ('pipe:0', None) if source == '-' else (source, _SILENCE)
     seconds: float | None = None
-    stamp: float | None = None
     try:
         with av.open(address, 'r', options=options, timeout=timeout, **ANY_METADATA) as container:
             video = container.streams.best('video')
             # FFmpeg would also play a text file.
             if not isinstance(video, av.VideoStream) or container.format.name == 'tty':
                 raise _no_video(name)
-            for frame in _frames(container, video):
-                step = 0 if frame.time is None or stamp is None else frame.time - stamp
-                if fps or not 0 < step < _LONGEST_STEP:
-                    step = 1 / float(fps or video.guessed_rate or 25)
-                seconds, stamp = 0.0 if seconds is None else seconds + step, frame.time
+            frames = _frames(container, video)
+            by_arrival = container.format.name in _BARE_PICTURES and not (fps or _is_file(source))
+            timed = _by_arrival(frames, name) if by_arrival else _by_stamps(frames, video, fps)
+            for seconds, frame in timed:
                 size = round(frame.width * (video.sample_aspect_ratio or 1)), frame.height
                 yield (
                     seconds,
@@ -159,11 +187,40 @@ def _stream(source: str, fps: float | None) -> Iterator[LazyFrame]:
     except av.FFmpegError as error:
         reason = f'nothing came for {_SILENCE:g} s' if isinstance(error, av.ExitError) else ''
         fault = 'cannot be read' if seconds is None else f'broke off after {seconds:.1f} s'
+        # FFmpeg's own error holds the whole address.
         raise InputError(
             f'{name}: the stream {fault} ({reason or error.strerror}). Check its sender.'
-        ) from error
+        ) from None
     if seconds is None:
         raise _no_video(name)
+
+
+def _by_stamps(
+    frames: Iterator[av.VideoFrame], video: av.VideoStream, fps: float | None
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Each frame with its seconds since the first: at the rate ``fps``, or else by its stamp."""
+    seconds, stamp = 0.0, None
+    for number, frame in enumerate(frames):
+        step = 0 if frame.time is None or stamp is None else frame.time - stamp
+        if fps or not 0 < step < _LONGEST_STEP:
+            step = 1 / float(fps or video.guessed_rate or 25)
+        seconds, stamp = seconds + step if number else 0.0, frame.time
+        yield seconds, frame
+
+
+def _by_arrival(
+    frames: Iterator[av.VideoFrame], name: str
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    for number, frame in enumerate(frames):
+        if not number:
+            first = time.monotonic()
+        seconds = time.monotonic() - first
+        if number > _FASTEST_CAMERA * (seconds + 1):
+            raise InputError(
+                f'{name}: its pictures have no times, and come faster than a camera takes them. '
+                'Give their rate with --fps.'
+            )
+        yield seconds, frame
 
 
 def _no_video(name: str) -> InputError:

@@ -71,7 +71,7 @@ class VideoIndex:
 def cached_index(path: Path) -> VideoIndex:
     """A video's index, cached because every utterance of a long recording opens the same file."""
     status = path.stat()
-    return _index(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ino)
+    return _index(path.absolute(), status.st_size, status.st_ctime_ns, status.st_ino)
 
 
 @lru_cache(maxsize=256)

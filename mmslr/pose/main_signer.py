@@ -1,97 +1,143 @@
-"""Which of the people in a clip is the signer."""
+"""Which of the people in a picture is the signer: the one whose hands are up, and move."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
 
-import cv2
 import numpy as np
 
 from mmslr.media.footage import SAMPLES, Footage
 from mmslr.pose.networks import UPRIGHT, Person, Region
+from mmslr.structures.sign_landmarks import REST_LINE
 
-Detector = Callable[[np.ndarray, Region], list[Person]]
+# Of MediaPipe's 33 body points.
+_NOSE, _SHOULDERS, _WRISTS = 0, [11, 12], [15, 16]
+# How far a wrist moves, in shoulder widths: at rest, and in signing.
+_STILL, _SIGNING = 0.02, 0.15
+# In seconds: between two searches for people, and how long a movement counts as signing.
+_BETWEEN_SEARCHES, _MEMORY = 0.25, 1.5
+# Of a picture's shorter side. An interpreter is set in a corner, too small for a look at the whole.
+_CORNER = 0.65
 
-_THUMBNAIL = 96
-_STILL = 2.0  # grey levels by which a picture of a motionless person varies
+
+class BodyNetworks(Protocol):
+    """The two methods of ``Networks`` that finding a signer needs."""
+
+    def people(self, picture: np.ndarray, region: Region) -> list[Person]: ...
+
+    def body(
+        self, picture: np.ndarray, region: Region
+    ) -> tuple[np.ndarray, np.ndarray, Region] | None: ...
 
 
-def _detect_people(detect: Detector, picture: np.ndarray, halves: bool) -> list[Person]:
-    """Everyone in the picture. A detector favours one person, so ``halves`` looks closer."""
-    size = np.array(picture.shape[1::-1], float)
-    squares = [(size / 2, size.max())]
-    if halves and size[0] > size[1]:
-        side = max(0.6 * size[0], size[1])
-        squares += [(size * [across, 0.5], side) for across in (0.25, 0.75)]
+def _whole(picture: np.ndarray) -> list[Region]:
+    return [Region.around(picture)]
+
+
+def _halves(picture: np.ndarray) -> list[Region]:
+    """The detector favours one person, so each half of a wide picture gets a look of its own."""
+    height, width = picture.shape[:2]
+    side = max(0.6 * width, height)
+    centres = [np.array([across * width, height / 2]) for across in (0.25, 0.75)]
+    return [Region(centre, side, UPRIGHT) for centre in centres if width > height]
+
+
+def _corners(picture: np.ndarray) -> list[Region]:
+    height, width = picture.shape[:2]
+    half = _CORNER * min(width, height) / 2
+    centres = [(x, y) for y in (height - half, half) for x in (width - half, half)]
+    return [Region(np.array(centre), 2 * half, UPRIGHT) for centre in centres]
+
+
+def _detect_people(
+    networks: BodyNetworks, picture: np.ndarray, regions: Sequence[Region]
+) -> list[Person]:
     people: list[Person] = []
-    for centre, side in squares:
-        found = detect(picture, Region(centre, side, UPRIGHT))
-        people += [new for new in found if all(_face_distance(new, old) > 1 for old in people)]
+    for region in regions:
+        for new in networks.people(picture, region):
+            if all(_face_distance(new, old) > 1 for old in people):
+                people.append(new)
     return people
+
+
+def _people_in(networks: BodyNetworks, picture: np.ndarray, closely: bool) -> list[Person]:
+    """Everyone. A hand can pass for a face, so among several, each needs a body that fits."""
+    regions = _whole(picture) + _halves(picture) + (_corners(picture) if closely else [])
+    people = _detect_people(networks, picture, regions)
+    if len(people) < 2:
+        return people
+    return [person for person in people if _has_body(networks, picture, person)]
+
+
+def _has_body(networks: BodyNetworks, picture: np.ndarray, person: Person) -> bool:
+    found = networks.body(picture, person.region)
+    return found is not None and _is_at(person, found[0])
+
+
+def _is_at(person: Person, body: np.ndarray) -> bool:
+    return bool(np.linalg.norm(body[_NOSE, :2] - person.face) < person.face_width)
 
 
 class NotAlone(Exception):
     """A picture shows several people."""
 
 
-def frames_of_one_person(detect: Detector, footage: Footage) -> Iterator[np.ndarray]:
+def frames_of_one_person(networks: BodyNetworks, footage: Footage) -> Iterator[np.ndarray]:
     """Yield every picture, but raise ``NotAlone`` at a probed frame with several people."""
     probes = _probes(footage)
     for frame, picture in enumerate(footage.frames()):
-        if frame in probes and len(_detect_people(detect, picture, halves=True)) > 1:
+        if frame in probes and len(_people_in(networks, picture, probes[frame])) > 1:
             raise NotAlone
         yield picture
 
 
-def _probes(footage: Footage) -> list[int]:
-    """Up to three of the frames of ``footage.samples``."""
+def _probes(footage: Footage) -> dict[int, bool]:
+    """Up to three of the frames of ``footage.samples``, and whether each gets a close look."""
     numbers = footage.spread(SAMPLES).tolist()
-    return numbers[:: math.ceil(len(numbers) / 3)]
+    numbers = numbers[:: math.ceil(len(numbers) / 3)]
+    return {number: number == numbers[len(numbers) // 2] for number in numbers}
 
 
 @dataclass(frozen=True)
 class SignerFinder:
     """Where the signer stands and where the others do. Both are empty for a person alone."""
 
-    detect: Detector
-    signer: Person | None
-    others: list[Person]
+    networks: BodyNetworks
+    signer: Person | None = None
+    others: Sequence[Person] = ()
 
     @classmethod
-    def survey(cls, detect: Detector, footage: Footage) -> 'SignerFinder':
-        """The signer is whoever is largest, most central and moves most."""
-        pictures = list(footage.samples.values())
-        probes = [footage.samples[frame] for frame in _probes(footage)]
-        sightings = [_detect_people(detect, picture, halves=True) for picture in probes]
+    def survey(cls, networks: BodyNetworks, footage: Footage) -> 'SignerFinder':
+        """Of two who sign about as much, or not at all, it takes the larger and more central."""
+        probes = _probes(footage).items()
+        groups = [_people_in(networks, footage.samples[n], closely) for n, closely in probes]
         # Only a frame that shows two people at once proves that they are two.
-        groups = [people for people in sightings if len(people) > 1]
-        if not groups:
-            return cls(detect, None, [])
-        greys = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pictures)
-        small = [
-            cv2.resize(grey, (_THUMBNAIL,) * 2, interpolation=cv2.INTER_AREA) for grey in greys
-        ]
-        movement = np.std(small, axis=0)
-        everyone = [person for people in sightings for person in people]
-        prominence = [_prominence(person, movement, np.array(footage.size)) for person in everyone]
-        votes = [
-            np.dot([_face_distance(one, two) < 1.5 for two in everyone], prominence)
-            for one in everyone
-        ]
-        signer = everyone[int(np.argmax(votes))]
-        ranked = [
-            sorted(people, key=lambda person: _face_distance(person, signer)) for people in groups
-        ]
-        return cls(detect, signer, [person for people in ranked for person in people[1:]])
+        people = max(groups, key=len)
+        if len(people) < 2:
+            return cls(networks)
+
+        def prominence(person: Person) -> float:
+            pictures = footage.samples.values()
+            arms = [_arms_of(networks, picture, person, people) for picture in pictures]
+            effort = sum(_effort(*pair) for pair in pairwise(arms)) / len(arms)
+            off_centre = abs(person.face[0] / footage.size[0] - 0.5)
+            return (_STILL + effort) * math.sqrt(person.face_width * (1 - off_centre))
+
+        signer = max(people, key=prominence)
+        return cls(networks, signer, [person for person in people if person is not signer])
 
     def find_signer(self, picture: np.ndarray) -> Person | None:
-        signer = self.signer
-        people = _detect_people(self.detect, picture, halves=signer is not None)
-        if signer is None:
+        if (signer := self.signer) is None:
+            people = _detect_people(self.networks, picture, _whole(picture))
             return max(people, key=lambda person: person.face_width, default=None)
+        around = Region(signer.face, 8 * signer.face_width, UPRIGHT)
+        regions = [*_whole(picture), *_halves(picture), around]
         candidates = [
             person
-            for person in people
+            for person in _detect_people(self.networks, picture, regions)
             if all(
                 _face_distance(person, signer) <= _face_distance(person, other)
                 for other in self.others
@@ -100,14 +146,96 @@ class SignerFinder:
         return min(candidates, key=lambda person: _face_distance(person, signer), default=None)
 
 
+class Lookout:
+    """While the person whom a live stream follows does not sign, it looks for one who does."""
+
+    def __init__(self, networks: BodyNetworks) -> None:
+        self._networks = networks
+        self._searches, self._searched_at = 0, -math.inf
+        self._followed = _Movement()
+        self._others: dict[Person, _Movement] = {}
+
+    def look(
+        self, picture: np.ndarray, time: float, body: np.ndarray | None, visibility: np.ndarray
+    ) -> SignerFinder | None:
+        """What finds the one to turn to, if any. ``body`` is that of the person who is followed."""
+        arms = None if body is None else _Arms.of(body, visibility, list(self._others))
+        if self._followed.is_signing(time, arms):
+            return None
+        if time - self._searched_at >= _BETWEEN_SEARCHES:
+            self._searched_at = time
+            self._search(picture)
+        people = list(self._others)
+        for person in people:
+            is_followed = body is not None and _is_at(person, body)
+            arms = None if is_followed else _arms_of(self._networks, picture, person, people)
+            if arms is None:
+                del self._others[person]
+            elif self._others[person].is_signing(time, arms):
+                self._followed = self._others.pop(person)
+                return SignerFinder(self._networks, person, [p for p in people if p is not person])
+        return None
+
+    def _search(self, picture: np.ndarray) -> None:
+        """To keep each search short, it takes in the halves, and only now and then the corners."""
+        self._searches += 1
+        halves = _halves(picture) or _whole(picture)
+        regions = halves if self._searches % 4 else _corners(picture)
+        for new in _detect_people(self._networks, picture, regions):
+            if all(_face_distance(new, old) > 1 for old in self._others):
+                self._others[new] = _Movement()
+
+
+class _Movement:
+    """One person's arms in the last moments of a stream."""
+
+    def __init__(self) -> None:
+        self._seen: deque[tuple[float, _Arms | None]] = deque()
+
+    def is_signing(self, time: float, arms: '_Arms | None') -> bool:
+        """Take the newest ``arms``, and say whether they have moved enough since any of those."""
+        self._seen.append((time, arms))
+        while self._seen[0][0] < time - _MEMORY:
+            self._seen.popleft()
+        return any(_effort(before, arms) > _SIGNING for _, before in self._seen)
+
+
+@dataclass(frozen=True, eq=False)
+class _Arms:
+    """Both wrists in shoulder widths from the neck, and whether each is up."""
+
+    wrists: np.ndarray
+    are_up: np.ndarray
+
+    @classmethod
+    def of(cls, body: np.ndarray, visibility: np.ndarray, people: Sequence[Person]) -> '_Arms':
+        shoulders, wrists = body[_SHOULDERS], body[_WRISTS, :2]
+        neck = shoulders[:, :2].mean(axis=0)
+        width = max(float(np.linalg.norm(shoulders[0] - shoulders[1])), 1.0)
+        are_up = (visibility[_WRISTS] > 0.5) & (wrists[:, 1] < neck[1] + REST_LINE * width)
+        # The network lends a person at rest the raised arm of a neighbour.
+        for other in (person for person in people if not _is_at(person, body)):
+            from_other = np.linalg.norm(wrists - other.face, axis=1)
+            are_up &= np.linalg.norm(wrists - body[_NOSE, :2], axis=1) < from_other
+        return cls((wrists - neck) / width, are_up)
+
+
+def _arms_of(
+    networks: BodyNetworks, picture: np.ndarray, person: Person, people: Sequence[Person]
+) -> _Arms | None:
+    """``None`` if that person is no longer there."""
+    found = networks.body(picture, person.region)
+    return _Arms.of(found[0], found[1], people) if found and _is_at(person, found[0]) else None
+
+
+def _effort(before: _Arms | None, after: _Arms | None) -> float:
+    """How far a wrist has moved, up to one shoulder width, unless it stayed down."""
+    if before is None or after is None:
+        return 0.0
+    moved = np.linalg.norm(after.wrists - before.wrists, axis=1) * (before.are_up | after.are_up)
+    return min(float(moved.max()), 1.0)
+
+
 def _face_distance(one: Person, two: Person) -> float:
     """The distance between two faces, in face widths."""
     return 2 * float(np.linalg.norm(one.face - two.face)) / (one.face_width + two.face_width)
-
-
-def _prominence(person: Person, movement: np.ndarray, size: np.ndarray) -> float:
-    signing_space = person.face + person.face_width * np.array([[-1.5, -0.5], [1.5, 3.0]])
-    (left, top), (right, bottom) = np.clip(signing_space / size * _THUMBNAIL, 0, _THUMBNAIL - 1)
-    moves = movement[int(top) : int(bottom) + 1, int(left) : int(right) + 1].mean()
-    off_centre = abs(person.face[0] / size[0] - 0.5)
-    return person.face_width**2 * (1 - off_centre) * float(np.sqrt(_STILL + moves))

@@ -61,7 +61,7 @@ class MMPoseEstimator(PoseEstimator):
         return [checkpoint_file(self._checkpoint, self._folder)]
 
     def estimate(self, footage: Footage) -> Landmarks:
-        finder = SignerFinder.survey(self._people, footage)
+        finder = SignerFinder.survey(self, footage)
         landmarks = Landmarks.empty(len(footage))
         box = None
         for frame, picture in enumerate(footage.frames()):
@@ -91,13 +91,21 @@ class MMPoseEstimator(PoseEstimator):
         inside = ((pixels[0] >= 0) & (pixels[0] <= picture.shape[1::-1])).all(1)
         return pixels[0], np.clip(scores[0], 0, 1) * np.where(inside, 1, 0.25)
 
-    def _people(self, picture: np.ndarray, region: Region) -> list[Person]:
+    def people(self, picture: np.ndarray, region: Region) -> list[Person]:
         pixels, confidence = self.read_points(picture, _box(region, picture.shape[1::-1]))
         if np.median(confidence[FACE]) < FOUND:
             return []
         width = max(float(np.ptp(pixels[FACE], axis=0).max()), 1)
         body = Region.enclosing(pixels[confidence >= FOUND], UPRIGHT, 1.2)
         return [Person(pixels[FACE].mean(0), width, body)]
+
+    def body(
+        self, picture: np.ndarray, region: Region
+    ) -> tuple[np.ndarray, np.ndarray, Region] | None:
+        """The nose and the arms, in their places among MediaPipe's points."""
+        pixels, confidence = self.read_points(picture, _box(region, picture.shape[1::-1]))
+        joints = [0] * 11 + [5, 6, 7, 8, 9, 10]
+        return pixels[joints], confidence[joints], region
 
     @cached_property
     def _apis(self) -> Any:

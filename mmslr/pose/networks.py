@@ -15,6 +15,7 @@ UPRIGHT = np.array([0.0, -1.0])
 # A detector's grids: cells a side, and anchors a cell.
 _PERSON_GRIDS = ((28, 2), (14, 2), (7, 6))
 _PALM_GRIDS = ((24, 2), (12, 6))
+_FACES_A_BODY = 10  # the side of a body's region, in widths of its face
 _PALM_LOGIT, _MOST_PALMS = -1.0, 3
 
 
@@ -159,10 +160,12 @@ class Networks:
         self._face = _Network(models['face_landmark'])
 
     def people(self, picture: np.ndarray, region: Region) -> list[Person]:
-        return [
-            Person(face, width, Region.toward(hips, top, 1.25))
-            for (face, hips, top, *_), width in self._people(picture, region)
-        ]
+        people = []
+        # The detector's own box has one size for everybody, so the body tells how wide a face is.
+        for (face, hips, top, *_), _ in self._people(picture, region):
+            body = Region.toward(hips, top, 1.25)
+            people.append(Person(face, body.side / _FACES_A_BODY, body))
+        return people
 
     def palms(self, picture: np.ndarray, region: Region) -> list[Region]:
         """Where hands may be, likeliest first. The hand network confirms or rejects each."""

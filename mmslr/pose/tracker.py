@@ -8,7 +8,7 @@ import numpy as np
 from mmslr.body import MEDIAPIPE_FACE68
 from mmslr.body.landmarks import BODY, ELBOWS, FACE, HANDS, SHOULDERS, WRISTS, Landmarks
 from mmslr.media.footage import Footage
-from mmslr.pose.main_signer import NotAlone, SignerFinder, frames_of_one_person
+from mmslr.pose.main_signer import Lookout, NotAlone, SignerFinder, frames_of_one_person
 from mmslr.pose.networks import UPRIGHT, Networks, Region
 
 # These corrections were chosen against known depths: films of the rig, and a triangulated person.
@@ -27,13 +27,12 @@ _REST_LINE = 0.9
 
 
 def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
-    detect = networks.people
     try:
         # Most clips show one person. They need no survey, which would decode them twice.
-        tracker = _Tracker(networks, SignerFinder(detect, None, []))
-        return _track(tracker, footage, frames_of_one_person(detect, footage), face)
+        tracker = _Tracker(networks, SignerFinder(networks))
+        return _track(tracker, footage, frames_of_one_person(networks, footage), face)
     except NotAlone:
-        tracker = _Tracker(networks, SignerFinder.survey(detect, footage))
+        tracker = _Tracker(networks, SignerFinder.survey(networks, footage))
         return _track(tracker, footage, footage.frames(), face)
 
 
@@ -78,7 +77,8 @@ class LiveTracker:
 
     def __call__(self, picture: np.ndarray, time: float) -> Landmarks:
         if picture.shape != self._last_shape or time - self._last_time > _FORGOTTEN_AFTER:
-            self._tracker = _Tracker(self._networks, SignerFinder(self._networks.people, None, []))
+            self._tracker = _Tracker(self._networks, SignerFinder(self._networks))
+            self._lookout = Lookout(self._networks)
             self._last_time, self._last_shape = -np.inf, picture.shape
 
         def is_due(rate: float) -> bool:
@@ -86,6 +86,11 @@ class LiveTracker:
 
         read_face = self._face or is_due(_STILL_FACE_RATE)
         self._tracker.advance(picture, is_due(_BODY_RATE), read_face)
+        if finder := self._lookout.look(
+            picture, time, self._tracker.body, self._tracker.visibility
+        ):
+            self._tracker = _Tracker(self._networks, finder)
+            self._tracker.advance(picture, read_body=True, read_face=True)
         self._last_time = time
         landmarks = Landmarks.empty(1)
         self._tracker.record(landmarks, 0, picture.shape[1::-1], with_face=True)

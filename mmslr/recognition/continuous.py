@@ -9,10 +9,12 @@ import numpy as np
 
 from mmslr.decoding.alignment import PieceSearch, Spike, decode_stream, force_align, widen
 from mmslr.decoding.probabilities import log_softmax
+from mmslr.media.footage import ASSUMED_FPS
 from mmslr.recognition.networks import Network
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.pooling import Reader, predict_together
 from mmslr.recognition.recognizer import Recognizer, Recording, Request, Result, Sentence, Source
+from mmslr.recognition.rest import blank_at_rest
 from mmslr.recognition.steps.loading import packed_streams
 from mmslr.recognition.streaming import stream_features, stream_logits
 from mmslr.safety import InputError
@@ -55,8 +57,18 @@ class ContinuousRecognizer(Recognizer):
         if progress:
             blocks = _with_progress(blocks, recording)
         features = stream_features(self.network, blocks, len(recording))
-        stretches = stream_logits(self.network, features)
-        return np.concatenate([log_probabilities(logits) for logits in stretches])
+        stretches = self.log_probabilities(stream_logits(self.network, features), recording.signing)
+        return np.concatenate(list(stretches))
+
+    def log_probabilities(
+        self, logits: Iterable[np.ndarray], signing: np.ndarray | None
+    ) -> Iterator[np.ndarray]:
+        """Stretches of S×C logits as log-probabilities, blank far from any ``signing``."""
+        stretches = map(_log_softmax, logits)
+        if signing is None:
+            return stretches
+        rate = self.spec.fps or ASSUMED_FPS
+        return blank_at_rest(stretches, signing, self.network.step_map.stride, rate)
 
     def time_spikes(self, spikes: Sequence[Spike], recording: Recording) -> tuple[TimedGloss, ...]:
         frames = widen(spikes, self.network.step_map, len(recording))
@@ -97,7 +109,8 @@ class ContinuousRecognizer(Recognizer):
         else:
             logits = stream_logits(network, features)
         search = PieceSearch(network.decoder, n_best=request.n_best)
-        spikes = find_spikes(search, map(log_probabilities, logits), labels)
+        signing = recording.signing if labels is None else None
+        spikes = find_spikes(search, self.log_probabilities(logits, signing), labels)
         result.timed_glosses = self.time_spikes(spikes, recording)
         if request.n_best:
             result.n_best = ScoredSentence.spell(search.n_best, self.vocabulary)
@@ -199,7 +212,7 @@ def _with_progress(blocks: Iterable[Frames], recording: Recording) -> Iterator[F
             progress.show(done)
 
 
-def log_probabilities(logits: np.ndarray) -> np.ndarray:
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
     """The log-softmax of S×C logits, which must be finite."""
     if not np.isfinite(logits).all():
         raise InputError('the model gives non-finite logits. Check its weights and its input.')

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mmslr.checkpoints import Checkpoint, without_pretrained
+from mmslr.checkpoints.stored_config import hide_folder
 from mmslr.decoding.calibration import META_KEY as CALIBRATION
 from mmslr.decoding.calibration import Calibration, fit_calibration
 from mmslr.media import Keypoints
@@ -45,6 +46,10 @@ class Encoder:
         self._pipeline = Pipeline(checkpoint.test_pipeline, checkpoint.spec, checkpoint.path)
         self._reads_landmarks = checkpoint.config['model']['backbone']['type'] == 'LandmarkEncoder'
 
+    def is_encoder_of(self, checkpoint: Checkpoint) -> bool:
+        own, other = without_head(self.checkpoint.state_dict), without_head(checkpoint.state_dict)
+        return own.keys() == other.keys() and all(np.array_equal(own[k], other[k]) for k in own)
+
     def examples(self, clips: Sequence[Clip]) -> list[Example | None]:
         """``None`` for a clip with no raised hand. Videos' keypoints are found on all cores."""
         for opener in self._pipeline.openers:
@@ -79,7 +84,7 @@ class Encoder:
             return None
         except InputError as error:
             raise InputError(f'{clip.where}: {error}') from error
-        return inputs.frames if inputs.shows_a_hand else None
+        return inputs.frames if inputs.shows_signing else None
 
     def embed(self, batch: Sequence[Frames]) -> np.ndarray:
         return unit(self._network(batch))
@@ -90,11 +95,13 @@ class Encoder:
         batch: list[Frames] = [inputs[row] for row in rows]
         for row, frames, vector in zip(rows, batch, self.embed(batch) if rows else (), strict=True):
             clip, keypoints = clips[row], as_array(frames) if self._reads_landmarks else None
-            examples[row] = Example(clip.gloss, clip.source, clip.signer, vector, keypoints)
+            examples[row] = Example(
+                clip.gloss, hide_folder(clip.source), clip.signer, vector, keypoints
+            )
         return examples
 
     def with_signs(self, gallery: Gallery) -> Checkpoint:
-        """A calibrated checkpoint that knows the gallery's signs."""
+        """A calibrated checkpoint that knows the gallery's signs. With none, it is the encoder."""
         source = self.checkpoint
         # Nothing is built from these here. They are vetted when the new file is opened.
         config: dict[str, Any] = {'test_cfg': {'type': 'TestLoop'}}
@@ -103,6 +110,9 @@ class Encoder:
                 config[key] = without_pretrained(source.config[key])
         # The encoder's corpus is not that of these signs.
         config['test_dataloader']['dataset'].update(manifest=None, split='dev')
+        spec = replace(source.spec, glosses=gallery.glosses)
+        if not gallery.glosses:
+            return Checkpoint(without_head(source.state_dict), config, spec)
         if 'enrolling' in config:
             head, arrays, threshold = _with_known_threshold(gallery, **config['enrolling'])
         else:
@@ -110,7 +120,6 @@ class Encoder:
         config['model']['cls_head'] = {**head, 'num_classes': None}
         weights = {HEAD + name: array for name, array in arrays.items()}
         meta = {CALIBRATION: Calibration(1.0, head['scale'] * threshold).stored()}
-        spec = replace(source.spec, glosses=gallery.glosses)
         return Checkpoint(without_head(source.state_dict) | weights, config, spec, meta)
 
 

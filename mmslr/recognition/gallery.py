@@ -45,12 +45,45 @@ class Example(NamedTuple):
 
 def distinct(examples: Iterable[Example]) -> list[Example]:
     """The examples by gloss, without duplicates, which would inflate the leave-one-out scores."""
-    by_gloss: dict[str, list[Example]] = {}
+    kept = []
+    for _, own in sorted(_by_gloss(examples).items()):
+        vectors = np.stack([example.vector for example in own])
+        kept += [one for row, one in enumerate(own) if not _is_among(one.vector, vectors[:row])]
+    return kept
+
+
+def missing_from(new: Iterable[Example], earlier: Iterable[Example]) -> list[Example]:
+    """The ``earlier`` examples that no ``new`` one repeats, in its vector or its keypoints."""
+    rivals, missing = _by_gloss(new), []
+    for gloss, own in _by_gloss(earlier).items():
+        given = rivals.get(gloss, [])
+        vectors = np.array([one.vector for one in given if one.vector.shape == own[0].vector.shape])
+        points = {one.keypoints.tobytes() for one in given if one.keypoints is not None}
+        for one in own:
+            has_same_points = one.keypoints is not None and one.keypoints.tobytes() in points
+            if not (has_same_points or _is_among(one.vector, vectors)):
+                missing.append(one)
+    return missing
+
+
+def _by_gloss(examples: Iterable[Example]) -> dict[str, list[Example]]:
+    groups: dict[str, list[Example]] = {}
     for example in examples:
-        kept = by_gloss.setdefault(example.gloss, [])
-        if all(np.abs(other.vector - example.vector).max() > _SAME_VECTOR for other in kept):
-            kept.append(example)
-    return [example for gloss in sorted(by_gloss) for example in by_gloss[gloss]]
+        groups.setdefault(example.gloss, []).append(example)
+    return groups
+
+
+def _is_among(vector: np.ndarray, vectors: np.ndarray) -> bool:
+    if not len(vectors):
+        return False
+    # Few are alike even in their first number, so the others need no look.
+    alike = vectors[np.abs(vectors[:, 0] - vector[0]) <= _SAME_VECTOR]
+    return bool((np.abs(alike - vector).max(axis=1) <= _SAME_VECTOR).any())
+
+
+def _vectors_of(examples: Sequence[Example]) -> np.ndarray:
+    """N×D, also where the last sign was removed."""
+    return np.stack([one.vector for one in examples]) if examples else np.zeros((0, 0), np.float32)
 
 
 def stored_examples(examples: Sequence[Example]) -> dict[str, Any]:
@@ -61,7 +94,7 @@ def stored_examples(examples: Sequence[Example]) -> dict[str, Any]:
         'gloss': [example.gloss for example in examples],
         'source': [example.source for example in examples],
         'signer': [example.signer for example in examples],
-        'vector': np.stack([example.vector for example in examples]),
+        'vector': _vectors_of(examples),
         # One array for all, since thousands of small ones load slowly.
         'keypoints': np.concatenate(keypoints or [np.zeros(0)]),
         'frames': [0 if one.keypoints is None else len(one.keypoints) for one in examples],
@@ -69,11 +102,6 @@ def stored_examples(examples: Sequence[Example]) -> dict[str, Any]:
 
 
 def read_examples(checkpoint: Checkpoint) -> list[Example]:
-    if META_KEY not in checkpoint.meta:
-        raise InputError(
-            f'{checkpoint.path}: `mmslr enroll` did not write it, so it holds no examples. To use '
-            'it as the encoder, name it with --encoder.'
-        )
     try:
         stored = checkpoint.meta[META_KEY]
         if stored['version'] <= _VERSION:
@@ -94,7 +122,7 @@ def _keypoints_of(stored: dict[str, Any]) -> list[np.ndarray | None]:
         return [None] * len(stored['gloss'])
     if sum(stored['frames']) != len(stored['keypoints']):
         raise ValueError('the frames do not add up')
-    parts = np.split(np.asarray(stored['keypoints']), np.cumsum(stored['frames'])[:-1])
+    parts = np.split(np.asarray(stored['keypoints']), np.cumsum(stored['frames'], dtype=int))[:-1]
     return [part if len(part) else None for part in parts]
 
 
@@ -119,8 +147,8 @@ class Gallery:
     def __init__(self, examples: Sequence[Example]) -> None:
         self.glosses = tuple(sorted({example.gloss for example in examples}))
         places = {gloss: index for index, gloss in enumerate(self.glosses)}
-        self.classes = np.array([places[example.gloss] for example in examples])
-        self.vectors = np.stack([example.vector for example in examples])
+        self.classes = np.array([places[example.gloss] for example in examples], int)
+        self.vectors = _vectors_of(examples)
         self._sums = _sum_by(self.classes, self.vectors)
         self.means = unit(self._sums)
         self._sources = [example.source for example in examples]
@@ -241,7 +269,7 @@ def _row_blocks(rows: np.ndarray) -> list[np.ndarray]:
 
 
 def _sum_by(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    sums = np.zeros((groups.max() + 1, vectors.shape[1]), vectors.dtype)
+    sums = np.zeros((groups.max(initial=-1) + 1, vectors.shape[1]), vectors.dtype)
     np.add.at(sums, groups, vectors)
     return sums
 

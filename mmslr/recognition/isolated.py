@@ -17,7 +17,9 @@ from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.manifest import MEDIA_COLUMNS
 
 NOT_FOR_SIGNS = '--glosses and .npz need a continuous recognizer, and this is isolated.'
-_NO_HAND = 'no raised hand was seen'
+_NO_HAND, _NO_MOVEMENT = 'no raised hand was seen', 'nothing in the picture moves'
+_USUAL_FPS = 30.0
+LONGEST_SIGN = 8.0  # seconds, with the rest before and after it
 
 
 class IsolatedRecognizer(Recognizer):
@@ -25,7 +27,7 @@ class IsolatedRecognizer(Recognizer):
 
     With a ``calibration``, a result also has ``none_of_these``, the chance that the clip shows
     none of the model's signs. Above the call's ``sensitivity``, it has ``candidates`` but no
-    glosses. A clip with no raised hand has neither, and a ``reason``.
+    glosses. A clip in which nobody signs has neither, and a ``reason``.
     """
 
     reads_sentences = False
@@ -51,8 +53,9 @@ class IsolatedRecognizer(Recognizer):
         start, end = round(recording.start, 3), round(float(recording.times[-1]), 3)
         result = Result(pred_score=scores, none_of_these=none, candidates=())
         result.seconds = end - start if recording.in_seconds else None
-        if not inputs.shows_a_hand:
-            return replace(result, reason=_NO_HAND, none_of_these=1.0)
+        if not inputs.shows_signing:
+            reason = _NO_HAND if 'pose' in self.columns else _NO_MOVEMENT
+            return replace(result, reason=reason, none_of_these=1.0)
 
         confidences = scores.astype(float) * (1 - (none or 0))
         result.candidates = tuple(
@@ -80,16 +83,28 @@ class IsolatedRecognizer(Recognizer):
     def _run(
         self, source: Source, cells: dict[str, Any], request: Request
     ) -> tuple[Result, Recording]:
-        if not request.spot or request.glosses is not None or request.keep_features:
-            return super()._run(source, cells, request)
         clip = self.describe(source, **cells)
+        may_spot = self.calibration is not None and not clip.gloss
+        spot = may_spot if request.spot is None else request.spot
+        if not spot or request.glosses is not None or request.keep_features:
+            return super()._run(source, cells, request)
+        timeline = self.timeline(source, **cells)
+        if timeline.fps is None and self.corpus_fps:
+            # Bare frames are seldom slower than a video's, and one sign must not seem long.
+            is_long = len(timeline) > LONGEST_SIGN * max(self.corpus_fps, _USUAL_FPS)
+            timeline = timeline.at_rate(self.corpus_fps)
+        else:
+            is_long = timeline.fps is not None
+        start, end = timeline.span(clip.start, clip.end)
+        if not (request.spot or (is_long and end - start > LONGEST_SIGN)):
+            return super()._run(source, cells, request)
 
         def open_span(start: float | None, end: float) -> Recording:
             if isinstance(source, Clip):
                 return self.open(replace(clip, start=start, end=end), **cells)
             return self.open(source, **{**cells, 'start': start, 'end': end})
 
-        signs, recording = spot_signs(self, clip, open_span, request.sensitivity)
+        signs, recording = spot_signs(self, clip, timeline, open_span, request.sensitivity)
         recording.is_whole = recording.clip.start == clip.start
         recording.clip = replace(recording.clip, start=clip.start, end=clip.end)
         return Result(tuple(signs)), recording

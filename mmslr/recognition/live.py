@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmslr.body import load_rig
-from mmslr.body.landmarks import Landmarks
+from mmslr.body.landmarks import SHOULDERS, Landmarks
 from mmslr.body.motion import RigState, rig_motion
 from mmslr.media import ArrayFrames, array_keypoints
 from mmslr.media.live import tick_at
@@ -25,6 +25,7 @@ from mmslr.recognition.recognizer import check_sensitivity
 from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
 from mmslr.structures.glosses import TimedGloss
+from mmslr.structures.sign_landmarks import NOSE
 
 _USUAL_RATE = 12.0  # frames a second, where the model has no rate
 _FITTED_SECONDS = 1.0
@@ -126,6 +127,8 @@ class GlossStream:
         if array.ndim == 3 and self._wants_body and self._track is None:
             self._track = _follower(self._source)
         landmarks = self._track(array, time) if self._track and array.ndim == 3 else None
+        if last and last.landmarks and landmarks and _is_another_person(last.landmarks, landmarks):
+            self._end_take()
         self._time, self._last = time, _Frame(tick, array.copy(), landmarks)
         if self._model:
             if self._take is None:
@@ -191,6 +194,16 @@ class GlossStream:
         return tuple(gloss for gloss in rounded if gloss.confidence >= self._min_confidence)
 
 
+def _is_another_person(before: Landmarks, after: Landmarks) -> bool:
+    """Whether the body has jumped since the frame before, by more than its shoulders' width."""
+    if not (before.body_found.all() and after.body_found.all()):
+        return False
+    old, new = (one.pixels[0, [NOSE, *SHOULDERS]] for one in (before, after))
+    # From the side the shoulders overlap, and the neck's length stands in for their width.
+    size = max(np.linalg.norm(np.ptp(points, axis=0)) for points in (old, new))
+    return bool(np.linalg.norm((new - old).mean(axis=0)) > size)
+
+
 def _keypoint_source(model: Any) -> Any:
     """The stream that finds the model's keypoints, if any. Refuses a model that cannot run live."""
     if 'depth' in model.columns:
@@ -220,7 +233,7 @@ def _follower(source: Any) -> Follower:
 
 
 class _Take:
-    """One unbroken stretch of a stream: frames of one size, with no long gap between them."""
+    """One unbroken stretch of a stream: one person, in frames of one size, with no long gap."""
 
     def __init__(
         self, model: Any, source: Any, rate: float, layout: str, first: _Frame, sensitivity: float

@@ -167,8 +167,8 @@ def _threads() -> int:
 
 
 def _runtime() -> Any:
-    # ONNX Runtime sends telemetry by default, and reads this variable as it is imported.
-    os.environ.setdefault('ORT_DISABLE_TELEMETRY', '1')
     import onnxruntime
 
+    # For a program that imported it before mmslr, too early for ORT_DISABLE_TELEMETRY.
+    onnxruntime.disable_telemetry_events()
     return onnxruntime

@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mmslr.components import COMPONENTS, build, find_class
+from mmslr.recognition.rest import shows_signing
 from mmslr.recognition.steps.loading import openers_of
 from mmslr.recognition.steps.stock import stand_in_for
 from mmslr.safety import InputError
@@ -12,10 +15,20 @@ from mmslr.structures.frames import Frames
 
 
 class Inputs(NamedTuple):
-    """What a network takes. ``shows_a_hand`` is false if a step saw that none is raised."""
+    """What a network takes. ``signing`` is false for each frame at rest, if a step can tell."""
 
     frames: Frames
-    shows_a_hand: bool
+    signing: np.ndarray | None
+
+    @property
+    def shows_signing(self) -> bool:
+        return shows_signing(self.signing)
+
+    def signing_in(self, frames: int) -> np.ndarray:
+        """``signing`` for so many frames. None is at rest if a step has changed their number."""
+        if self.signing is None or len(self.signing) != frames:
+            return np.ones(frames, bool)
+        return self.signing
 
 
 class Pipeline:
@@ -50,7 +63,7 @@ class Pipeline:
         for step in self.transforms:
             results = step(results)
         sample = results.get('data_samples', {})
-        return Inputs(results['inputs'], sample.get('shows_a_hand', True))
+        return Inputs(results['inputs'], sample.get('signing'))
 
 
 def _build_steps(configs: Sequence[Mapping[str, Any]]) -> list[Any]:

@@ -12,12 +12,14 @@ import numpy as np
 
 from mmslr.media import FrameSource, Keypoints
 from mmslr.media.frames import SequentialFrames
+from mmslr.media.live import is_address, source_name
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.steps.loading import OpenSignClip
-from mmslr.recognition.streams import Media
+from mmslr.recognition.streams import Media, Stream
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
-from mmslr.structures import Clip, DataSpec
+from mmslr.safety.notices import tell_once
+from mmslr.structures import Clip, DataSpec, Timeline
 from mmslr.structures.frames import Frames
 from mmslr.structures.glosses import ScoredSentence, TimedGloss
 from mmslr.structures.manifest import MEDIA_COLUMNS
@@ -39,6 +41,7 @@ class Recording:
         start: When the span starts, on the recording's own clock.
         times: When each frame at the model's rate starts, and when the last one ends.
         in_seconds: False if neither the input nor the model has a rate, so ``times`` counts frames.
+        signing: For each frame that ``blocks`` has given, False if the signer was at rest.
         is_whole: False if only the last stretch of the clip is open.
     """
 
@@ -61,6 +64,8 @@ class Recording:
             if media.timeline.fps is None and usual_fps:
                 # The default rate is set only now, since a clip's rate overrides its file's own.
                 media = _open(opener, replace(clip, fps=usual_fps), arrays)
+                if not self.opened:
+                    tell_assumed_rate(media.timeline, usual_fps)
             if not self.opened:
                 self.media, usual_fps = media, media.timeline.fps
             self.opened[opener.stream.name] = media
@@ -75,6 +80,7 @@ class Recording:
         if rate:
             starts = self.start + np.arange(len(starts)) / rate
         self.times = np.append(starts, end)
+        self.signing = np.ones(len(starts), bool)
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -91,7 +97,9 @@ class Recording:
         count = 1 if whole else -(-len(self) // self._block_frames)
         for positions in np.array_split(np.arange(len(self)), count):
             block = {'media': media, 'frame_inds': self._indices[positions], 'positions': positions}
-            yield pipeline(self.clip, self.opened, **block).frames
+            inputs = pipeline(self.clip, self.opened, **block)
+            self.signing[positions] = inputs.signing_in(len(positions))
+            yield inputs.frames
 
 
 @dataclass
@@ -148,7 +156,7 @@ class Request:
     top_k: int
     keep_features: bool
     progress: bool
-    spot: bool = False
+    spot: bool | None = None
     n_best: int = 0
     other_cameras: Sequence[Source] = ()
     sensitivity: float = 0.5
@@ -191,7 +199,7 @@ class Recognizer(ABC):
         top_k: int = 5,
         keep_features: bool = False,
         progress: bool = False,
-        spot: bool = False,
+        spot: bool | None = None,
         n_best: int = 0,
         cameras: bool = False,
         sensitivity: float = 0.5,
@@ -207,6 +215,7 @@ class Recognizer(ABC):
             keep_features: A continuous model also returns T×D ``frame_features`` and S×C
                 ``logits``, with their ``frame_times`` and ``step_times``.
             spot: A calibrated isolated model finds every occurrence of its signs, with its times.
+                By default it does so in more than 8 seconds, unless they are a labelled ``Clip``.
             n_best: A continuous model also returns ``n_best``: up to this many sentences, best
                 first, each with its ``glosses`` and ``score``.
             cameras: The sources are synchronized recordings of one utterance, and give one result.
@@ -244,6 +253,10 @@ class Recognizer(ABC):
 
     def describe(self, source: Any, **cells: Any) -> Clip:
         """The manifest row that stands for a source. ``cells`` fill those that it leaves empty."""
+        if isinstance(source, str) and is_address(source):
+            raise InputError(
+                f'{source_name(source)} is a stream, and no file. Read it with --live.'
+            )
         if isinstance(source, Clip):
             clip = source
         else:
@@ -265,6 +278,19 @@ class Recognizer(ABC):
 
     def open(self, source: Any, **cells: Any) -> Recording:
         """Open every stream of a source that the model reads."""
+        clip, arrays = self._clip_and_arrays(source, cells)
+        return Recording(clip, self.openers, arrays, self.spec, self.corpus_fps)
+
+    def timeline(self, source: Any, **cells: Any) -> Timeline:
+        """When a source's frames are shown. No keypoints are found for this."""
+        clip, arrays = self._clip_and_arrays(source, cells)
+        stream = self.openers[0].stream
+        stream.expect_own_files(self.spec.layout)
+        return stream.timeline(clip, _array_for(stream, clip, arrays))
+
+    def _clip_and_arrays(
+        self, source: Any, cells: Mapping[str, Any]
+    ) -> tuple[Clip, dict[str, np.ndarray]]:
         clip, given = self.describe(source, **cells), dict(cells)
         if not isinstance(source, Clip):
             given[self._column_for(source)] = source
@@ -277,7 +303,7 @@ class Recognizer(ABC):
                 f'the model also reads {" and ".join(missing)}. Give a manifest that has the '
                 f'columns {", ".join(self.columns)}.'
             )
-        return Recording(clip, self.openers, arrays, self.spec, self.corpus_fps)
+        return clip, arrays
 
     def _column_for(self, source: Any) -> str:
         """The manifest column that a source fills. For a keypoint model it may be ``video``."""
@@ -323,12 +349,25 @@ class Recognizer(ABC):
 
 
 def _open(opener: OpenSignClip, clip: Clip, arrays: Mapping[str, np.ndarray]) -> Media:
-    for column in opener.stream.columns:
-        if column in arrays:
-            return opener.stream.open(clip, arrays[column])
-        if getattr(clip, column):
-            break
-    return opener.open(clip)
+    array = _array_for(opener.stream, clip, arrays)
+    return opener.open(clip) if array is None else opener.stream.open(clip, array)
+
+
+def _array_for(stream: Stream, clip: Clip, arrays: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    """The array that a stream reads, or ``None`` if it reads a file."""
+    for column in stream.columns:
+        if column in arrays or getattr(clip, column):
+            return arrays.get(column)
+    return None
+
+
+def tell_assumed_rate(timeline: Timeline, fps: float) -> None:
+    """Nothing in bare frames tells how fast they were filmed. A photo has no rate to get wrong."""
+    if len(timeline) > 1:
+        tell_once(
+            f'An array or a folder of frames states no rate, so it is read at {fps:g} frames/s, as '
+            "the model's corpus was. If it was filmed at another rate, pass --fps."
+        )
 
 
 def check_sensitivity(sensitivity: float) -> None:

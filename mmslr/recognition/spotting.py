@@ -14,14 +14,14 @@ from mmslr.recognition.recognizer import Recording
 from mmslr.recognition.steps.landmarks import has_raised_hand
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
-from mmslr.structures import Clip
+from mmslr.safety.workers import check_stop
+from mmslr.structures import Clip, Timeline
 from mmslr.structures.frames import as_array
 from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.sign_landmarks import JOINTS, RATE
 
 # A video's keypoints are found this many seconds at a time, which bounds the memory.
 STRETCH = 60.0
-_LONGEST_DROP = 2.0  # seconds of dropped frames
 _ROUNDING = 2e-3  # seconds by which a time may miss its frame
 
 # From a first frame and a stop to what the model's pipeline makes of them, or None for nobody.
@@ -33,23 +33,31 @@ _Evidence = Iterator[tuple[np.ndarray, Matches]]
 def spot_signs(
     model: Any,
     clip: Clip,
+    timeline: Timeline,
     open_span: Callable[[float | None, float], Recording],
     sensitivity: float,
 ) -> tuple[list[TimedGloss], Recording]:
-    """The signs in order, and the last stretch of the recording. ``model`` is calibrated."""
-    last = math.inf if clip.end is None else clip.end
-    wanted = min((clip.start or 0) + STRETCH, last)
-    recording = open_span(clip.start, wanted)
-    spotter, found = Spotter(model, recording.start, sensitivity), []
-    while True:
-        end = float(recording.times[-1])
-        # A stretch that falls short by more than some dropped frames is the recording's last.
-        over = wanted >= last or end < wanted - _LONGEST_DROP
-        found += spotter.read(recording.clip, recording.opened, end, over)[0]
-        if over:
-            return [sign.rounded() for sign in found], recording
-        wanted = min(wanted + STRETCH, last)
-        recording = open_span(spotter.needed_from, wanted)
+    """The signs in order, and the last stretch that was opened. ``model`` is calibrated.
+
+    ``timeline`` is that of the whole recording, in seconds.
+    """
+    start, end = timeline.span(clip.start, clip.end)
+    spotter, found = Spotter(model, start, sensitivity), []
+    # Refuses a length that is past the limits, before any work.
+    timeline.select(start, end, spotter.rate)
+    recording, opened_until = None, start
+    for stop in [*np.arange(start + STRETCH, end - _ROUNDING, STRETCH).tolist(), end]:
+        check_stop()
+        if recording is None or opened_until < stop:
+            # Where frames were dropped, the stretch reaches to the next one that there is.
+            following = min(np.searchsorted(timeline.times, stop), len(timeline) - 1)
+            reach = max(stop, timeline.times[following] + 2 * _ROUNDING)
+            recording = open_span(spotter.needed_from if recording else clip.start, reach)
+            opened_until = min(media.timeline.duration for media in recording.opened.values())
+        now = min(stop, recording.media.timeline.duration)
+        found += spotter.read(recording.clip, recording.opened, now, over=stop == end)[0]
+    assert recording
+    return [sign.rounded() for sign in found], recording
 
 
 class Spotter:
@@ -65,6 +73,7 @@ class Spotter:
     def __init__(self, model: Any, start: float, sensitivity: float, live: bool = False) -> None:
         self._model, self._start = model, start
         self._matcher = _ByFrames(model) if model.network.frames else _ByWindows(model, live)
+        self.rate = self._matcher.rate
         self._decoder, self._next = SpanDecoder(), 0
         self._filter = SpanFilter(sensitivity, self._matcher.support, self._matcher.repeat_gap)
 
@@ -90,7 +99,7 @@ class Spotter:
             except NobodyFound:
                 return None
 
-        rate = self._matcher.rate
+        rate = self.rate
         if over:
             frames = max(math.ceil((now - self._start - _ROUNDING) * rate), 1)
         else:
@@ -115,7 +124,7 @@ class Spotter:
         return glosses
 
     def _seconds(self, frame: int) -> float:
-        return self._start + frame / self._matcher.rate
+        return self._start + frame / self.rate
 
 
 class _ByFrames:
@@ -201,7 +210,7 @@ class _ByWindows:
         windows = {}
         for length in lengths:
             window = inputs(stop - length, stop)
-            if window and window.shows_a_hand:
+            if window and window.shows_signing:
                 windows[length] = window.frames
         if not windows:
             return NO_MATCHES

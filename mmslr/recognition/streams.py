@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
@@ -35,6 +35,7 @@ from mmslr.safety import InputError
 from mmslr.safety.cache import CacheEntry, remembered_digest
 from mmslr.safety.errors import MAX_CLIP_FRAMES, NobodyFound
 from mmslr.safety.notices import tracked
+from mmslr.safety.outputs import locked
 from mmslr.safety.workers import Shard, own_cores, run_jobs
 from mmslr.structures import Clip, Layout, Timeline
 from mmslr.structures.layouts import SHOULDERS, known_joints
@@ -86,6 +87,10 @@ class Stream(ABC):
 
     def expect_layout(self, model_layout: str | None) -> None:  # noqa: B027
         """Tell the stream which keypoint layout the model reads, once that is known."""
+
+    def timeline(self, clip: Clip, array: np.ndarray | None = None) -> Timeline:
+        """The whole recording's, even if ``open`` computes only the clip's span."""
+        return self.open(clip, array).timeline
 
     def prepare(self, clips: Sequence[Clip]) -> None:  # noqa: B027
         """Do now whatever makes these clips slow to open."""
@@ -254,11 +259,14 @@ class EstimatedKeypoints(KeypointStream):
                 return saved
             if array is not None:
                 return lift_keypoints(clip, saved)
-        if (found := self._read_cache(clip)) is None:
-            found = self._compute(clip)
-            if found.points[..., -1].any():
-                self._write_cache(clip, found)
-        return found
+        entry = self._cache_entry(clip)
+        return _read_cache(entry) or self._find_and_cache(clip, entry)
+
+    def timeline(self, clip: Clip, array: np.ndarray | None = None) -> Timeline:
+        column = self.source_column(clip) if array is None else self.column_for(array)
+        if column == 'video':
+            return PictureStream('video').timeline(clip, array)
+        return super().open(clip, array).timeline
 
     def receive(self, seen: Keypoints) -> Keypoints:
         return lift_keypoints(Clip('live'), seen) if self._needs_lifting(seen, None) else seen
@@ -278,26 +286,33 @@ class EstimatedKeypoints(KeypointStream):
             # A file's own fault is reported with its row, when it is opened.
             with suppress(InputError):
                 if self._needs_lifting(super().open(clip), clip.pose):
-                    return self._cache_entry(clip).path.is_file()
+                    return self._cache_entry(clip).touch()
             return True
-        return self._cache_entry(clip).path.is_file()
+        return self._cache_entry(clip).touch()
 
     def _fill_cache(self, clip: Clip) -> Clip | None:
-        """Returns the clip if it shows nobody. That is not cached, so that every run says so."""
+        """Returns the clip if it shows nobody."""
         try:
-            if not self._is_ready(clip):
-                found = self._compute(clip)
-                if not found.points[..., -1].any():
-                    return clip
-                self._write_cache(clip, found)
+            entry = self._cache_entry(clip)
+            # Of the ranks that come to one clip, the first finds its keypoints and the others wait.
+            with locked(entry.path) if Shard.of_launcher().count > 1 else nullcontext():
+                if entry.touch() or self._find_and_cache(clip, entry).points[..., -1].any():
+                    return None
         except InputError as error:
             raise InputError(f'{clip.where}: {error}') from error
-        return None
+        return clip
 
-    def _compute(self, clip: Clip) -> Keypoints:
+    def _find_and_cache(self, clip: Clip, entry: CacheEntry) -> Keypoints:
+        """A clip that shows nobody is not cached, so that every run says so."""
         if self.source_column(clip) == 'video':
-            return self._estimate(clip, Footage.of(clip))
-        return lift_keypoints(clip, super().open(clip))
+            found = self._estimate(clip, Footage.of(clip))
+        else:
+            found = lift_keypoints(clip, super().open(clip))
+        if self._cache_entry(clip).path != entry.path:
+            raise InputError(f'{self.path(clip)} changed while it was read. Run this again.')
+        if found.points[..., -1].any():
+            _write_cache(entry, found)
+        return found
 
     def _estimate(self, clip: Clip, footage: Footage) -> Keypoints:
         self._refuse_unknown_points()
@@ -326,16 +341,17 @@ class EstimatedKeypoints(KeypointStream):
             facts = [clip.layout, clip.fps, self.model_layout]
         return CacheEntry('keypoints', [FIT_VERSION, remembered_digest(path), row, facts])
 
-    def _read_cache(self, clip: Clip) -> Keypoints | None:
-        if (stored := self._cache_entry(clip).read()) is None:
-            return None
-        layout, timeline = Layout.parse(stored['layout']), Timeline(stored['times'], stored['fps'])
-        return Keypoints(stored['points'], layout, timeline, pixels=stored['pixels'])
 
-    def _write_cache(self, clip: Clip, found: Keypoints) -> None:
-        points = {'points': found.points, 'pixels': found.pixels, 'layout': str(found.layout)}
-        timing = {'times': found.timeline.times, 'fps': found.timeline.fps}
-        self._cache_entry(clip).write(points | timing)
+def _read_cache(entry: CacheEntry) -> Keypoints | None:
+    if (stored := entry.read()) is None:
+        return None
+    layout, timeline = Layout.parse(stored['layout']), Timeline(stored['times'], stored['fps'])
+    return Keypoints(stored['points'], layout, timeline, pixels=stored['pixels'])
+
+
+def _write_cache(entry: CacheEntry, found: Keypoints) -> None:
+    points = {'points': found.points, 'pixels': found.pixels, 'layout': str(found.layout)}
+    entry.write(points | {'times': found.timeline.times, 'fps': found.timeline.fps})
 
 
 def has_true_depth(layout: Layout, path: Path | None) -> bool:

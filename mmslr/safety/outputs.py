@@ -42,18 +42,24 @@ _MAX_NAME_BYTES = 150
 
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
+def atomic_path(path: str | Path, like: Path | None = None) -> Iterator[Path]:
     """Yield a hidden name to write to, which replaces ``path`` if the block succeeds.
 
-    The name keeps the suffix, since many writers choose their format by it.
+    The name keeps the suffix, since many writers choose their format by it. The new file has the
+    permissions of the one that it replaces, or of ``like``, so a private file stays private.
     """
     path = Path(path)
     partial = path.with_name(f'.partial-{os.getpid()}-{path.name}')
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        earlier = os.stat(like or path) if os.path.isfile(like or path) else None
+        if earlier:
+            partial.touch(0o600)
         yield partial
         with partial.open('rb+') as file:
             os.fsync(file.fileno())
+        if earlier:
+            _take_permissions(partial, earlier)
         partial.replace(path)
     except OSError as error:
         raise InputError(
@@ -63,6 +69,33 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _take_permissions(path: Path, earlier: os.stat_result) -> None:
+    # Windows and some file systems have no groups, or no permissions at all.
+    with suppress(OSError, AttributeError):
+        os.chown(path, -1, earlier.st_gid)
+    with suppress(OSError):
+        path.chmod(earlier.st_mode & 0o777 | 0o200)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other program or thread is in such a block for ``path``.
+
+    The system frees the lock if its process dies.
+    """
+    from filelock import FileLock  # Slow to import.
+
+    # Anyone who may write in the folder may take the lock, which holds nothing.
+    lock = FileLock(path.with_name(f'.{path.name}.lock'), mode=0o666)
+    # Where no lock can be made, nothing can be written either, and the writer says why.
+    with suppress(OSError):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_text(path: str | Path, text: str) -> None:
@@ -107,14 +140,17 @@ def check_outputs(
     for path in existing:
         if (mark := _read_mark(path)) and mark != file_digest(path):
             raise InputError(
-                f'{path} was edited since mmslr wrote it, and the changes would be lost. Name '
-                'another output, or rename or delete the file.'
+                f'{path} was edited since mmslr wrote it, or another file was copied over it, and '
+                'that would be lost. Name another output, or rename the file.'
             )
 
 
 @contextmanager
-def replacing(*paths: str | Path) -> Iterator[None]:
-    """Around a block that may write or delete these files: keep others' work, and mark ours."""
+def replacing(*paths: str | Path, mark: bool = True) -> Iterator[None]:
+    """Around a block that may write or delete these files: keep others' work, and mark ours.
+
+    With ``mark=False``, what the block writes is a person's work too.
+    """
     before = {Path(path): _version(path) for path in paths}
     copies = {p: _copy_aside(p) for p in before if os.path.isfile(p) and not is_unedited(p)}
     try:
@@ -126,7 +162,7 @@ def replacing(*paths: str | Path) -> Iterator[None]:
             else:
                 tell(f'{path} may have held your work, which is kept as {copy}', every_rank=True)
         for path, version in before.items():
-            if _version(path) not in (version, None):
+            if mark and _version(path) not in (version, None):
                 _write_mark(path)
 
 
@@ -147,7 +183,7 @@ def _version(path: str | Path) -> tuple[int, int] | None:
 def _copy_aside(path: Path) -> Path:
     numbered = (f'{path}.{number}.bak' for number in itertools.count(2))
     copy = next(n for n in itertools.chain([f'{path}.bak'], numbered) if not os.path.lexists(n))
-    with atomic_path(copy) as partial:
+    with atomic_path(copy, like=path) as partial:
         shutil.copyfile(path, partial)
     return Path(copy)
 

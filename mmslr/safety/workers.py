@@ -1,4 +1,4 @@
-"""Work on several processes: a launcher's shards, and a pool of workers."""
+"""Work on several processes: a launcher's shards and a pool of workers; and stopping work."""
 
 import faulthandler
 import multiprocessing
@@ -11,7 +11,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,27 @@ Result = TypeVar('Result')
 _LAUNCHERS = (('RANK', 'WORLD_SIZE'), ('SLURM_PROCID', 'SLURM_STEP_NUM_TASKS'))
 # Libraries size their thread pools by these, as they are imported.
 _THREAD_VARIABLES = ('OMP_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
+
+_stop: ContextVar[threading.Event | None] = ContextVar('stop', default=None)
+
+
+class Stopped(Exception):
+    """Nobody waits for this work any more."""
+
+
+@contextmanager
+def stopping_on(event: threading.Event) -> Iterator[None]:
+    """Within the block, ``check_stop`` raises ``Stopped`` once another thread sets ``event``."""
+    before = _stop.set(event)
+    try:
+        yield
+    finally:
+        _stop.reset(before)
+
+
+def check_stop() -> None:
+    if (event := _stop.get()) and event.is_set():
+        raise Stopped
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import anyio
 from anyio.to_thread import run_sync
-from fastapi import FastAPI, Query, Request, Response, WebSocket
+from fastapi import Depends, FastAPI, Query, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
@@ -21,12 +22,19 @@ from starlette.responses import JSONResponse
 
 from mmslr import __version__
 from mmslr.safety import InputError
+from mmslr.safety.workers import Stopped
 from mmslr.serving.access import Access, Guard
 from mmslr.serving.exports import MEDIA_TYPES, Format, checked_gloss, export_record
 from mmslr.serving.limits import Limits, Places, Refusal, refuse_above, status_of
 from mmslr.serving.live import Captioner, refuse, run_session
 from mmslr.serving.served import Served
-from mmslr.serving.uploads import check_video, leaving_no_trace, read_body, received_video
+from mmslr.serving.uploads import (
+    check_video,
+    leaving_no_trace,
+    read_body,
+    received_video,
+    stopping_if_abandoned,
+)
 
 if TYPE_CHECKING:
     from mmslr.serving.served import Teacher
@@ -45,7 +53,7 @@ class _Options(BaseModel, extra='forbid'):
 
 
 class FileOptions(_Options):
-    spot: bool = False
+    spot: bool | None = None
     top_k: int = Field(5, ge=1)
 
 
@@ -60,25 +68,40 @@ class _Files:
         self.places, self.turn = Places(limits.uploads, 'videos'), anyio.Lock()
         self._limits = limits
 
-    async def work_on(self, request: Request, seconds: float, job: Callable[[Path], Any]) -> Any:
+    async def work_on(
+        self, request: Request, seconds: float, job: Callable[[Path], Any], saves: bool = False
+    ) -> Any:
+        """The job stops when its client leaves, unless it ``saves`` something."""
+
         def privately(step: Callable[..., Any], video: Path, *arguments: Any) -> Any:
             with leaving_no_trace(video):
                 return step(video, *arguments)
 
         with self.places.take():
             async with received_video(request, self._limits) as video:
-                await run_sync(privately, check_video, video, self._limits, seconds)
-                async with self.turn:
-                    if await request.is_disconnected():
-                        raise ClientDisconnect
-                    return await run_sync(privately, job, video)
+                with nullcontext() if saves else stopping_if_abandoned(request):
+                    await run_sync(privately, check_video, video, self._limits, seconds)
+                    async with self.turn:
+                        return await run_sync(privately, job, video)
 
 
 def create_app(
     served: Served, teacher: 'Teacher | None', access: Access, limits: Limits
 ) -> FastAPI:
-    # FastAPI's own pages of documentation load their scripts from the internet.
-    app = FastAPI(title='mmslr', version=__version__, docs_url=None, redoc_url=None)
+    def follow_the_file() -> None:
+        # A file that is half copied is read at a later request.
+        with suppress(InputError, OSError):
+            if teacher:
+                teacher.refresh()
+
+    app = FastAPI(
+        title='mmslr',
+        version=__version__,
+        # FastAPI's own pages of documentation load their scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+        dependencies=[Depends(follow_the_file)] if teacher else [],
+    )
     files, sessions = _Files(limits), Places(limits.sessions, 'cameras')
 
     @app.get('/', include_in_schema=False)
@@ -141,7 +164,8 @@ def _add_teaching(app: FastAPI, teacher: 'Teacher', files: _Files, limits: Limit
         refuse_above(len(gloss), limits.gloss_characters, 'characters in a gloss')
         if teacher.counts.total() >= limits.examples:
             raise Refusal(409, f'The limit is {limits.examples:,} examples. Remove some signs.')
-        await files.work_on(request, limits.example_seconds, partial(teacher.add, gloss))
+        job = partial(teacher.add, gloss)
+        await files.work_on(request, limits.example_seconds, job, saves=True)
         return await signs()
 
     @app.delete('/signs')
@@ -175,6 +199,7 @@ def _add_error_handlers(app: FastAPI, limits: Limits) -> None:
     async def unknown(_: Request, error: HTTPException) -> Response:
         return _reply(error.status_code, f'{error.detail}.', error.headers)
 
+    @app.exception_handler(Stopped)
     @app.exception_handler(ClientDisconnect)
     async def gone(*_: Any) -> Response:
         return _reply(400, 'The client left.')

@@ -7,13 +7,13 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from mmslr import apis
-from mmslr.apis.enrolling import enroll_signs, load_encoder
-from mmslr.checkpoints.format import read_array_checkpoint
+from mmslr.apis.enrolling import enroll_signs, load_encoder, read_signs
 from mmslr.pose.model_files import mediapipe_files, model_folder
-from mmslr.recognition.gallery import META_KEY, read_examples
+from mmslr.recognition.gallery import read_examples
 from mmslr.recognition.live import GlossStream
 from mmslr.recognition.outputs import as_record
-from mmslr.safety import InputError, check_outputs, replacing, require_extra
+from mmslr.safety import InputError, require_extra
+from mmslr.safety.cache import version_of
 from mmslr.safety.notices import tell
 from mmslr.safety.outputs import can_write_file
 from mmslr.serving.limits import Refusal
@@ -91,7 +91,7 @@ def _can_spot(model: 'Recognizer') -> bool:
 class Teacher:
     """Enrolls signs one example at a time in the checkpoint at ``path``, and serves the result.
 
-    The file need not exist yet.
+    The file need not exist yet, and other programs may change it.
 
     Attributes:
         counts: How many examples each sign has.
@@ -100,45 +100,43 @@ class Teacher:
     def __init__(self, path: Path, served: Served) -> None:
         self.path, self._served = path, served
         self.counts: Counter[str] = Counter()
+        self._version: object = None
+        self._reading = Lock()
         _check_place(path)
-        earlier = read_array_checkpoint(path) if path.exists() else None
-        if earlier and META_KEY not in earlier.meta:
-            raise InputError(f'{path} holds a trained model. Name another file with --teach.')
-        self._encoder = load_encoder(earlier, served.device)
-        self._reload()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Serve the file as it is now."""
+        with self._reading:
+            if (version := version_of(self.path)) == self._version:
+                return
+            examples = read_examples(read_signs(self.path)) if self.path.exists() else []
+            if examples:
+                self._served.load(self.path)
+            else:
+                self._served.model = None
+            self.counts, self._version = Counter(one.gloss for one in examples), version
 
     def add(self, gloss: str, video: Path) -> None:
         clip = Clip(uuid.uuid4().hex, gloss, video=video)
-        # This also caches the keypoints, so the lock below is held only for a moment.
-        if not any(self._encoder.examples([clip])):
-            raise InputError('No raised hand was seen. Keep the hands in view, and record again.')
         with self._served.building:
-            enroll_signs([clip], self.path, add=self.path.exists(), device=self._served.device)
-        self._reload()
+            earlier = read_signs(self.path) if self.path.exists() else None
+            encoder = load_encoder(earlier, self._served.device)
+        # This also caches the keypoints, so the lock below is held only for a moment.
+        if not any(encoder.examples([clip])):
+            raise InputError('No raised hand was seen. Keep the hands in view, and record again.')
+        self._enroll([clip], add=self.path.exists())
 
     def remove(self, gloss: str) -> None:
-        # Another program may have enrolled signs since.
-        known = self._read_counts()
-        if gloss not in known:
+        self.refresh()
+        if gloss not in self.counts:
             raise Refusal(404, f'No sign "{gloss}" was taught. Check its spelling and capitals.')
-        if len(known) == 1:
-            with replacing(self.path):
-                self.path.unlink()
-        else:
-            with self._served.building:
-                enroll_signs(None, self.path, remove=[gloss], device=self._served.device)
-        self._reload()
+        self._enroll(None, remove=[gloss])
 
-    def _read_counts(self) -> Counter[str]:
-        examples = read_examples(read_array_checkpoint(self.path)) if self.path.exists() else []
-        return Counter(example.gloss for example in examples)
-
-    def _reload(self) -> None:
-        if counts := self._read_counts():
-            self._served.load(self.path)
-        else:
-            self._served.model = None
-        self.counts = counts
+    def _enroll(self, clips: list[Clip] | None, **options: Any) -> None:
+        with self._served.building:
+            enroll_signs(clips, self.path, device=self._served.device, **options)
+        self.refresh()
 
 
 def _check_place(path: Path) -> None:
@@ -147,4 +145,3 @@ def _check_place(path: Path) -> None:
         raise InputError(f'{path}: taught signs are kept in a file whose name ends in .pth.')
     if not can_write_file(path):
         raise InputError(f'Cannot write {path}. Name another place with --teach.')
-    check_outputs([path])

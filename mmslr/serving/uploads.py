@@ -1,6 +1,8 @@
 """A request's body: received within limits, and kept no longer than the request."""
 
+import asyncio
 import tempfile
+import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
@@ -13,6 +15,7 @@ from mmslr.media import open_frames
 from mmslr.media.ffmpeg import ANY_METADATA
 from mmslr.safety import InputError, NobodyFound
 from mmslr.safety.cache import caching_in
+from mmslr.safety.workers import stopping_on
 from mmslr.serving.limits import Limits, Refusal, refuse_above, status_of
 
 NAME = 'upload'
@@ -47,6 +50,20 @@ async def received_video(request: Request, limits: Limits) -> AsyncIterator[Path
             async for piece in read_body(request, limits.upload_bytes, limits):
                 file.write(piece)
         yield path
+
+
+@contextmanager
+def stopping_if_abandoned(request: Request) -> Iterator[None]:
+    """Once the body is read: work on video that starts in the block stops if the client leaves."""
+    has_left = threading.Event()
+    # The only message that can follow a body is that the client has gone.
+    watcher = asyncio.ensure_future(request.receive())
+    watcher.add_done_callback(lambda _: has_left.set())
+    try:
+        with stopping_on(has_left):
+            yield
+    finally:
+        watcher.cancel()
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from mmslr.safety.errors import MAX_SENTENCE_GLOSSES, check_limit
 from mmslr.safety.notices import tell_once
 from mmslr.structures.clips import NAMED_VIEWS, Clip
 from mmslr.structures.layouts import Layout
-from mmslr.structures.sign_folders import MANIFEST_NAME, describe_unused, read_sign_folders
+from mmslr.structures.sign_folders import MANIFEST_NAME, read_sign_folders
 from mmslr.structures.tables import MissingColumnError, Table, read_table, write_table
 from mmslr.structures.text import normal_text
 
@@ -32,6 +34,8 @@ _VIEWS = {view.lower(): view for view in NAMED_VIEWS}
 
 # A manifest is of version 1 unless this column says otherwise, so that any plain table is one.
 _VERSION_COLUMN, _VERSION = 'manifest_version', '1'
+
+_known: ContextVar['dict[object, Manifest] | None'] = ContextVar('manifests', default=None)
 
 
 @dataclass(frozen=True)
@@ -69,12 +73,28 @@ def read_manifest(
 
     Paths become absolute, and ``fps`` fills the empty cells of its column.
     """
+    known, key = _known.get(), (os.fspath(path), encoding, fps)
+    if known and key in known:
+        return known[key]
     manifest, faults = scan_manifest(path, encoding, fps)
     if faults:
         row, fault = faults[0]
         more = f' `mmslr check` lists all {len(faults)} faulty rows.' if len(faults) > 1 else ''
         raise InputError(f'{path}, row {row}: {fault}{more}')
+    if known is not None:
+        known[key] = manifest
     return manifest
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within the block, each manifest is read once. So a whole run sees one state of its corpus."""
+    known = _known.get()
+    before = _known.set({} if known is None else known)
+    try:
+        yield
+    finally:
+        _known.reset(before)
 
 
 def scan_manifest(
@@ -85,9 +105,9 @@ def scan_manifest(
     if os.path.isfile(path / MANIFEST_NAME):
         path /= MANIFEST_NAME
     if os.path.isdir(path):
-        examples, unused = read_sign_folders(path, fps=fps)
-        if unused:
-            tell_once(describe_unused(path, unused))
+        examples, notes = read_sign_folders(path, fps=fps)
+        for note in notes:
+            tell_once(note)
         return Manifest(path, tuple(examples)), []
     if not os.path.isfile(path):
         raise InputError(
@@ -186,6 +206,11 @@ class _PathCells:
         inside = str(path).startswith(f'{self._folder}{os.sep}')
         cell = os.path.relpath(path, self._folder if inside else self._real_folder)
         return cell.replace(os.sep, '/')
+
+
+def relative_path(path: str | Path, folder: Path) -> str:
+    """``path`` as a file in ``folder`` stores it."""
+    return _PathCells(folder / MANIFEST_NAME).write(Path(path))
 
 
 def absolute_path(path: Path) -> Path:

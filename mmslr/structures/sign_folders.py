@@ -1,7 +1,9 @@
 """Reading a corpus that is a folder with a subfolder for each sign."""
 
 import os
+import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,6 +34,13 @@ _SPLITS = {
     **dict.fromkeys(('dev', 'development', 'val', 'valid', 'validation'), 'dev'),
     **dict.fromkeys(('test', 'testing'), 'test'),
 }
+# These words, with a number, name a person or a sitting, and never a sign.
+_SIGNER = r'(?:signer|person|user|subject|participant|speaker|volunteer|informant|p)[ _-]*\d+'
+_SITTING = r'(?:take|session|day|cam|camera|view|round|trial|rep|repetition|part|batch)[ _-]*\d+'
+_SIGNER_FOLDER = re.compile(rf'{_SIGNER}|signer[ _-].+', re.IGNORECASE)
+_SITTING_FOLDER = re.compile(_SITTING, re.IGNORECASE)
+# What tells the takes of one sign apart in their files' names, as in S01_water_take2 (1).
+_COUNTER = re.compile(rf'(?<![^\W_])(?:{_SIGNER}|{_SITTING}|s\d+)|\d+', re.IGNORECASE)
 
 
 def is_corpus_folder(path: str | Path) -> bool:
@@ -49,19 +58,19 @@ def is_corpus_folder(path: str | Path) -> bool:
 
 def read_sign_folders(
     root: Path, layout: str = '', fps: float | None = None
-) -> tuple[list[Clip], list[Path]]:
-    """The clips, and the files and folders that gave none.
+) -> tuple[list[Clip], list[str]]:
+    """The clips, and notes on what was left out or may be misread.
 
     Each subfolder is a sign, and each video, keypoint file or folder of frames in it an example.
     So is each photo, in a subfolder that has none of those.
-    Folders such as ``train`` and ``test`` may stand above the signs. With no subfolders, each
-    file is the one example of the sign that it is named for.
+    Folders such as ``train`` and ``signer1`` may stand above the signs. With no subfolders, each
+    file is an example of the sign that it is named for.
     """
-    splits = _split_folders(root)
-    unused = [entry for entry in _entries(root) if entry not in splits] if splits else []
+    unused: list[Path] = []
+    notes: list[str] = []
     clips: dict[str, Clip] = {}
-    for folder, split in (splits or {root: 'train'}).items():
-        for gloss, path, column in _examples(folder, unused):
+    for folder, labels in _folders_of_signs(root, {}, unused):
+        for gloss, path, column in _examples(folder, unused, notes):
             name = unicodedata.normalize('NFC', path.relative_to(root).as_posix())
             if name in clips:
                 raise InputError(
@@ -69,17 +78,36 @@ def read_sign_folders(
                     'Rename or remove one.'
                 )
             cells: dict[str, Any] = {column: path.absolute(), 'layout': layout, 'fps': fps}
-            clips[name] = Clip(name, gloss, split, **cells)
+            clips[name] = Clip(name, gloss, **labels, **cells)
     check_limit(len(clips), MAX_MANIFEST_ROWS, 'clips', root)
     if not clips:
         raise InputError(
             f'{root}: it holds no examples. Give each sign a subfolder with its videos, keypoint '
-            f'files or folders of frames. {describe_unused(root, unused)}'.strip()
+            f'files or folders of frames. {_describe_unused(root, unused)}'.strip()
         )
-    return list(clips.values()), unused
+    notes = [*notes[:1], _describe_unused(root, unused), doubt_about_folders(root, clips.values())]
+    return list(clips.values()), list(filter(None, notes))
 
 
-def describe_unused(root: Path, unused: Sequence[Path]) -> str:
+def doubt_about_folders(root: Path, clips: Iterable[Clip]) -> str:
+    """``ana/water.mp4`` has the form of ``water/ana.mp4``. Only capitals tell which is the sign."""
+    names = defaultdict(set)
+    for clip in clips:
+        if Path(clip.id).parent.name == clip.gloss:
+            names[clip.gloss].add(Path(clip.id).stem)
+    if len(names) < 2 or all(gloss.isupper() and gloss.isalpha() for gloss in names):
+        return ''
+    shared = sorted(name for name in set.intersection(*names.values()) if not _COUNTER.search(name))
+    if len(shared) < 2:
+        return ''
+    return (
+        f'{root}: the signs are taken to be {some(names)}, and each has files named '
+        f'{some(shared)}. If those are the signs and the folders are people, name the folders '
+        'signer_NAME.'
+    )
+
+
+def _describe_unused(root: Path, unused: Sequence[Path]) -> str:
     if not unused:
         return ''
     names = ', '.join(path.relative_to(root).as_posix() for path in unused[:5])
@@ -89,16 +117,48 @@ def describe_unused(root: Path, unused: Sequence[Path]) -> str:
     return text
 
 
-def _split_folders(root: Path) -> dict[Path, str]:
+def _folders_of_signs(
+    folder: Path, labels: dict[str, Any], unused: list[Path]
+) -> list[tuple[Path, dict[str, Any]]]:
+    """The folders right above the signs, each with the ``split`` and ``signer`` of its clips."""
+    groups = _groups_in(folder, labels)
+    if not groups:
+        return [(folder, labels)]
+    unused += [entry for entry in _entries(folder) if entry not in groups]
+    return [
+        found
+        for group, own in groups.items()
+        for found in _folders_of_signs(group, labels | own, unused)
+    ]
+
+
+def _groups_in(folder: Path, labels: dict[str, Any]) -> dict[Path, dict[str, str]]:
+    """The subfolders, with their labels, if they are splits, signers or sittings."""
+    folders = _subfolders(folder)
+    if all(_SIGNER_FOLDER.fullmatch(one.name) for one in folders):
+        return {one: {'signer': normal_text(one.name)} for one in folders}
+    if all(_SITTING_FOLDER.fullmatch(one.name) for one in folders):
+        return {one: {} for one in folders}
+    splits = {} if 'split' in labels else _split_folders(folder, folders)
+    return {one: {'split': split} for one, split in splits.items()}
+
+
+def _split_folders(root: Path, folders: Sequence[Path]) -> dict[Path, str]:
     """TRAIN and TEST are signs too, so these names are splits only above other folders."""
-    folders = _subfolders(root)
-    splits = {folder: split for folder in folders if (split := _SPLITS.get(folder.name.lower()))}
+    splits = {folder: split for folder in folders if (split := _split_in(folder.name))}
+    if len(splits) < len(folders):
+        # Beside other folders, "train station" is a sign.
+        splits = {one: split for one, split in splits.items() if one.name.lower() in _SPLITS}
     are_alone = len(splits) == len(folders)
+    are_clearly_splits = are_alone and len(set(splits.values())) > 1
+    are_clearly_splits &= not any(one.name.isupper() and one.name.isalpha() for one in splits)
     suffixes = _RECORDINGS + _KEYPOINTS * are_alone
     for sign in (sign for split in splits for sign in _subfolders(split)):
-        if list_files(sign, suffixes) or _subfolders(sign):
+        # A folder of pictures is the photos of a sign, or else the frames of a numbered take.
+        is_named = are_alone and len(_subfolders(sign.parent)) > 1 and sign.name.isalpha()
+        if are_clearly_splits or is_named or list_files(sign, suffixes) or _subfolders(sign):
             return splits
-    if are_alone and len(splits) > 1 and not any(folder.name.isupper() for folder in splits):
+    if are_clearly_splits:
         raise InputError(
             f'{root}: {some(folder.name for folder in splits)} look like splits, but hold no '
             'folders of signs. Give each sign a subfolder in them, or write the names in capitals '
@@ -107,7 +167,14 @@ def _split_folders(root: Path) -> dict[Path, str]:
     return {}
 
 
-def _examples(folder: Path, unused: list[Path]) -> list[tuple[str, Path, str]]:
+def _split_in(name: str) -> str | None:
+    """The split that a folder's name has as a word, as in ``training_set`` or ``TestData``."""
+    words = re.findall('[A-Z]?[a-z]+|[A-Z]+', name)
+    stems = (re.sub('(set|data|dataset)$', '', word.lower()) for word in words)
+    return next((_SPLITS[stem] for stem in stems if stem in _SPLITS), None)
+
+
+def _examples(folder: Path, unused: list[Path], notes: list[str]) -> list[tuple[str, Path, str]]:
     """Each example's gloss, path and media column. Other entries are added to ``unused``."""
     signs = {sign: entries for sign in _subfolders(folder) if (entries := _entries(sign))}
     found = [example for sign in signs for example in _examples_of(sign, signs[sign], unused)]
@@ -116,7 +183,28 @@ def _examples(folder: Path, unused: list[Path]) -> list[tuple[str, Path, str]]:
         unused += others
         return found
     unused += filter(os.path.isdir, others)
-    return _usable(((path.stem, path) for path in others if not os.path.isdir(path)), unused)
+    found = _usable(((path.stem, path) for path in others if not os.path.isdir(path)), unused)
+    glosses, note = _signs_of_files([name for name, _, _ in found])
+    if note:
+        notes.append(f'{folder}: {note}')
+    return [(gloss, path, column) for gloss, (_, path, column) in zip(glosses, found, strict=True)]
+
+
+def _signs_of_files(names: list[str]) -> tuple[list[str], str]:
+    """The sign of each file of a flat folder, and a note unless that is just the file's name."""
+    words = [re.sub(r'[\s_.()-]*\0[\0\s_.()-]*', ' ', _COUNTER.sub('\0', n)).strip() for n in names]
+    counts = Counter(words)
+    if len(counts) > 1 and '' not in counts and 2 * sum(counts[w] > 1 for w in words) > len(words):
+        return words, f'its files are read as numbered takes of {some(counts)}.'
+    # With one number that varies, it is the sign's. With more, any of them may be.
+    columns = zip(*(re.findall(r'\d+', name) for name in names), strict=False)
+    if sum(len(set(column)) > 1 for column in columns) > 1:
+        return [''] * len(names), (
+            f'names such as {names[0]} have several numbers, and any may be the sign, the signer '
+            'or the take. So its clips have no gloss. Give each sign a subfolder, or write a '
+            'manifest.'
+        )
+    return names, ''
 
 
 def _examples_of(

@@ -75,7 +75,7 @@ class Table:
         return names == self.header
 
     def _fault(self, record: Sequence[str], cells: Sequence[str]) -> str | None:
-        if any(cells[len(self.header) :]):
+        if isinstance(record, _LongRecord) or any(cells[len(self.header) :]):
             return (
                 f'the row has more cells than the {len(self.header)} of the header. Name every '
                 'column, and put quotes around a cell that holds the separator.'
@@ -183,6 +183,9 @@ class _DelimitedText:
                 ) from error
             if record is None:
                 return
+            # An unquoted separator shifts the later cells, also where the last of them is empty.
+            if any(record) and len(record) > self._header.count(self._delimiter) + 1:
+                record = _LongRecord(record)
             if any(record) and len(record) < self._width:
                 short_rows += 1
                 # Two whole rows show that this file does not leave out empty cells by habit.
@@ -248,6 +251,10 @@ class _DelimitedText:
     def _ends_in_mid_line(self) -> bool:
         self._lines.seek(self._lines.tell() - 1)
         return self._lines.read(1) != '\n'
+
+
+class _LongRecord(list[str]):
+    """A line of text with more separators than its header has."""
 
 
 class _DateCell(str):

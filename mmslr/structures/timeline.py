@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmslr.safety import InputError
-from mmslr.safety.errors import MAX_VIDEO_FRAMES, check_limit
+from mmslr.safety.errors import MAX_CLIP_FRAMES, MAX_VIDEO_FRAMES, check_limit
 
 # Containers round their timestamps, at worst to a millisecond.
 _ROUNDING = 1.5e-3
+# With more ticks than a clip may have, and this many for each frame, the times are wrong.
+_MOST_TICKS_A_FRAME = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,11 @@ class Timeline:
             return np.arange(first, stop) if first < stop else self.nearest(np.array([start]))
         ticks = self.count(start, end, fps)
         check_limit(ticks, MAX_VIDEO_FRAMES, 'frames', f'at {fps:g} frames/s')
+        if ticks > max(MAX_CLIP_FRAMES, _MOST_TICKS_A_FRAME * len(self)):
+            raise InputError(
+                f'its {len(self):,} frames claim to last {self.duration:,.0f} seconds, which is '
+                'past the limit. Correct their timestamps or their rate.'
+            )
         return self.nearest(start + np.arange(ticks) / fps)
 
     def count(self, start: float | None, end: float | None, fps: float | None) -> int:

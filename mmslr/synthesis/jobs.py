@@ -17,6 +17,7 @@ from mmslr.safety.checksums import digest
 from mmslr.safety.notices import some, tell, tracked
 from mmslr.safety.workers import Shard, run_jobs
 from mmslr.structures import Clip
+from mmslr.structures.manifest import relative_path
 from mmslr.synthesis.pipeline import Pipeline
 
 Result = dict[str, Any]
@@ -55,16 +56,20 @@ class Receipt:
         return {**digests, 'content': content_digest(stamp)}
 
     def write(self, fingerprint: Mapping[str, str], result: Mapping[str, Any]) -> None:
-        write_json(self.path, {**fingerprint, 'source': str(self.inputs[0]), 'result': result})
+        write_json(self.path, {**fingerprint, 'source': self._source, 'result': result})
+
+    @property
+    def _source(self) -> str:
+        return relative_path(self.inputs[0], self.path.parent)
 
     def other_source(self) -> str | None:
         """The file that it was written for, if that has both another path and other content."""
         try:
             stored = json.loads(self.path.read_bytes())
             source = stored.get('source', 'another video of that name')
-            is_elsewhere = source != str(self.inputs[0])
+            is_elsewhere = source not in (self._source, str(self.inputs[0]))
             if is_elsewhere and stored['content'] != content_digest(stamp_of(self.inputs)):
-                return source
+                return os.path.normpath(self.path.parent / source) if 'source' in stored else source
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             pass
         return None

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from mmslr.media import Keypoints
+from mmslr.recognition.rest import hands_are_up
 from mmslr.recognition.steps import Step
 from mmslr.recognition.streams import has_true_depth
 from mmslr.safety import InputError
@@ -33,6 +35,9 @@ _PALMS_PER_UNIT = 6
 
 _PICTURES_DOWN = np.array([0.0, 1.0, 0.0])
 _NOSE = 0
+_QUARTER_TURN = np.array([[0, 1], [-1, 0]])
+# In shoulder widths. A camera from above sees a shorter neck, which may point anywhere.
+_LEAST_NECK = 0.3
 # Wide enough for every signer of a corpus: in shares of the picture, and as a factor on the size.
 _USUAL_SHIFT, _USUAL_SCALE = 0.25, 2.5
 # From the side the shoulders overlap, and this much of an upper arm stands in for their width.
@@ -43,11 +48,13 @@ class LoadKeypoints(Step):
     """Reads the chosen frames of keypoints, and adapts them to the layout of the model.
 
     A point is missing if it is all zeros, is not finite, or has a confidence of 0 or less, and is
-    all zeros from here on. A clip in which every point is missing is refused.
+    all zeros from here on. A clip in which every point is missing is refused. The signer of a video
+    that lies on its side or its head is turned upright.
 
     Needs ``media`` and ``frame_inds``. Takes ``model_layout``, and ``clip`` for its span.
 
-    Adds T×K×C ``keypoint``, T×K ``visible`` and ``layout``. Removes ``media``.
+    Adds T×K×C ``keypoint``, T×K ``visible``, ``layout``, and ``hands_up``, which is false for each
+    frame at rest. Removes ``media``.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
@@ -63,8 +70,31 @@ class LoadKeypoints(Step):
                     f'nobody was found in this clip: every point of {layout} is missing. Find '
                     'its keypoints again, or leave it out. `mmslr check` lists all such rows.'
                 )
+        if self._may_turn(media) and find_skeleton(layout).joints_of('body'):
+            _stand_upright(points, visible)
         results.update(keypoint=points, layout=layout, visible=visible)
+        results['hands_up'] = hands_are_up(points, visible, layout)
         return results
+
+    def _may_turn(self, media: Keypoints) -> bool:
+        """A file's axes may be any, and a model learns those of its corpus."""
+        return media.pixels is not None
+
+
+def _stand_upright(points: np.ndarray, visible: np.ndarray) -> None:
+    """Turn T×K×C points by quarter turns, if the head is clearly beside or below the shoulders."""
+    seen = points[visible[:, [_NOSE, *SHOULDERS]].all(axis=1), :, :2]
+    if not len(seen):
+        return
+    left, right = (seen[:, joint] for joint in SHOULDERS)
+    neck = np.median(seen[:, _NOSE] - (left + right) / 2, axis=0)
+    least = max(_LEAST_NECK * np.median(np.linalg.norm(left - right, axis=1)), 1e-6)
+    turn = np.eye(2, dtype=points.dtype)
+    for _ in range(3):
+        turn = turn @ _QUARTER_TURN
+        across, down = neck @ turn
+        if -down >= max(least, 2 * abs(across)):
+            points[..., :2] = points[..., :2] @ turn
 
 
 class LoadOwnKeypoints(LoadKeypoints):
@@ -78,6 +108,9 @@ class LoadOwnKeypoints(LoadKeypoints):
         file = results['clip'].pose if 'clip' in results else None
         results['has_body_depth'] = has_true_depth(results['media'].layout, file)
         return super().transform({**results, 'model_layout': None})
+
+    def _may_turn(self, media: Keypoints) -> bool:
+        return True
 
 
 class NormalizeKeypoints(Step):

@@ -25,7 +25,6 @@ from mmslr.structures.sign_landmarks import (
 )
 
 _SHARE_OF_A_HAND = 0.7  # of its points, which must be there for it to count
-_FEW_FRAMES = 12
 
 
 class SelectLandmarks(Step):
@@ -35,8 +34,8 @@ class SelectLandmarks(Step):
     second, as a camera would see it.
 
     Needs ``layout`` and ``visible``. Takes ``has_body_depth``, and ``clip`` for its pixels' shape.
-    Changes ``keypoint`` to T×49×4: x, y, z, and 1 for a point that was found. Adds
-    ``shows_a_hand``, which is false if none is raised. Removes ``visible``.
+    Changes ``keypoint`` to T×49×4: x, y, z, and 1 for a point that was found. Changes
+    ``hands_up``, since a wrist alone does not count here. Removes ``visible``.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
@@ -56,9 +55,7 @@ class SelectLandmarks(Step):
         if len(landmarks) == 1:
             landmarks = landmarks.repeat(round(RATE), axis=0)
         results['keypoint'] = landmarks
-        # A raised hand in just one frame of many is more likely the estimator's mistake.
-        least = 2 if len(landmarks) > _FEW_FRAMES else 1
-        results['shows_a_hand'] = bool(has_raised_hand(landmarks).sum() >= least)
+        results['hands_up'] = has_raised_hand(landmarks)
         return results
 
 

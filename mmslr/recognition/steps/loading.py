@@ -9,6 +9,7 @@ import numpy as np
 
 from mmslr.components import build
 from mmslr.media import ArrayFrames, FrameSource, Keypoints
+from mmslr.recognition.rest import picture_changes
 from mmslr.recognition.steps import Step
 from mmslr.recognition.streams import EstimatedKeypoints, Media, PictureStream, Stream
 from mmslr.safety import InputError
@@ -148,22 +149,27 @@ class DecodeSignClip(Step):
 
     Needs ``clip``, ``media`` and ``frame_inds``. Flips the pictures if ``mirrored`` is set.
     Adds ``imgs``, ``img_shape``, ``original_shape`` and ``modality``, as MMAction2's decoders do.
-    Removes ``media``.
+    With ``still_below``, it adds ``moving``, a flag for each frame. Removes ``media``.
 
     Args:
         size: A width and a height. With ``None``, pictures keep their size.
         interpolation: One of MMCV's names, such as ``lanczos``. By default it is bilinear, or by
             area where a picture shrinks by half or more.
+        still_below: Recognition takes pictures that change by fewer levels for rest. Training sets
+            it in ``best.pth``, well below what its clips show.
     """
 
     def __init__(
-        self, size: tuple[int, int] | None = (256, 256), interpolation: str | None = None
+        self,
+        size: tuple[int, int] | None = (256, 256),
+        interpolation: str | None = None,
+        still_below: float = 0,
     ) -> None:
         if interpolation and interpolation not in INTERPOLATIONS:
             raise InputError(
                 f'The interpolation is one of {", ".join(INTERPOLATIONS)}, not {interpolation!r}.'
             )
-        self.size = size
+        self.size, self.still_below = size, still_below
         self.interpolation = INTERPOLATIONS[interpolation] if interpolation else None
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
@@ -171,6 +177,9 @@ class DecodeSignClip(Step):
         pictures = media.read(results['frame_inds'], box, self.size, self.interpolation)
         if results.get('mirrored'):
             pictures = np.ascontiguousarray(pictures[:, :, ::-1])
+        if self.still_below:
+            moving = picture_changes(pictures) >= self.still_below
+            results['moving'] = moving | results.get('moving', False)
         results['imgs'] = list(pictures)
         results['img_shape'] = results['original_shape'] = pictures.shape[1:3]
         results['modality'] = 'RGB'
@@ -264,8 +273,16 @@ class PackSignInputs(Step):
         self.streams = (streams,) if isinstance(streams, str) else tuple(streams)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        sample = {'shows_a_hand': results.get('shows_a_hand', True)}
+        sample = {'signing': self._signing(results)}
         return {'inputs': self._inputs(results), 'data_samples': sample}
+
+    def _signing(self, results: dict[str, Any]) -> np.ndarray | None:
+        """A frame is at rest only if both the pictures and the keypoints say so."""
+        kinds = (('imgs', 'moving'), ('keypoint', 'hands_up'))
+        flags = [results.get(name) for key, name in kinds if key in results]
+        if any(one is None for one in flags) or len(set(map(np.shape, flags))) != 1:
+            return None
+        return np.any(flags, axis=0)
 
     def _inputs(self, results: dict[str, Any]) -> Frames:
         keys = results.get('streams', {})

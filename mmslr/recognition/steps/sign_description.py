@@ -51,7 +51,7 @@ class DescribeSign(Step):
     from the shoulders and the nose where the layout has them. A clip with no hand gives zeros.
 
     Needs ``layout`` and ``visible``. Changes ``keypoint`` to ``frames``×2×F, for the strong and
-    the weak hand, and ``positions`` to as many, evenly spread. Adds ``shows_a_hand``. Removes
+    the weak hand, and ``positions`` to as many, evenly spread. Changes ``hands_up``. Removes
     ``visible``.
 
     Args:
@@ -66,7 +66,7 @@ class DescribeSign(Step):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         parts = _hands_and_trunk(results['keypoint'], results.pop('visible'), results['layout'])
         results['keypoint'] = _describe_sign(*parts, self.frames)
-        results['shows_a_hand'] = bool(results['keypoint'].any())
+        results['hands_up'] = np.full(self.frames, results['keypoint'].any())
         if 'positions' in results:
             spread = np.linspace(0, len(results['positions']) - 1, self.frames)
             results['positions'] = results['positions'][spread.round().astype(int)]

@@ -1,0 +1,96 @@
+"""What a trained model learns about having no answer: "none of these", and pictures at rest."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mmslr.checkpoints import Checkpoint
+from mmslr.decoding.calibration import (
+    LEAST_KNOWN_CLIPS,
+    META_KEY,
+    UNKNOWN,
+    Calibration,
+    fit_calibration,
+)
+from mmslr.engine.torch_backend import Device, torch_recognizer
+from mmslr.media.footage import ASSUMED_FPS
+from mmslr.recognition.isolated import IsolatedRecognizer
+from mmslr.recognition.pipeline import Pipeline
+from mmslr.recognition.rest import most_nearby, picture_changes
+from mmslr.recognition.steps.loading import DecodeSignClip
+from mmslr.safety import InputError
+from mmslr.structures import Clip
+
+# Enough to fit two numbers, and to find a corpus's stillest signing. Other ranks wait meanwhile.
+_CLIPS_TO_CALIBRATE_ON, _CLIPS_TO_WATCH = 300, 50
+# Another signer may be further away, or in worse light.
+_SHARE_OF_THE_STILLEST = 1 / 3
+
+
+def logits_and_classes(
+    model: IsolatedRecognizer, clips: Sequence[Clip]
+) -> tuple[np.ndarray, np.ndarray]:
+    """N×C logits, and each clip's class or ``UNKNOWN``."""
+    assert model.network.logits
+    for opener in model.openers:
+        opener.stream.expect_own_files(model.spec.layout)
+        opener.stream.prepare(clips)
+    rows = []
+    for clip in clips:
+        try:
+            frames = model.pipeline(clip, model.open(clip).opened).frames
+        except InputError as error:
+            raise InputError(f'{clip.where}: {error}') from error
+        rows.append(model.network.logits([frames])[0])
+    places = {gloss: index for index, gloss in enumerate(model.spec.glosses)}
+    return np.stack(rows), np.array([places.get(clip.gloss, UNKNOWN) for clip in clips])
+
+
+def fit_to_logits(logits: np.ndarray, classes: np.ndarray) -> Calibration:
+    best_two = np.sort(logits, axis=1)[:, -2:]
+    guess = Calibration(1.0, float(np.median(best_two[np.isfinite(best_two)])))
+    return fit_calibration(logits, classes, guess, float(logits[np.isfinite(logits)].std()) + 1e-3)
+
+
+def with_calibration(
+    best: Checkpoint, training: Sequence[Clip], dev: Sequence[Clip], device: Device
+) -> Checkpoint:
+    """An isolated model, calibrated on some dev clips.
+
+    Where those are too few, training clips help. The model is too sure of their own signs, so they
+    stand only for signs that it lacks.
+    """
+    model: Any = torch_recognizer(best, device)
+    if len(best.spec.glosses) < 2 or not hasattr(model.module, 'cls_head'):
+        return best
+    dev = _some_of(dev, _CLIPS_TO_CALIBRATE_ON)
+    learned = _some_of(training, _CLIPS_TO_WATCH) if len(dev) < LEAST_KNOWN_CLIPS else []
+    logits, classes = logits_and_classes(model, [*dev, *learned])
+    logits[np.arange(len(dev), len(logits)), classes[len(dev) :]] = -np.inf
+    return replace(best, meta={**best.meta, META_KEY: fit_to_logits(logits, classes).stored()})
+
+
+def with_stillness(best: Checkpoint, training: Sequence[Clip], isolated: bool) -> Checkpoint:
+    """Set ``still_below`` in the test pipeline. It is 0 for a corpus of held poses."""
+    config, rate = copy.deepcopy(best.config), best.spec.fps or ASSUMED_FPS
+    steps = Pipeline(best.test_pipeline, best.spec, best.path).transforms
+    decoders = [place for place, step in enumerate(steps) if isinstance(step, DecodeSignClip)]
+    if len(decoders) != 1 or type(steps[decoders[0]]) is not DecodeSignClip:
+        return best
+    stillest = []
+    for clip in _some_of(training, _CLIPS_TO_WATCH):
+        results = {'clip': clip, 'fps': best.spec.fps, 'model_layout': best.spec.layout}
+        for step in steps[: decoders[0] + 1]:
+            results = step(results)
+        changes = picture_changes(results['imgs'])
+        stillest.append(changes.max() if isolated else most_nearby(changes, rate).min())
+    decoding = config['test_dataloader']['dataset']['pipeline'][decoders[0]]
+    decoding.setdefault('still_below', round(_SHARE_OF_THE_STILLEST * float(min(stillest)), 1))
+    return replace(best, config=config)
+
+
+def _some_of(clips: Sequence[Clip], count: int) -> list[Clip]:
+    return [clips[index] for index in np.random.default_rng(0).permutation(len(clips))[:count]]
