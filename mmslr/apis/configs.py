@@ -50,7 +50,7 @@ def _testing_config(path: Path) -> dict[str, Any]:
 
     import mmslr.plugin  # noqa: F401
     from mmslr.checkpoints import read_checkpoint
-    from mmslr.engine.work_dir import WorkDir
+    from mmslr.checkpoints.private_paths import find_corpus
     from mmslr.engine.wrapped_datasets import manifest_configs
 
     checkpoint = read_checkpoint(path)
@@ -61,7 +61,7 @@ def _testing_config(path: Path) -> dict[str, Any]:
     for dataset in manifest_configs(config['test_dataloader']['dataset']):
         chosen = {key: dataset.pop(key) for key in ('views', 'indices') if key in dataset}
         stored = dataset.get('manifest')
-        dataset['manifest'] = WorkDir(path.parent).find_corpus(stored)
+        dataset['manifest'] = find_corpus(stored)
         config[STORED_SELECTION].append({'manifest': dataset['manifest'] or stored, **chosen})
     return config
 

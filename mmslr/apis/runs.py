@@ -14,7 +14,7 @@ import mmslr.plugin  # noqa: F401
 from mmslr.apis.configs import STORED_SELECTION, load_config
 from mmslr.apis.ensembles import evaluate_in_turn
 from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, write_checkpoint
-from mmslr.checkpoints.stored_config import hide_folder, without_folders
+from mmslr.checkpoints.private_paths import hide_folder, without_folders
 from mmslr.engine.base_runner import explaining_failures, lock_work_dir
 from mmslr.engine.dev_split import corpus_datasets, read_corpus, refuse_unfit_corpus, split_to_score
 from mmslr.engine.hooks import keep_freed_memory, release_freed_memory

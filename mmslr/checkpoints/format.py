@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mmslr.checkpoints.arrays import NeedsTorch, load_arrays, save_arrays
+from mmslr.checkpoints.private_paths import without_folders
 from mmslr.checkpoints.stored_config import (
     config_from_json,
     config_to_json,
     vet_config,
-    without_folders,
     without_pretrained,
 )
 from mmslr.compat.mmaction import load_plugin

@@ -12,7 +12,6 @@ import importlib.util
 import inspect
 import json
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -21,7 +20,6 @@ from typing import Any, NoReturn
 from mmslr.compat.mmaction import load_plugin
 from mmslr.components import COMPONENTS, STAND_INS, find_class
 from mmslr.safety import InputError
-from mmslr.safety.checksums import text_digest
 
 TRUST_VARIABLE = 'MMSLR_TRUST_CHECKPOINTS'
 TRUST_ADVICE = f'If you trust its author, pass --trust-checkpoint or set {TRUST_VARIABLE}=1.'
@@ -30,11 +28,6 @@ TRUST_ADVICE = f'If you trust its author, pass --trust-checkpoint or set {TRUST_
 _TUPLE = '__tuple__'
 # These would import a module, switch to another package's registries, or run a member's config.
 _IMPORTING_KEYS = ('custom_imports', '_scope_', 'config')
-
-HIDDEN = '...'
-_SECRET_ADDRESS = re.compile(r'https?://.*[@?]')
-_TESTED_PARTS = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg')
-_TRAINING_FILES = ('manifest', 'pretrained', 'init_cfg', 'text')
 
 _PACKAGES = (
     'mmslr.datasets.',
@@ -149,26 +142,6 @@ def without_pretrained(config: Any) -> Any:
         for key, value in config.items()
         if key != 'init_cfg'
     }
-
-
-def hide_folder(value: Any) -> Any:
-    """An absolute path, or an address with a secret, as its last name behind a digest of it all."""
-    if not (isinstance(value, str) and (os.path.isabs(value) or _SECRET_ADDRESS.match(value))):
-        return value
-    return f'{HIDDEN}{text_digest(value)[:8]}/{Path(value.partition("?")[0]).name}'
-
-
-def without_folders(config: Any, key: str = '', is_needed: bool = False) -> Any:
-    """A copy of a config to share: it does not tell where on the machine its files were.
-
-    A path stays only where the model or its test needs it, as an argument of a component.
-    """
-    is_needed = (is_needed or key in _TESTED_PARTS) and key not in _TRAINING_FILES
-    if isinstance(config, Mapping):
-        return {name: without_folders(item, name, is_needed) for name, item in config.items()}
-    if isinstance(config, list | tuple):
-        return type(config)(without_folders(item, key, is_needed) for item in config)
-    return config if is_needed else hide_folder(str(config) if isinstance(config, Path) else config)
 
 
 def is_trusted() -> bool:

@@ -1,5 +1,6 @@
 """Workarounds for MMEngine: its loggers, its loops, and its launchers on a CPU."""
 
+import atexit
 import functools
 import logging
 import os
@@ -142,3 +143,10 @@ def start_gloo(launcher: str, timeout: float = 1800, port: int = 29500) -> None:
         os.environ['MASTER_ADDR'] = subprocess.check_output(command, text=True).split()[0]
     os.environ.setdefault('MASTER_PORT', str(port))
     torch.distributed.init_process_group('gloo', timeout=timedelta(seconds=timeout))
+    atexit.register(_stop_gloo)
+
+
+def _stop_gloo() -> None:
+    """A thread of gloo that outlives Python aborts the process, after all its work is done."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()

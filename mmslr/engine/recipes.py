@@ -20,6 +20,7 @@ from mmslr.engine.resuming import starting_weights
 from mmslr.engine.ssd_hook import SSDHook
 from mmslr.engine.wrapped_datasets import WrappedDataset, is_wrapper, manifest_configs
 from mmslr.models.necks import TMENeck
+from mmslr.recognition.steps.loading import tell_assumed_rate
 from mmslr.safety.checksums import file_digest, text_digest
 from mmslr.structures import FRONT, DataSpec
 
@@ -62,6 +63,8 @@ def _joint_spec(config: Mapping[str, Any]) -> DataSpec:
 def describe_data(cfg: Config) -> DataSpec:
     """The training split's glosses, rate and layout. The config's ``fps`` overrides the rate."""
     spec = build_dataset(cfg.train_dataloader.dataset).spec
+    if cfg.get('fps') and not spec.fps:
+        tell_assumed_rate(cfg.fps)
     corpus_rate = spec.fps and spec.fps / cfg.get('frame_interval', 1)
     return replace(spec, fps=cfg.get('fps') or corpus_rate)
 

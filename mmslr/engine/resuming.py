@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from mmengine.config import Config
 
 from mmslr.checkpoints import Checkpoint
-from mmslr.checkpoints.stored_config import config_from_json, config_to_json, hide_folder
+from mmslr.checkpoints.private_paths import hide_folder
+from mmslr.checkpoints.stored_config import config_from_json, config_to_json
 from mmslr.safety import InputError
 
 # The keys that determine the learning rate of each step.

@@ -31,7 +31,7 @@ from mmslr.decoding.language_model import NGram, count_ngram, read_sentences, se
 from mmslr.decoding.search import build_decoder
 from mmslr.engine.base_runner import lock_work_dir
 from mmslr.engine.calibrating import with_calibration, with_stillness
-from mmslr.engine.dev_split import VALIDATION_KEYS, corpus_datasets, hold_out_dev
+from mmslr.engine.dev_split import VALIDATION_KEYS, hold_out_dev
 from mmslr.engine.language_models import (
     check_labelled,
     describe_fit,
@@ -289,8 +289,6 @@ class SignRunner(SavingRunner):
                 'instead, pass --resume.'
             )
         self.files.update_record(fingerprint=identity, finished=False)
-        tested = corpus_datasets(self.cfg, 'test_dataloader')
-        self.files.record_corpora(dataset['manifest'] for dataset in tested)
         self.files.write_config(self.cfg.pretty_text, spare=self._config_file)
 
     def complete_best(self) -> None:

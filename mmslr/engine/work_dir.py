@@ -1,20 +1,17 @@
-"""The files of a training run. The folder can move."""
+"""The files of a training run. None holds a path, so the folder can move."""
 
 import json
-import os
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mmslr.checkpoints.stored_config import HIDDEN, hide_folder
 from mmslr.safety import InputError, atomic_path, replacing, write_json, write_text
 from mmslr.safety.outputs import is_unedited
-from mmslr.structures.manifest import relative_path
 
 # What a test of either kind of model writes.
 _RESULTS = (
@@ -74,18 +71,6 @@ class WorkDir:
     def update_record(self, **entries: Any) -> None:
         with replacing(self.record):
             write_json(self.record, {**self.read_record(), **entries})
-
-    def record_corpora(self, manifests: Iterable[str | Path]) -> None:
-        """A checkpoint hides where its corpus is, so that is kept here, relative to this folder."""
-        hidden = {hide_folder(str(path)): path for path in manifests if os.path.isabs(path)}
-        self.update_record(corpora={k: relative_path(v, self.path) for k, v in hidden.items()})
-
-    def find_corpus(self, stored: str | None) -> str | None:
-        """The manifest that a checkpoint in this folder names, or ``None`` if that is not known."""
-        if not (stored and stored.startswith(HIDDEN)):
-            return stored
-        cell = self.read_record().get('corpora', {}).get(stored)
-        return cell and os.path.normpath(self.path.resolve() / cell)
 
     def write_config(self, text: str, spare: str | Path | None = None) -> None:
         """``spare`` is the config that the run was started with. It stays if a person wrote it."""

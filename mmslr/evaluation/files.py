@@ -241,12 +241,15 @@ def share_ids(references: Sequence[Line], hypotheses: Sequence[Line]) -> bool:
 
 def _has_id_column(lines: Sequence[Line], raw_lines: Sequence[str]) -> bool:
     """Whether one tab parts each line, while spaces separate its other words."""
-    rows = [raw_lines[number - 1].strip().split('\t') for number, _ in lines]
-    parted = [cells for cells in rows if len(cells) > 1]
-    # A line with no tab is an id alone, so it has no more words than other ids have.
+    texts = [raw_lines[number - 1] for number, _ in lines]
+    parted = [text.strip().split('\t') for text in texts if '\t' in text.strip()]
+    # A line with no tab at all is an id alone, so it has no more words than other ids have.
     longest = max((len(cells[0].split()) for cells in parted), default=0)
-    are_columns = all(len(cells) <= 2 and len(cells[0].split()) <= longest for cells in rows)
-    return are_columns and any(' ' in cell.strip() for cells in parted for cell in cells)
+    if any(len(text.split()) > longest for text in texts if '\t' not in text):
+        return False
+    return all(len(cells) == 2 for cells in parted) and any(
+        ' ' in cell.strip() for cells in parted for cell in cells
+    )
 
 
 def _id_and_glosses(line: str) -> list[str]:

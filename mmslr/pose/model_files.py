@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import tempfile
 import zipfile
-from importlib.util import find_spec
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -122,7 +122,7 @@ def _download_wheel(scratch: Path) -> Path | None:
     """The package index comes first, since many machines reach only a mirror of that."""
     # An environment that uv made has no pip, but Python itself comes with one, as a wheel.
     bundled = Path(sysconfig.get_path('stdlib'), 'ensurepip', '_bundled').glob('pip-*.whl')
-    own = None if find_spec('pip') else next(bundled, None)
+    own = None if any(metadata.distributions(name='pip')) else next(bundled, None)
     pip = [str(own / 'pip')] if own else ['-m', 'pip']
     options = ['--disable-pip-version-check', '--retries=1', f'--timeout={_TIMEOUT_SECONDS}']
     command = [sys.executable, *pip, *_PIP_DOWNLOAD, *options, '--dest', str(scratch)]

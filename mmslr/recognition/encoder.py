@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mmslr.checkpoints import Checkpoint, without_pretrained
-from mmslr.checkpoints.stored_config import hide_folder
+from mmslr.checkpoints.private_paths import hide_folder
 from mmslr.decoding.calibration import META_KEY as CALIBRATION
 from mmslr.decoding.calibration import Calibration, fit_calibration
 from mmslr.media import Keypoints

@@ -14,11 +14,10 @@ from mmslr.media import FrameSource, Keypoints
 from mmslr.media.frames import SequentialFrames
 from mmslr.media.live import is_address, source_name
 from mmslr.recognition.pipeline import Pipeline
-from mmslr.recognition.steps.loading import OpenSignClip
+from mmslr.recognition.steps.loading import OpenSignClip, tell_assumed_rate
 from mmslr.recognition.streams import Media, Stream
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
-from mmslr.safety.notices import tell_once
 from mmslr.structures import Clip, DataSpec, Timeline
 from mmslr.structures.frames import Frames
 from mmslr.structures.glosses import ScoredSentence, TimedGloss
@@ -64,8 +63,9 @@ class Recording:
             if media.timeline.fps is None and usual_fps:
                 # The default rate is set only now, since a clip's rate overrides its file's own.
                 media = _open(opener, replace(clip, fps=usual_fps), arrays)
-                if not self.opened:
-                    tell_assumed_rate(media.timeline, usual_fps)
+                # A photo has no rate to get wrong.
+                if not self.opened and len(media.timeline) > 1:
+                    tell_assumed_rate(usual_fps)
             if not self.opened:
                 self.media, usual_fps = media, media.timeline.fps
             self.opened[opener.stream.name] = media
@@ -359,15 +359,6 @@ def _array_for(stream: Stream, clip: Clip, arrays: Mapping[str, np.ndarray]) -> 
         if column in arrays or getattr(clip, column):
             return arrays.get(column)
     return None
-
-
-def tell_assumed_rate(timeline: Timeline, fps: float) -> None:
-    """Nothing in bare frames tells how fast they were filmed. A photo has no rate to get wrong."""
-    if len(timeline) > 1:
-        tell_once(
-            f'An array or a folder of frames states no rate, so it is read at {fps:g} frames/s, as '
-            "the model's corpus was. If it was filmed at another rate, pass --fps."
-        )
 
 
 def check_sensitivity(sensitivity: float) -> None:

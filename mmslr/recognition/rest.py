@@ -30,7 +30,8 @@ def hands_are_up(points: np.ndarray, visible: np.ndarray, layout: Layout) -> np.
     width = np.maximum(np.linalg.norm(left - right, axis=1), WIDTH_PER_NECK * neck)
     has_shoulders = visible[:, list(SHOULDERS)].all(axis=1)
     rest_line = np.where(has_shoulders, level + REST_LINE * width, np.inf)
-    hands = [*np.ravel(WRISTS), *(joint for hand in skeleton.joints_of('hand') for joint in hand)]
+    hands = [wrist for wrist, _ in WRISTS]
+    hands += [joint for hand in skeleton.joints_of('hand') for joint in hand]
     return (visible[:, hands] & (points[:, hands, 1] < rest_line[:, None])).any(axis=1)
 
 

@@ -95,6 +95,10 @@ def locked(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        # Leave no file behind. Whoever waits on the deleted one notices that, and locks a new one.
+        if lock.is_locked:
+            with suppress(OSError):
+                os.unlink(lock.lock_file)
         lock.release()
 
 

@@ -328,3 +328,18 @@ def test_sentences_may_start_together_or_have_no_length(prepare, tmp_path):
     clips = prepare('elan', path, '--tier', 'RH', '--sentence-tier', 'Text')
     assert sentences(clips) == [(0, 0.1, 'A'), (0, 0.9, 'B')]
     assert '"C" at 2.000 s: left out' in prepare.output
+
+
+@pytest.mark.parametrize(
+    ('entries', 'status', 'message'),
+    [
+        ('A,X\nZOO,Y', 0, 'no annotation matches ZOO'),
+        ('A,X\nice_cream,Y', 2, 'Did you mean "ICE CREAM"'),
+        ('ZOO,Y', 2, 'none of its glosses'),
+    ],
+)
+def test_an_entry_of_the_map_that_matches_nothing(prepare, tmp_path, entries, status, message):
+    path = write_eaf(tmp_path / 'a.eaf', {'RH': [(0, 100, 'A'), (100, 200, 'ICE CREAM')]})
+    table = put(tmp_path / 'map.csv', f'gloss,replacement\n{entries}\n')
+    prepare('elan', path, '--tier', 'RH', '--gloss-map', table, status=status)
+    assert message in prepare.output

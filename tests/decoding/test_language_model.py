@@ -222,3 +222,26 @@ def test_glosses_that_the_model_lacks_are_named_and_keep_their_place(capsys):
         count_ngram([['a', 'b']], vocabulary, 2, 'mine.txt')
     with pytest.raises(InputError, match='has no glosses'):
         count_ngram([], vocabulary, 2, 'mine.txt')
+
+
+@pytest.mark.parametrize(
+    'text', ['<s> A B </s>\n<s> B </s>\n', '<s>A B</s><s>B</s>', 'A B </s>\nB']
+)
+def test_sentence_marks_are_no_glosses(tmp_path, text):
+    (tmp_path / 'a.txt').write_text(text)
+    assert read_sentences(tmp_path / 'a.txt') == [['A', 'B'], ['B']]
+
+
+@pytest.mark.parametrize(
+    ('line', 'message'),
+    [
+        ('\\data\\', 'ARPA'),
+        ('utt{} A B A', 'begin with'),
+        ('A B A\t{}', 'end with'),
+        ('A B A.', '"A."'),
+    ],
+)
+def test_what_is_no_plain_sentence_is_refused(tmp_path, line, message):
+    (tmp_path / 'a.txt').write_text('\n'.join(line.format(number) for number in range(4)))
+    with pytest.raises(InputError, match=message):
+        count_ngram(read_sentences(tmp_path / 'a.txt'), Vocabulary('AB'), 2, 'a.txt')

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from mmslr.checkpoints import read_checkpoint
+from mmslr.checkpoints.private_paths import hide_folder
 from mmslr.cli.main import main
 from mmslr.safety import InputError
 from tests.engine import quick
@@ -130,6 +131,6 @@ def test_resuming_from_a_file_keeps_the_starting_weights(first_run, corpus, tmp_
     assert main([*command, *elsewhere]) == 0
     assert 'First the teacher' not in capsys.readouterr().err
     first, second = (read_checkpoint(tmp_path / run / 'epoch_3.pth') for run in 'ab')
-    assert second.config['load_from'] == start
+    assert second.config['load_from'] == hide_folder(start)
     torch.testing.assert_close(first.state_dict, second.state_dict, rtol=0, atol=0)
     assert read_json(tmp_path / 'a/run.json') == read_json(tmp_path / 'b/run.json')

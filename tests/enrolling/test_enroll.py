@@ -206,11 +206,13 @@ def test_a_trained_model_encodes_exports_and_is_calibrated(recipe, corpus, takes
         enroll_signs(corpus, best)
     assert enroll_signs(corpus, tmp_path / 'signs.pth', encoder=best).glosses == tuple(GLOSSES)
 
-    with pytest.raises(InputError, match='mmslr calibrate'):
-        load_recognizer(best)(takes[5, 0], spot=True)
+    load_recognizer(best).check_spotting()
     assert run('calibrate', best, '--data', corpus) == 0
     calibrated = tmp_path / 'best.calibrated.pth'
-    assert 0 < load_recognizer(calibrated)(takes[5, 0]).none_of_these < 1
+    by_hand, by_default = (
+        load_recognizer(p)(takes[5, 0]).none_of_these for p in (calibrated, best)
+    )
+    assert 0 < by_hand < 1 and by_default == pytest.approx(by_hand, abs=1e-3)
     assert list(scores(calibrated, takes[5]).argmax(1)) == list(scores(best, takes[5]).argmax(1))
     export_onnx(best, tmp_path / 'a.onnx')
     np.testing.assert_allclose(scores(tmp_path / 'a.onnx', takes[5]), scores(best, takes[5]), 0.01)
@@ -281,7 +283,7 @@ def test_an_onnx_file_is_enrolled_at_once_and_loses_no_sign(tmp_path):
     hands, out = Path(__file__).with_name('stored') / 'hands.npy', tmp_path / 'signs.onnx'
     one, other = ([Clip(name, name, pose=hands, layout='hands42:xyz', fps=12)] for name in 'AB')
     enroll_signs(one, out)
-    for options, remedy in (({}, 'knows other signs: A'), ({'add': True}, 'keeps no examples')):
+    for options, remedy in (({}, 'may hold other examples'), ({'add': True}, 'keeps no examples')):
         with pytest.raises(InputError, match=remedy):
             enroll_signs(other, out, **options)
     assert load_recognizer(out).spec.glosses == ('A',)

@@ -7,7 +7,10 @@ from scipy.special import softmax
 from mmslr.apis import GlossStream, export_onnx, load_recognizer
 from mmslr.cli.main import main
 from mmslr.decoding.calibration import UNKNOWN, Calibration, fit_calibration
+from mmslr.media import keypoint_files, write_keypoints
 from mmslr.recognition import spotting
+from mmslr.safety import InputError
+from mmslr.structures import Clip, Timeline
 from tests.enrolling.conftest import FPS, FRAMES, GLOSSES, HANDS
 from tests.enrolling.test_enroll import STORED
 
@@ -98,15 +101,15 @@ def test_stretches_give_what_the_whole_does(model, long_clip, monkeypatch):
     assert len(whole) > 1 and all(sign.start >= 3 and sign.end <= 19 for sign in whole)
 
 
-def test_the_command_writes_every_sign_or_says_that_it_read_one(
+def test_a_long_recording_gives_every_sign_unless_it_is_said_to_be_one(
     enrolled, long_clip, tmp_path, capsys
 ):
     np.save(tmp_path / 'long.npy', long_clip)
     command = ['recognize', str(enrolled), str(tmp_path / 'long.npy'), '--layout', 'hands42:xyz']
-    assert main([*command, '--fps', '12']) == 0
-    assert 'were read as one sign' in capsys.readouterr().err
+    assert main([*command, '--fps', '12', '--no-spot', '--json']) == 0
+    assert 'candidates' in capsys.readouterr().out
     outs = [f'--out={tmp_path}/a.{suffix}' for suffix in ('eaf', 'srt', 'csv', 'mp4')]
-    assert main([*command, '--fps', '12', '--spot', *outs]) == 0
+    assert main([*command, '--fps', '12', *outs]) == 0
     printed = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
     assert printed == [sign.gloss for sign in spot(load_recognizer(enrolled), long_clip)]
     for suffix in ('eaf', 'srt', 'csv'):
@@ -139,3 +142,44 @@ def test_rows_of_rest_raise_the_bar():
     assert (plain.probabilities(rest)[1] < 0.5).all() and (
         taught.probabilities(rest)[1] > 0.5
     ).all()
+
+
+def test_one_slow_sign_in_bare_frames_is_not_taken_for_a_long_recording(model, takes, capsys):
+    at_60 = takes[4, 0].repeat(5, axis=0)
+    assert model(at_60, layout=HANDS['layout']).candidates[0].gloss == GLOSSES[0]
+    assert 'read at 12 frames/s' in capsys.readouterr().err
+
+
+def test_a_labelled_clip_is_one_sign_however_long(model, long_clip, tmp_path):
+    np.save(tmp_path / 'a.npy', long_clip)
+    assert model(Clip('a', GLOSSES[0], pose=tmp_path / 'a.npy', **HANDS)).candidates
+    assert model(Clip('a', pose=tmp_path / 'a.npy', **HANDS)).candidates is None
+
+
+@pytest.mark.parametrize('gap', [0.1, 5, 200])
+def test_a_gap_at_the_end_of_a_stretch_does_not_end_the_recording(gap, model, long_clip, tmp_path):
+    half = len(long_clip) // 2
+    times = np.arange(len(long_clip)) / FPS + spotting.STRETCH - half / FPS - 0.05
+    times[0], times[half:] = 0, times[half:] + gap
+    write_keypoints(tmp_path / 'a.npy', long_clip, HANDS['layout'], Timeline(times, FPS))
+    found = model(tmp_path / 'a.npy').timed_glosses
+    assert [sign.gloss for sign in found] == [GLOSSES[sign] for sign in ORDER]
+    assert times[-1] - TURN < found[-1].start < times[-1]
+
+
+@pytest.mark.parametrize('seconds', [3e3, 1e5, 3e7])
+def test_a_few_frames_that_claim_to_last_long_are_refused(seconds, model, takes, tmp_path):
+    timeline = Timeline(np.array([0, 1, seconds]), FPS)
+    write_keypoints(tmp_path / 'a.npy', takes[4, 0, :3], HANDS['layout'], timeline)
+    with pytest.raises(InputError, match='past the limit'):
+        model(tmp_path / 'a.npy')
+
+
+def test_a_folder_of_keypoints_is_read_once(model, long_clip, tmp_path, monkeypatch):
+    for number, frame in enumerate(long_clip):
+        np.save(tmp_path / f'{number}.npy', frame)
+    opened, open_array = [], keypoint_files.open_array
+    monkeypatch.setattr(keypoint_files, 'open_array', lambda p: opened.append(p) or open_array(p))
+    monkeypatch.setattr(spotting, 'STRETCH', 2.5)
+    assert_same(spot(model, tmp_path), spot(model, long_clip))
+    assert len(opened) == len(long_clip)

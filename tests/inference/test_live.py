@@ -1,8 +1,10 @@
 """Live recognition, mostly with the model that reads colours, whose right answers are known."""
 
 import gc
+import itertools
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -10,6 +12,9 @@ import sys
 import threading
 import time
 import tracemalloc
+from contextlib import contextmanager, suppress
+from functools import partial
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -20,7 +25,7 @@ import torch
 from mmslr.apis import GlossStream, LiveFrames, init_recognizer
 from mmslr.cli.main import main
 from mmslr.decoding.alignment import Settler, Spike
-from mmslr.media import open_frames
+from mmslr.media import live, open_frames
 from mmslr.media.live import source_name
 from mmslr.recognition.live_readers import GrowingLayer
 from mmslr.safety import InputError
@@ -171,13 +176,94 @@ def test_a_spike_that_drifts_is_settled_once_and_one_that_flickers_never():
     assert settler.update(readings[-1], 13) == ([spike(1, 9)], [])
 
 
-def test_a_slow_reader_gets_recent_frames_and_is_told_how_many_it_lost(tmp_path):
-    frames = LiveFrames(str(video(tmp_path / 'a.mp4', '.' * 6)), FPS)
-    times = []
-    for _, seconds in frames:
-        times.append(seconds)
-        time.sleep(1.2 if len(times) == 1 else 0)
-    assert frames.dropped > 0 and len(times) + frames.dropped == 24
+@contextmanager
+def sending(pieces):
+    """A port on loopback whose first client gets these bytes."""
+
+    def send():
+        with listener.accept()[0] as connection, suppress(ConnectionError):
+            for piece in pieces:
+                connection.sendall(piece)
+
+    with socket.create_server(('127.0.0.1', 0)) as listener:
+        threading.Thread(target=send, daemon=True).start()
+        yield listener.getsockname()[1]
+
+
+def test_bare_pictures_are_timed_as_they_come(monkeypatch):
+    shot = cv2.imencode('.jpg', film('R')[0])[1].tobytes()
+    part = b'--a\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n' % (
+        len(shot),
+        shot,
+    )
+    clock = SimpleNamespace(monotonic=partial(next, itertools.count(step=0.5)))
+    monkeypatch.setattr(live, 'time', clock)
+    with sending([part] * 5) as port:
+        assert (
+            np.diff([t for t, _ in live._stream(f'tcp://127.0.0.1:{port}', None)]).tolist()
+            == [0.5] * 4
+        )
+    with sending([part] * 5) as port:
+        assert [t for t, _ in live._stream(f'tcp://127.0.0.1:{port}', 4)] == [0, 0.25, 0.5, 0.75, 1]
+    clock.monotonic = lambda: 0
+    with sending([part] * 200) as port, pytest.raises(InputError, match='--fps'):
+        list(live._stream(f'tcp://127.0.0.1:{port}', None))
+
+
+def test_rtsp_asks_for_tcp_and_then_for_udp():
+    description = 'v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:a\r\n'
+    transports = []
+
+    def camera():
+        """It refuses every transport."""
+        with listener.accept()[0] as link, link.makefile('r') as lines:
+            while request := ''.join(itertools.takewhile(str.strip, lines)):
+                asked = re.findall(r'Transport: RTP/AVP/(\w+)', request)
+                transports.extend(asked)
+                body = description * request.startswith('DESCRIBE')
+                number = re.search(r'CSeq: \d+', request)[0]
+                head = (
+                    f'RTSP/1.0 {461 if asked else 200} X\r\n{number}\r\nContent-Length: {len(body)}'
+                )
+                link.sendall(f'{head}\r\n\r\n{body}'.encode())
+
+    with socket.create_server(('127.0.0.1', 0)) as listener:
+        threading.Thread(target=camera, daemon=True).start()
+        with pytest.raises(InputError, match='cannot be read') as refusal:
+            list(LiveFrames(f'rtsp://127.0.0.1:{listener.getsockname()[1]}/a?pwd=secret', FPS))
+    assert transports[:2] == ['TCP', 'UDP']
+    assert 'secret' not in str(refusal.value) and refusal.value.__suppress_context__
+
+
+def test_a_closed_terminal_keeps_what_came(checkpoint, tmp_path):
+    patience = 'import mmslr.media.live as l, mmslr.cli.main as m; l._BACKLOG = 999; exit(m.main())'
+    command = [sys.executable, '-c', patience, 'recognize', checkpoint, '--live', '-']
+    screen, terminal = os.openpty()
+    pipes = {'stdin': subprocess.PIPE, 'stdout': terminal, 'stderr': terminal}
+    with subprocess.Popen([*command, '--out', tmp_path / 'a.json'], **pipes) as process:
+        os.close(terminal)
+        process.stdin.write(as_stream(SENTENCE + '.' * 40))
+        process.stdin.flush()
+        shown = b''
+        while shown.count(b'GREEN\t') < 2:
+            shown += os.read(screen, 4096)
+        os.close(screen)
+        for _ in range(2):
+            process.send_signal(signal.SIGHUP)
+        process.wait(60)
+    assert timed(json.loads((tmp_path / 'a.json').read_text())[0]['glosses']) == TIMED
+
+
+@pytest.mark.parametrize('is_file', [False, True])
+def test_a_slow_reader_loses_old_frames_of_a_stream_and_none_of_a_file(tmp_path, is_file):
+    (tmp_path / 'a.mkv').write_bytes(as_stream('.' * 6))
+    with sending([(tmp_path / 'a.mkv').read_bytes()]) as port:
+        frames = LiveFrames(str(tmp_path / 'a.mkv') if is_file else f'tcp://127.0.0.1:{port}', FPS)
+        times = []
+        for _, seconds in frames:
+            times.append(seconds)
+            time.sleep(1.2 if len(times) == 1 else 0)
+    assert (frames.dropped == 0) == is_file and len(times) + frames.dropped == 24
     assert times == sorted(times) and times[-1] == pytest.approx(23 / FPS)
 
 
@@ -275,5 +361,17 @@ def test_a_mistake_gets_one_message(checkpoint, flags, message, tmp_path, capsys
     assert message in capsys.readouterr().err and (tmp_path / 'a.mp4').read_bytes() == before
 
 
-def test_a_password_is_in_no_result():
-    assert source_name('rtsp://me:p@ss@127.0.0.1/door') == 'rtsp://127.0.0.1/door'
+@pytest.mark.parametrize(
+    ('address', 'name'),
+    [
+        ('rtsp://me:p@ss@127.0.0.1/door', 'rtsp://127.0.0.1'),
+        ('http://camera:81/video.cgi?user=me&pwd=secret', 'http://camera:81'),
+        ('rtsp://[::1]:554/user=me_password=secret.sdp', 'rtsp://[::1]:554'),
+        ('rtsp://me:12/34@camera/door', 'rtsp://'),
+        ('http://camera/video?pwd=se@cret', 'http://'),
+    ],
+)
+def test_a_password_is_in_no_result(address, name, checkpoint, capsys):
+    assert source_name(address) == name
+    assert main(['recognize', str(checkpoint), address]) == 2
+    assert capsys.readouterr().err.startswith(f'mmslr: error: {name} is a stream')

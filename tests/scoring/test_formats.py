@@ -158,3 +158,24 @@ def test_segments_agree_with_sclite(pair, tmp_path):
         for t in transcripts
     }
     assert len(ours) > 200 and ours == sclite_counts(tmp_path, ('stm', 'ctm'))
+
+
+@pytest.mark.parametrize(
+    ('reference', 'hypothesis', 'counts'),
+    [
+        ('clip 1\tA B\nvid 2\tC D\n', 'vid 2\tC D\nclip 1\tA X\n', (1, 0, 0, 4)),
+        ('my clip\tA\nmy other clip\tB\n', 'my clip\tA\nmy other clip\t\n', (0, 1, 0, 2)),
+        ('a b\tA B\nc d\tC\n', 'a b\nc d\tC\n', (0, 2, 0, 3)),
+    ],
+)
+def test_an_id_reaches_to_the_tab(pair, reference, hypothesis, counts):
+    assert tuple(total(pair(reference, hypothesis))) == counts
+
+
+@pytest.mark.parametrize(
+    ('text', 'message'),
+    [('clip 1 A B\nvid 2 C D\n', 'an id with a space'), ('name\tgloss\na\tA B\n', 'no header')],
+)
+def test_an_unclear_id_is_refused(pair, text, message):
+    with pytest.raises(InputError, match=message):
+        pair(text, text)

@@ -67,7 +67,7 @@ def test_signs_are_learned_kept_and_removed(examples, signs, tmp_path, monkeypat
         for left, gloss in zip((1, 0), NAMES, strict=True):
             assert len(server.ask('DELETE', f'/signs?gloss={quote(gloss)}')[1]['signs']) == left
             assert server.ask('GET', '/health')[1]['vocabulary_size'] == left
-    assert not list(tmp_path.glob('taught*'))
+    assert read_checkpoint('taught_signs.pth').spec.glosses == ()
 
 
 def test_a_bad_example_changes_nothing(examples, sentence, signs, tmp_path):
@@ -107,3 +107,17 @@ def test_an_uncalibrated_model_reads_one_sign_and_says_why_not_a_camera(examples
         record = server.ask('POST', '/recognize?top_k=1', examples[1].read_bytes())[1]
         assert names(record['glosses']) == ['B']
         assert 'mmslr calibrate' in server.stream([], FPS)[0]['error']
+
+
+def test_the_server_follows_what_other_programs_do_to_its_file(examples, tmp_path):
+    path, backup = tmp_path / 'signs.pth', tmp_path / 'backup.pth'
+    with serving('--teach', path) as server:
+        teach(server, 'A', examples[0])
+        shutil.copyfile(path, backup)
+        enroll_signs([Clip('b', 'B', video=examples[1])], path, add=True)
+        record = server.ask('POST', '/recognize?top_k=1', examples[1].read_bytes())[1]
+        assert names(record['glosses']) == ['B']
+        path.write_bytes(backup.read_bytes()[:1000])
+        assert server.ask('GET', '/health')[1]['vocabulary_size'] == 2
+        shutil.copyfile(backup, path)
+        assert names(teach(server, 'C', examples[1])[1]['signs']) == ['A', 'C']

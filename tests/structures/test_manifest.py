@@ -208,3 +208,11 @@ def test_any_input_gives_clips_or_a_clear_error(tmp_path_factory, content, suffi
         assert str(path) in str(error)
     else:
         assert all(clip.id and (clip.video or clip.depth or clip.pose) for clip in clips)
+
+
+def test_a_row_with_a_separator_too_many_is_refused_even_if_it_ends_empty(tmp_path):
+    (tmp_path / 'a.csv').write_text('id,video,gloss,signer,notes\na,a.mp4,YES, GOOD,s1,\n')
+    with pytest.raises(InputError, match='row 2: the row has more cells'):
+        read_manifest(tmp_path / 'a.csv')
+    (tmp_path / 'a.csv').write_text('id,video,gloss,signer,\na,a.mp4,YES,s1,\n,,,,,,,\n')
+    assert [clip.signer for clip in read_manifest(tmp_path / 'a.csv').clips] == ['s1']

@@ -161,3 +161,63 @@ def test_a_mistake_in_such_a_sheet_names_its_cause(tmp_path, text, message):
     (tmp_path / 'sheet.csv').write_text(text)
     with pytest.raises(InputError, match=message):
         read_manifest(tmp_path / 'sheet.csv')
+
+
+@pytest.mark.parametrize(
+    ('train', 'test'),
+    [
+        ('train', 'test'),
+        ('training_set', 'test_set'),
+        ('TrainData', 'asl-test'),
+        ('trainset', 'Test 1'),
+    ],
+)
+@pytest.mark.parametrize('file', ['1.jpg', '1.mp4'])
+def test_splits_go_by_many_names(tmp_path, train, test, file):
+    names = [f'{split}/{sign}/{file}' for split in (train, test) for sign in ('NO', 'YES')]
+    wanted = zip(names, ['NO', 'YES'] * 2, ['train', 'train', 'test', 'test'], strict=True)
+    assert set(rows(tree(tmp_path, names))) == set(wanted)
+
+
+def test_a_split_within_the_name_of_a_sign_is_none(tmp_path):
+    names = ['blood test/1/0.png', 'bus/1/0.png', 'train station/1/0.png']
+    assert [row[1] for row in rows(tree(tmp_path, names))] == ['blood test', 'bus', 'train station']
+
+
+@pytest.mark.parametrize('form', ['{}/{}.mp4', '{}/{}/1.mp4', 'train/{}/{}.mp4', '{}/take1/{}.npy'])
+@pytest.mark.parametrize(
+    'signers', [('signer1', 'signer2'), ('P01', 'P02'), ('signer_ana', 'User 2')]
+)
+def test_a_folder_for_each_signer(tmp_path, form, signers):
+    if form.startswith('train'):
+        tree(tmp_path, ['test/signer9/help.mp4'])
+    wanted = {(signer, sign) for signer in signers for sign in ('help', 'water')}
+    clips = read_manifest(tree(tmp_path, [form.format(*pair) for pair in wanted])).split('train')
+    assert {(clip.signer, clip.gloss) for clip in clips} == wanted
+
+
+@pytest.mark.parametrize(
+    ('names', 'glosses'),
+    [
+        ('help_1,help_2,ice cream_1,ice cream_2', 'help,help,ice cream,ice cream'),
+        ('help (2),help,yes,yes1', 'help,help,yes,yes'),
+        ('S01_no_take1,S01_yes_take1,S02_no_take1,S02_yes_take2', 'no,yes,no,yes'),
+        ('HOUSE1,HOUSE2,NO,WATER,YES', 'HOUSE1,HOUSE2,NO,WATER,YES'),
+        ('00335,00336,00400', '00335,00336,00400'),
+        ('sign_1,sign_2', 'sign_1,sign_2'),
+        ('001_001_001,001_002_001,002_001_001', ',,'),
+    ],
+)
+def test_the_takes_in_a_flat_folder(tmp_path, capsys, names, glosses):
+    tree(tmp_path, [f'{name}.mp4' for name in names.split(',')])
+    found = {name: gloss for name, gloss, _ in rows(tmp_path)}
+    assert [found[f'{name}.mp4'] for name in names.split(',')] == glosses.split(',')
+    assert bool(capsys.readouterr().err) == (names != glosses)
+
+
+@pytest.mark.parametrize(
+    ('folders', 'is_unclear'), [(('ana', 'ben'), True), (('NO', 'YES'), False)]
+)
+def test_folders_that_may_be_people_are_pointed_out(tmp_path, capsys, folders, is_unclear):
+    rows(tree(tmp_path, [f'{folder}/{name}.mp4' for folder in folders for name in ('eat', 'go')]))
+    assert ('the folders are people' in capsys.readouterr().err) == is_unclear

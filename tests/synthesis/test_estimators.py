@@ -45,6 +45,28 @@ def test_of_two_people_the_one_who_signs_is_followed(litert, signer_on_left):
     assert seen.body_found.all() and ((seen.pixels[:, NOSE, 0] < 400) == signer_on_left).all()
 
 
+def beside_a_larger_person(frames):
+    """The signer is at the bottom right, at half the size of one who stands with a hand up."""
+    signer = signing(seed=50, signs=2).read(frames)[:, ::2, ::2]
+    bystander = signing(seed=51, signs=1).read([8] * len(frames))
+    pair = np.concatenate([bystander, np.full_like(bystander, 90)], axis=2)
+    pair[:, -signer.shape[1] :, -signer.shape[2] :] = signer
+    return pair
+
+
+def test_an_interpreter_in_a_corner_is_followed(litert):
+    pair = beside_a_larger_person(np.arange(2, 30, 3))
+    seen = litert.estimate(Footage(ArrayFrames(pair, fps=6)))
+    assert seen.body_found.all() and (seen.pixels[:, NOSE, 0] > 600).all()
+
+
+def test_a_live_stream_turns_to_the_one_who_starts_to_sign(litert):
+    follow, pair = litert.follow(), beside_a_larger_person([0] * 8 + list(range(24)))
+    pair[:4, :, 400:] = 90
+    noses = [follow(picture, n / 12).pixels[0, NOSE, 0] for n, picture in enumerate(pair)]
+    assert max(noses[:8]) < 400 < min(noses[16:])
+
+
 def test_an_empty_room_has_no_signer(litert):
     room = cv2.resize(np.random.default_rng(0).integers(0, 255, (4, 4, 3), np.uint8), (200, 200))
     assert not litert.estimate(Footage(ArrayFrames(np.stack([room] * 2)))).confidence.any()

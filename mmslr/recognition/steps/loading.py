@@ -1,5 +1,6 @@
 """The steps that open a clip, choose its frames, decode them, and pack them for a network."""
 
+import multiprocessing
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -90,7 +91,10 @@ class OpenSignClip(Step):
                 f'its {self.stream.name} has no frame rate, and must keep time with its other '
                 'streams. Fill in the fps column.'
             )
-        frames = results['media'].timeline.select(clip.start, clip.end, results['fps'])
+        timeline = results['media'].timeline
+        if results['fps'] and timeline.fps is None and len(timeline) > 1:
+            tell_assumed_rate(results['fps'])
+        frames = timeline.select(clip.start, clip.end, results['fps'])
         positions = results.setdefault('positions', self.whole_groups(np.arange(len(frames))))
         check_limit(len(positions), MAX_CLIP_FRAMES, 'frames', 'one sample')
         # A twin's positions are another clip's, and may lie beyond the end of all its streams.
@@ -115,6 +119,15 @@ class OpenSignClip(Step):
         keys[self.stream.name] = key
         if 'flip' in results:
             results.setdefault('mirrored', results['flip'])
+
+
+def tell_assumed_rate(fps: float) -> None:
+    """Nothing in bare frames tells how fast they were filmed. A loader's workers keep quiet."""
+    if multiprocessing.parent_process() is None:
+        tell_once(
+            f'An array or a folder of frames states no rate, so it is read at {fps:g} frames/s. If '
+            'it was filmed at another rate, pass --fps.'
+        )
 
 
 def keep_frames(results: dict[str, Any], chosen: np.ndarray) -> dict[str, Any]:
