@@ -54,8 +54,6 @@ val_dataloader = dict(
 )
 test_dataloader = val_dataloader
 
-# Single signs then come in sequence too, and sentences with rests between them.
-custom_hooks = [dict(type='JoinClipsHook')]
 train_cfg = dict(max_epochs=30, val_interval=5)
 optim_wrapper = dict(
     optimizer=dict(lr=3e-3, weight_decay=0.05),

@@ -41,6 +41,8 @@ val_dataloader = dict(
 # A small corpus seldom has a third split. Where it does, pass --split test.
 test_dataloader = dict(num_workers=0, dataset=dict(val_dataloader['dataset'], split='dev'))
 
+# In use, sentences follow one another. So they do in training, and so do single signs.
+default_hooks = dict(join_clips=dict(type='JoinClipsHook'))
 train_cfg = dict(max_epochs=6)
 optim_wrapper = dict(
     optimizer=dict(type='AdamW', lr=1e-3, weight_decay=0.01, fused=True),

@@ -16,18 +16,18 @@ from mmslr.decoding.calibration import (
     fit_calibration,
 )
 from mmslr.engine.torch_backend import Device, torch_recognizer
-from mmslr.media.footage import ASSUMED_FPS
 from mmslr.recognition.isolated import IsolatedRecognizer
 from mmslr.recognition.pipeline import Pipeline
-from mmslr.recognition.rest import most_nearby, picture_changes
+from mmslr.recognition.rest import picture_changes
 from mmslr.recognition.steps.loading import DecodeSignClip
 from mmslr.safety import InputError
 from mmslr.structures import Clip
 
 # Enough to fit two numbers, and to find a corpus's stillest signing. Other ranks wait meanwhile.
 _CLIPS_TO_CALIBRATE_ON, _CLIPS_TO_WATCH = 300, 50
-# Another signer may be further away, or in worse light.
-_SHARE_OF_THE_STILLEST = 1 / 3
+# Pictures are at rest well below the usual clip's greatest change, and below the stillest one's. A
+# real person at rest changes them by 2 to 10 levels, and a signer by 100 or more.
+_SHARE_OF_THE_USUAL, _SHARE_OF_THE_STILLEST = 1 / 8, 1 / 2
 
 
 def logits_and_classes(
@@ -73,22 +73,22 @@ def with_calibration(
     return replace(best, meta={**best.meta, META_KEY: fit_to_logits(logits, classes).stored()})
 
 
-def with_stillness(best: Checkpoint, training: Sequence[Clip], isolated: bool) -> Checkpoint:
+def with_stillness(best: Checkpoint, training: Sequence[Clip]) -> Checkpoint:
     """Set ``still_below`` in the test pipeline. It is 0 for a corpus of held poses."""
-    config, rate = copy.deepcopy(best.config), best.spec.fps or ASSUMED_FPS
+    config = copy.deepcopy(best.config)
     steps = Pipeline(best.test_pipeline, best.spec, best.path).transforms
     decoders = [place for place, step in enumerate(steps) if isinstance(step, DecodeSignClip)]
     if len(decoders) != 1 or type(steps[decoders[0]]) is not DecodeSignClip:
         return best
-    stillest = []
+    changes = []
     for clip in _some_of(training, _CLIPS_TO_WATCH):
         results = {'clip': clip, 'fps': best.spec.fps, 'model_layout': best.spec.layout}
         for step in steps[: decoders[0] + 1]:
             results = step(results)
-        changes = picture_changes(results['imgs'])
-        stillest.append(changes.max() if isolated else most_nearby(changes, rate).min())
+        changes.append(picture_changes(results['imgs']).max())
+    level = min(_SHARE_OF_THE_USUAL * np.median(changes), _SHARE_OF_THE_STILLEST * min(changes))
     decoding = config['test_dataloader']['dataset']['pipeline'][decoders[0]]
-    decoding.setdefault('still_below', round(_SHARE_OF_THE_STILLEST * float(min(stillest)), 1))
+    decoding.setdefault('still_below', round(float(level), 1))
     return replace(best, config=config)
 
 

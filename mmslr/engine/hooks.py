@@ -73,7 +73,8 @@ class JoinClipsHook(Hook):
 
     A model that has seen only whole sentences by one signer expects each to begin and end with its
     input, but in a long video or a live stream they follow one another. The frames are packed, so
-    joining adds no work. A clip with a teacher stays alone.
+    joining adds no work. A clip with a teacher stays alone. The joined clip has the first one's
+    other columns, such as its signer.
 
     Args:
         probability: The chance that a clip is joined to the one before it.
@@ -107,7 +108,7 @@ class JoinClipsHook(Hook):
 
 
 def _joined(first: SignDataSample, second: SignDataSample) -> SignDataSample:
-    sample = SignDataSample(metainfo={'id': f'{first.id} + {second.id}'})
+    sample = SignDataSample(metainfo={**first.metainfo, 'id': f'{first.id} + {second.id}'})
     sample.gt_glosses = first.gt_glosses + second.gt_glosses
     sample.gt_label = torch.cat([first.gt_label, second.gt_label])
     return sample

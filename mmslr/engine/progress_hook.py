@@ -120,7 +120,7 @@ def with_progress(options: Mapping[str, Any]) -> dict[str, Any]:
     is_there = any(builds(hook, ProgressBarHook, HOOKS) for hook in others)
     if not is_there and options.get('log_level', 'INFO') == 'INFO':
         hooks.setdefault('progress', {'type': 'ProgressBarHook'})
-    return {name: hook for name, hook in hooks.items() if hook or name != 'progress'}
+    return hooks
 
 
 def _checkpoint_hook(runner: Runner) -> AtomicCheckpointHook | None:

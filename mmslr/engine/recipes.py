@@ -25,6 +25,7 @@ from mmslr.safety.checksums import file_digest, text_digest
 from mmslr.structures import FRONT, DataSpec
 
 DATALOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
+_JOINING = {'type': 'JoinClipsHook'}
 _LEARNING_KEYS = ('model', 'optim_wrapper', 'param_scheduler', 'train_cfg', 'custom_hooks')
 
 
@@ -80,6 +81,9 @@ def fingerprint(cfg: Config) -> str:
         ssd['teacher'] = _file_hash(ssd['teacher'])
     if (language_model := language_model_options(facts['model'])) and language_model.text:
         decoder_config(facts['model'])['language_model']['text'] = _file_hash(language_model.text)
+    # Only a change to this default counts, so that runs stored without it stay the same runs.
+    if (joining := (cfg.get('default_hooks') or {}).get('join_clips', _JOINING)) != _JOINING:
+        facts['join_clips'] = joining
     facts['seed'] = (cfg.get('randomness') or {}).get('seed')
     facts['scaled_lr'] = (cfg.get('auto_scale_lr') or {}).get('enable', False)
     if start := starting_weights(cfg):

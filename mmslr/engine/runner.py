@@ -117,8 +117,7 @@ class SignRunner(SavingRunner):
                 options['randomness'] = {**cfg.randomness, 'seed': self._loaded.meta.get('seed')}
         # Hooks ask the runner whether the checkpoint that they see is being resumed.
         options['resume'] = bool(self._resume_from)
-        options['default_hooks'] = with_atomic_checkpoints(options.get('default_hooks'))
-        options['default_hooks'] = with_progress(options)
+        options['default_hooks'] = with_atomic_checkpoints(with_progress(options))
         super().__init__(**options)
         self._progress_hooks = [hook for hook in self.hooks if isinstance(hook, ProgressBarHook)]
         if self._progress_hooks:
@@ -379,9 +378,9 @@ def _add_language_model_to_best(runner: SavingRunner, ngram: NGram) -> None:
 
 def _calibrate_best(runner: SavingRunner) -> None:
     best = replace(read_checkpoint(runner.files.best), own_config=True)
-    training, isolated = runner.train_dataloader.dataset.clips, not is_continuous(runner.cfg.model)
-    best = with_stillness(best, training, isolated)
-    if isolated:
+    training = runner.train_dataloader.dataset.clips
+    best = with_stillness(best, training)
+    if not is_continuous(runner.cfg.model):
         dev = runner.val_dataloader.dataset.clips if runner.cfg.get('val_dataloader') else []
         best = with_calibration(best, training, dev, get_device())
     write_checkpoint(runner.files.best, best)

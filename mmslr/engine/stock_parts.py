@@ -21,6 +21,7 @@ from mmslr.models.packing import ClipPreprocessor
 from mmslr.models.recognizers import CSLRRecognizer
 from mmslr.safety import InputError
 
+_STOCK_HOOKS = ('runtime_info', 'timer', 'sampler_seed', 'logger', 'param_scheduler', 'checkpoint')
 # The CheckpointHook options that AtomicCheckpointHook always follows.
 _IMPLIED = {'save_last': True, 'save_optimizer': True, 'save_param_scheduler': True}
 # The options that both hooks have.
@@ -29,7 +30,9 @@ _SHARED = ('interval', 'by_epoch', 'max_keep_ckpts', 'save_best', 'rule', 'prior
 
 def with_atomic_checkpoints(default_hooks: Mapping[str, Any] | None) -> dict[str, Any]:
     """MMEngine's ``CheckpointHook`` as mmslr's, since only its files can recognize and resume."""
-    hooks = dict(default_hooks or {})
+    # None turns a hook off. MMEngine wants to be told so only of its own.
+    given = (default_hooks or {}).items()
+    hooks = {name: hook for name, hook in given if hook is not None or name in _STOCK_HOOKS}
     stock = hooks.get('checkpoint', {'type': 'CheckpointHook', 'interval': 1})
     if not isinstance(stock, Mapping) or component_class(stock, HOOKS) is not CheckpointHook:
         return hooks

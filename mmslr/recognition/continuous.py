@@ -1,6 +1,7 @@
 """Recognizing sentences, or aligning known ones, with one model or with several."""
 
 import difflib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any
@@ -14,7 +15,7 @@ from mmslr.recognition.networks import Network
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.pooling import Reader, predict_together
 from mmslr.recognition.recognizer import Recognizer, Recording, Request, Result, Sentence, Source
-from mmslr.recognition.rest import blank_at_rest
+from mmslr.recognition.rest import signing_spans
 from mmslr.recognition.steps.loading import packed_streams
 from mmslr.recognition.streaming import stream_features, stream_logits
 from mmslr.safety import InputError
@@ -25,6 +26,10 @@ from mmslr.structures.frames import Frames, as_array, count_frames, join_frames
 from mmslr.structures.glosses import ScoredSentence, TimedGloss
 from mmslr.structures.manifest import MEDIA_COLUMNS
 from mmslr.structures.text import normal_text
+
+# The log-probability of a gloss at rest. It is finite, since scores are subtracted.
+_IMPOSSIBLE = -100.0
+_BLANKS_AT_A_TIME = 128
 
 
 class ContinuousRecognizer(Recognizer):
@@ -44,31 +49,53 @@ class ContinuousRecognizer(Recognizer):
                 '`streams` of PackSignInputs in the test pipeline.'
             )
 
-    def blocks(self, recording: Recording) -> Iterator[Frames]:
-        """The frames that the network takes."""
+    def blocks(self, recording: Recording, span: tuple[int, int] | None = None) -> Iterator[Frames]:
+        """The frames that the network takes, of a first frame and a stop or else of everything."""
+        first, stop = span or (0, len(recording))
         if self.network.whole:
-            where = 'a model that cannot be chunked'
-            check_limit(len(recording), MAX_CLIP_FRAMES, 'frames', where)
-        return recording.blocks(self.pipeline, self.network.whole)
+            check_limit(stop - first, MAX_CLIP_FRAMES, 'frames', 'a model that cannot be chunked')
+        blocks = recording.blocks(self.pipeline, self.network.whole, span)
+        return (inputs.frames for inputs, _ in blocks)
 
     def posteriors(self, recording: Recording, progress: bool = False) -> np.ndarray:
         """The S×C log-probabilities of a whole recording."""
-        blocks = self.blocks(recording)
-        if progress:
-            blocks = _with_progress(blocks, recording)
-        features = stream_features(self.network, blocks, len(recording))
-        stretches = self.log_probabilities(stream_logits(self.network, features), recording.signing)
-        return np.concatenate(list(stretches))
+        return np.concatenate(list(self._read(recording, self._signing_spans(recording), progress)))
 
-    def log_probabilities(
-        self, logits: Iterable[np.ndarray], signing: np.ndarray | None
+    def _signing_spans(self, recording: Recording) -> list[tuple[int, int]]:
+        """A model has learned from clips that begin and end with their signing.
+
+        So it gets each stretch between two rests alone, and no rest to invent glosses in.
+        """
+        if not self.pipeline.sees_rest:
+            return [(0, len(recording))]
+        blocks = recording.blocks(self.pipeline)
+        signing = np.concatenate([inputs.signing_in(frames) for inputs, frames in blocks])
+        return signing_spans(signing, self.spec.fps or ASSUMED_FPS, self.network.step_map.stride)
+
+    def _read(
+        self, recording: Recording, spans: Sequence[tuple[int, int]], progress: bool
     ) -> Iterator[np.ndarray]:
-        """Stretches of S×C logits as log-probabilities, blank far from any ``signing``."""
-        stretches = map(_log_softmax, logits)
-        if signing is None:
-            return stretches
-        rate = self.spec.fps or ASSUMED_FPS
-        return blank_at_rest(stretches, signing, self.network.step_map.stride, rate)
+        """Consecutive S×C log-probabilities of the recording, which are blank outside the spans."""
+        steps, done = self.network.step_map.steps, 0
+        # With the delay, a single sentence shows no bar.
+        delay = 2 if progress else math.inf
+        with closing(Progress(recording.clip.id, len(recording), delay=delay)) as bar:
+            for first, stop in spans:
+                yield from self._blanks(steps(first) - done)
+                blocks = self.blocks(recording, (first, stop))
+                if progress:
+                    blocks = _with_progress(blocks, bar, first)
+                features = stream_features(self.network, blocks, stop - first)
+                yield from map(log_probabilities, stream_logits(self.network, features))
+                done = steps(stop)
+        yield from self._blanks(steps(len(recording)) - done)
+
+    def _blanks(self, steps: int) -> Iterator[np.ndarray]:
+        for first in range(0, steps, _BLANKS_AT_A_TIME):
+            shape = min(steps - first, _BLANKS_AT_A_TIME), self.vocabulary.num_classes
+            log_probs = np.full(shape, _IMPOSSIBLE, np.float32)
+            log_probs[:, BLANK] = 0
+            yield log_probs
 
     def time_spikes(self, spikes: Sequence[Spike], recording: Recording) -> tuple[TimedGloss, ...]:
         frames = widen(spikes, self.network.step_map, len(recording))
@@ -89,36 +116,31 @@ class ContinuousRecognizer(Recognizer):
         return predict_together(readers, request), readers[0].recording
 
     def predict(self, recording: Recording, request: Request) -> Result:
-        network, frames, result = self.network, len(recording), Result()
-        labels = (
-            None if request.glosses is None else _encode_sentence(self, request.glosses, frames)
-        )
-        blocks: Iterable[Frames] = self.blocks(recording)
-        if request.progress:
-            blocks = _with_progress(blocks, recording)
-        if network.predict and labels is None:
+        network, result, labels = self.network, Result(), None
+        if request.glosses is not None:
+            labels = _encode_sentence(self, request.glosses, len(recording))
+        elif network.predict:
             if request.n_best:
                 raise InputError('this model predicts in a way of its own. Leave out --n-best.')
-            [whole] = blocks = list(blocks)
+            [whole] = self.blocks(recording)
             labels = self.vocabulary.encode(network.predict(whole))
-        features: Iterable[Any] = stream_features(network, blocks, frames)
+        everything = [(0, len(recording))]
+        spans = self._signing_spans(recording) if labels is None else everything
+        log_probs: Iterable[np.ndarray] = self._read(recording, spans, request.progress)
         if request.keep_features:
-            features = list(features)
-            logits: Iterable[np.ndarray] = list(stream_logits(network, features))
-            self._keep_features(result, recording, features, list(logits))
-        else:
-            logits = stream_logits(network, features)
+            logits = self._keep_features(result, recording)
+            if spans == everything:
+                log_probs = map(log_probabilities, logits)
         search = PieceSearch(network.decoder, n_best=request.n_best)
-        signing = recording.signing if labels is None else None
-        spikes = find_spikes(search, self.log_probabilities(logits, signing), labels)
-        result.timed_glosses = self.time_spikes(spikes, recording)
+        result.timed_glosses = self.time_spikes(find_spikes(search, log_probs, labels), recording)
         if request.n_best:
             result.n_best = ScoredSentence.spell(search.n_best, self.vocabulary)
         return result
 
-    def _keep_features(
-        self, result: Result, recording: Recording, features: list, logits: list
-    ) -> None:
+    def _keep_features(self, result: Result, recording: Recording) -> list[np.ndarray]:
+        """Those of every frame, rests included. Returns the logits, in stretches."""
+        features = list(stream_features(self.network, self.blocks(recording), len(recording)))
+        logits = list(stream_logits(self.network, features))
         margin, stride = self.network.step_map.margin, self.network.step_map.stride
         if self.network.layers:
             real = join_frames(*features)[margin : margin + len(recording)]
@@ -127,6 +149,7 @@ class ContinuousRecognizer(Recognizer):
         result.logits = np.concatenate(logits)
         result.step_times = recording.times[:-1:stride]
         result.vocabulary = self.spec.glosses
+        return logits
 
 
 class ContinuousEnsemble(Recognizer):
@@ -202,17 +225,14 @@ def _encode_sentence(model: ContinuousRecognizer, sentence: Sentence, frames: in
     return model.vocabulary.encode(glosses)
 
 
-def _with_progress(blocks: Iterable[Frames], recording: Recording) -> Iterator[Frames]:
-    done = 0
-    # With the delay, a single sentence shows no bar.
-    with closing(Progress(recording.clip.id, len(recording), delay=2)) as progress:
-        for block in blocks:
-            yield block
-            done += count_frames(block)
-            progress.show(done)
+def _with_progress(blocks: Iterable[Frames], progress: Progress, done: int) -> Iterator[Frames]:
+    for block in blocks:
+        yield block
+        done += count_frames(block)
+        progress.show(done)
 
 
-def _log_softmax(logits: np.ndarray) -> np.ndarray:
+def log_probabilities(logits: np.ndarray) -> np.ndarray:
     """The log-softmax of S×C logits, which must be finite."""
     if not np.isfinite(logits).all():
         raise InputError('the model gives non-finite logits. Check its weights and its input.')

@@ -10,7 +10,8 @@ import numpy as np
 
 from mmslr.decoding.alignment import PieceSearch, Settler, Spike, widen
 from mmslr.media import FrameSource, Keypoints, array_keypoints
-from mmslr.recognition.continuous import find_spikes
+from mmslr.recognition.continuous import find_spikes, log_probabilities
+from mmslr.recognition.rest import LONG_REST
 from mmslr.recognition.spotting import Spotter
 from mmslr.recognition.streaming import stream_features, stream_logits
 from mmslr.recognition.streams import Media
@@ -110,7 +111,10 @@ class SentenceReader:
         self._model, self._recent = model, recent
         network, rate = model.network, recent.rate
         has_points = 'pose' in model.columns
-        self._context = round(_KEYPOINT_CONTEXT * rate) if has_points else 0
+        # One picture before the new ones shows whether anything moves.
+        self._context = (
+            round(_KEYPOINT_CONTEXT * rate) if has_points else int(model.pipeline.sees_rest)
+        )
         self._delay = round(_KEYPOINT_DELAY * rate) if has_points else 0
         # What cannot be chunked gets the whole window each time.
         self._grows = not network.whole and all(layer.reach is not None for layer in network.layers)
@@ -126,9 +130,11 @@ class SentenceReader:
         # Steps count from `_origin`. The pipeline goes on at `_next`.
         self._origin = self._next = tick
         self._settled_until = tick / self._recent.rate
-        # The features, their ticks, whether each shows signing, and how many of them are final.
+        # The last tick that showed signing, if any has.
+        self._signed_at: int | None = None
+        # The features, their ticks, and how many of them are final.
         self._features: Frames | None = None
-        self._ticks, self._signing, self._final = np.zeros(0, int), np.zeros(0, bool), 0
+        self._ticks, self._final = np.zeros(0, int), 0
 
     def read(self, over: bool) -> Reading:
         stop = self._recent.ticks[-1] + 1
@@ -138,7 +144,11 @@ class SentenceReader:
             reading = self._decode(self._ticks[-1] + 1, over=True) if len(self._ticks) else ([], [])
             self._begin(stop)
         else:
-            reading = self._decode(stop, over)
+            # As in a file, a long rest ends the sentence, and is not read itself.
+            has_ended = stop - (self._signed_at or self._origin) > LONG_REST * self._recent.rate
+            reading = self._decode(stop, over or has_ended)
+            if has_ended:
+                self._begin(stop)
         self._recent.forget_before(self._next - self._context)
         return reading
 
@@ -155,12 +165,9 @@ class SentenceReader:
         every_tick = np.arange(len(ticks))
         inputs = model.pipeline(Clip('live'), recent.streams_at(ticks), positions=every_tick)
         frames = take_frames(inputs.frames, slice(-len(new), None))
-        is_old, signing = self._ticks < self._next, inputs.signing_in(len(ticks))
-        if len(ticks) == 1 and 'video' in model.columns:
-            # One picture cannot show that nothing moves.
-            signing = np.ones(1, bool)
-        self._signing = np.concatenate([self._signing[is_old], signing[-len(new) :]])
-        self._ticks = np.concatenate([self._ticks[is_old], new])
+        signing = new[inputs.signing_in(len(ticks))[-len(new) :]]
+        self._signed_at = int(signing[-1]) if len(signing) else self._signed_at
+        self._ticks = np.concatenate([self._ticks[self._ticks < self._next], new])
         self._next = max(stop - self._delay, self._next)
         final = int((new < self._next).sum())
         for layer in self._layers:
@@ -170,7 +177,7 @@ class SentenceReader:
         self._features, self._final = frames, self._final + final
 
     def _decode(self, stop: int, over: bool) -> Reading:
-        if self._features is None:
+        if self._features is None or self._signed_at is None:
             return [], []
         step_map, rate = self._model.network.step_map, self._recent.rate
         frames = stop - self._origin
@@ -179,24 +186,23 @@ class SentenceReader:
         old = min(max(int(np.searchsorted(self._ticks, first)) - 1, 0), self._final)
         self._features = take_frames(self._features, slice(old, None))
         self._ticks, self._final = self._ticks[old:], self._final - old
-        self._signing = self._signing[old:]
 
         # A frame's features also stand for those that were skipped after it.
         rows = np.maximum(np.searchsorted(self._ticks, np.arange(first, stop), 'right') - 1, 0)
+        window = take_frames(self._features, rows)
         search = PieceSearch(self._rest.decoder, begins=first_step == 0, ends=over)
-        spikes = [spike.moved(first_step) for spike in self._spikes(rows, search)]
+        spikes = [spike.moved(first_step) for spike in self._spikes(window, len(rows), search)]
         settled, guess = self._settler.update(spikes, frames / step_map.stride, over)
         glosses = self._timed([*settled, *guess], frames)
         if settled:
             self._settled_until = glosses[len(settled) - 1].end
         return glosses[: len(settled)], glosses[len(settled) :]
 
-    def _spikes(self, rows: np.ndarray, search: PieceSearch) -> list[Spike]:
-        network, window = self._rest, take_frames(self._features, rows)
+    def _spikes(self, window: Frames, frames: int, search: PieceSearch) -> list[Spike]:
+        network = self._rest
         labels = self._model.vocabulary.encode(network.predict(window)) if network.predict else None
-        logits = stream_logits(network, stream_features(network, [window], len(rows)))
-        signing = self._signing[rows] if labels is None else None
-        return find_spikes(search, self._model.log_probabilities(logits, signing), labels)
+        logits = stream_logits(network, stream_features(network, [window], frames))
+        return find_spikes(search, map(log_probabilities, logits), labels)
 
     def _timed(self, spikes: list[Spike], frames: int) -> list[TimedGloss]:
         spans = widen(spikes, self._model.network.step_map, frames) + self._origin

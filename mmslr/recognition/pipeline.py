@@ -39,6 +39,7 @@ class Pipeline:
 
     Attributes:
         openers: The step that opens each stream.
+        sees_rest: False if it reads pictures, and has no level below which they are still.
     """
 
     def __init__(self, steps: Sequence[Mapping[str, Any]], spec: DataSpec, where: object) -> None:
@@ -50,6 +51,7 @@ class Pipeline:
                 f'{where}: its test pipeline does not build ({error}). If the file is damaged, '
                 'copy it again.'
             ) from error
+        self.sees_rest = all(getattr(step, 'still_below', True) for step in self.transforms)
         first = self.transforms[0] if self.transforms else None
         # An ensemble's one step holds the pipelines of its members.
         self.openers = getattr(first, 'openers', None) or openers_of(self)

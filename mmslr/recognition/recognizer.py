@@ -13,13 +13,12 @@ import numpy as np
 from mmslr.media import FrameSource, Keypoints
 from mmslr.media.frames import SequentialFrames
 from mmslr.media.live import is_address, source_name
-from mmslr.recognition.pipeline import Pipeline
+from mmslr.recognition.pipeline import Inputs, Pipeline
 from mmslr.recognition.steps.loading import OpenSignClip, tell_assumed_rate
 from mmslr.recognition.streams import Media, Stream
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
 from mmslr.structures import Clip, DataSpec, Timeline
-from mmslr.structures.frames import Frames
 from mmslr.structures.glosses import ScoredSentence, TimedGloss
 from mmslr.structures.manifest import MEDIA_COLUMNS
 
@@ -40,7 +39,6 @@ class Recording:
         start: When the span starts, on the recording's own clock.
         times: When each frame at the model's rate starts, and when the last one ends.
         in_seconds: False if neither the input nor the model has a rate, so ``times`` counts frames.
-        signing: For each frame that ``blocks`` has given, False if the signer was at rest.
         is_whole: False if only the last stretch of the clip is open.
     """
 
@@ -80,7 +78,6 @@ class Recording:
         if rate:
             starts = self.start + np.arange(len(starts)) / rate
         self.times = np.append(starts, end)
-        self.signing = np.ones(len(starts), bool)
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -89,17 +86,20 @@ class Recording:
         """The times of fractional frame numbers."""
         return np.interp(frames, np.arange(len(self.times)), self.times)
 
-    def blocks(self, pipeline: Pipeline, whole: bool = False) -> Iterator[Frames]:
-        """All the frames in order, through a test pipeline."""
-        media = self.media
+    def blocks(
+        self, pipeline: Pipeline, whole: bool = False, span: tuple[int, int] | None = None
+    ) -> Iterator[tuple[Inputs, int]]:
+        """The frames in order, through a test pipeline, with how many each block stands for.
+
+        ``span`` is a first frame and a stop.
+        """
+        media, wanted = self.media, np.arange(*span or (0, len(self)))
         if isinstance(media, FrameSource):
-            media = SequentialFrames(media, self._indices)
-        count = 1 if whole else -(-len(self) // self._block_frames)
-        for positions in np.array_split(np.arange(len(self)), count):
+            media = SequentialFrames(media, self._indices[wanted])
+        count = 1 if whole else -(-len(wanted) // self._block_frames)
+        for positions in np.array_split(wanted, count):
             block = {'media': media, 'frame_inds': self._indices[positions], 'positions': positions}
-            inputs = pipeline(self.clip, self.opened, **block)
-            self.signing[positions] = inputs.signing_in(len(positions))
-            yield inputs.frames
+            yield pipeline(self.clip, self.opened, **block), len(positions)
 
 
 @dataclass

@@ -1,22 +1,19 @@
 """Telling signing from rest, frame by frame, so that no model names a sign where nobody signs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from mmslr.structures import BLANK, Layout
+from mmslr.structures import Layout
 from mmslr.structures.layouts import SHOULDERS, WRISTS, find_skeleton
 from mmslr.structures.sign_landmarks import NOSE, REST_LINE, WIDTH_PER_NECK
 
-# A model of sentences may mark a gloss this many seconds before or after its sign.
-MARGIN_SECONDS = 1.0
+# In seconds: a rest that ends a sentence, and how much of it goes with the signing on each side.
+LONG_REST, _MARGIN = 2.0, 0.5
 # A picture is averaged over so many cells a side, which takes out the sensor's noise.
 _CELLS = 24
 _FEW_FRAMES = 12
-# The log-probability of any gloss at rest. It is finite, since scores are subtracted.
-_IMPOSSIBLE = -100.0
 
 
 def hands_are_up(points: np.ndarray, visible: np.ndarray, layout: Layout) -> np.ndarray:
@@ -51,24 +48,19 @@ def shows_signing(signing: np.ndarray | None) -> bool:
     return bool(signing.sum() >= (2 if len(signing) > _FEW_FRAMES else 1))
 
 
-def most_nearby(values: np.ndarray, rate: float) -> np.ndarray:
-    """The largest of some frames' ``values`` within ``MARGIN_SECONDS`` of each."""
-    margin = round(MARGIN_SECONDS * rate)
-    return sliding_window_view(np.pad(values, margin), 2 * margin + 1).max(axis=1)
-
-
-def blank_at_rest(
-    stretches: Iterable[np.ndarray], signing: np.ndarray, stride: int, rate: float
-) -> Iterator[np.ndarray]:
-    """Consecutive S×C log-probabilities, with only blanks at the steps far from any signing.
-
-    ``signing`` flags each frame. It may be filled in while the stretches are made.
-    """
-    first, margin = 0, round(MARGIN_SECONDS * rate)
-    for log_probs in stretches:
-        frames = np.minimum((first + np.arange(len(log_probs)) + 0.5) * stride, len(signing) - 1)
-        start, stop = max(int(frames[0]) - margin, 0), int(frames[-1]) + margin + 1
-        at_rest = ~most_nearby(signing[start:stop], rate)[frames.astype(int) - start]
-        blank = np.where(np.arange(log_probs.shape[1]) == BLANK, 0, _IMPOSSIBLE)
-        yield np.where(at_rest[:, None], blank.astype(log_probs.dtype), log_probs)
-        first += len(log_probs)
+def signing_spans(signing: np.ndarray, rate: float, stride: int) -> list[tuple[int, int]]:
+    """The first frame and the stop of each stretch between long rests, in whole steps."""
+    if not shows_signing(signing):
+        return []
+    margin = round(_MARGIN * rate)
+    long_rest = max(LONG_REST * rate, 2 * (margin + stride))
+    frames, spans = np.flatnonzero(signing), []
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > long_rest) + 1)
+    for run in runs:
+        # A cut in the film flags two frames, and so may the estimator's mistake.
+        if len(run) <= 2 and len(runs) > 1:
+            continue
+        first = 0 if run[0] < long_rest else run[0] - margin
+        stop = len(signing) if len(signing) - run[-1] <= long_rest else run[-1] + 1 + margin
+        spans.append((int(first - first % stride), int(min(stop + -stop % stride, len(signing)))))
+    return spans

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+import torch
 
 from mmslr.apis import GlossStream, export_onnx, load_config, load_recognizer, train_model
 from mmslr.checkpoints import Checkpoint, build_model
 from mmslr.media import write_video
-from mmslr.recognition.rest import blank_at_rest
+from mmslr.recognition.rest import signing_spans
 from mmslr.structures import DataSpec
 from tests.tiny import COLOURS, FPS, film
 
@@ -53,17 +54,35 @@ def test_a_model_of_sentences_is_silent_in_rests_in_files_and_live():
     assert not any(update.settled or update.tentative for update in [*updates, stream.finish()])
 
 
-@pytest.mark.parametrize('cuts', [[], [1], [7, 8, 30]])
-def test_a_step_is_blank_just_if_no_frame_within_a_second_signs(cuts):
-    rng = np.random.default_rng(0)
-    signing, log_probs = rng.random(100) < 0.05, np.log(rng.dirichlet([1, 1, 1], 50))
-    found = np.concatenate(list(blank_at_rest(np.split(log_probs, cuts), signing, 2, rate=4)))
-    is_near = np.array(
-        [any(abs(f - (2 * s + 1)) <= 4 for f in np.flatnonzero(signing)) for s in range(50)]
+@pytest.mark.parametrize(
+    ('script', 'spans'),
+    [
+        ('.......##.......##.......', [(0, 25)]),
+        ('..........##.........', [(8, 14)]),
+        ('###........###', [(0, 6), (8, 14)]),
+        ('###.........##.........', [(0, 6)]),
+        ('......#.......', []),
+    ],
+)
+def test_a_rest_of_two_seconds_parts_the_signing(script, spans):
+    assert signing_spans(np.array(list(script)) == '#', rate=4, stride=2) == spans
+
+
+def test_each_sentence_between_rests_is_read_as_it_is_alone():
+    torch.manual_seed(0)
+    config, spec = (
+        load_config('small/continuous_pose').to_dict(),
+        DataSpec(('A', 'B'), RATE, LAYOUT),
     )
-    assert 0 < is_near.sum() < 50
-    np.testing.assert_array_equal(found[is_near], log_probs[is_near])
-    np.testing.assert_allclose(np.exp(found[~is_near, 0]), 1)
+    model = load_recognizer(
+        Checkpoint(build_model(config['model'], spec).state_dict(), config, spec)
+    )
+    points = body([0] * 48 + [1] * 12 + [0] * 72 + [1] * 12 + [0] * 48)
+    whole, alone = (
+        model.posteriors(model.open(one, fps=RATE)) for one in (points, points[126:150])
+    )
+    np.testing.assert_allclose(whole[63:75], alone, atol=1e-6)
+    np.testing.assert_allclose(np.exp(whole[33:63, 0]), 1)
 
 
 @pytest.mark.parametrize('turns', [1, 2, 3])
