@@ -190,11 +190,11 @@ def _recognize_files(args: argparse.Namespace) -> int:
             if not result.timed_glosses:
                 reason = result.reason or 'no gloss was recognized'
                 tell(f'{clip.id}: {reason}.')
-            is_long = (result.seconds or 0) > LONGEST_SIGN and not clip.gloss
-            if is_long and args.spot is None and result.none_of_these is None:
+            is_long = (result.seconds or 0) > LONGEST_SIGN and not (clip.row and clip.gloss)
+            if is_long and args.spot is None:
                 tell(
-                    f'{clip.id}: its {result.seconds:.0f} seconds were read as one sign. To --spot '
-                    'several, use a single model that `mmslr calibrate` has been run on.'
+                    f'{clip.id}: its {result.seconds:.0f} seconds were read as one sign. To find '
+                    'several, pass --spot.'
                 )
             if not result.in_seconds and (args.json or args.out):
                 tell(f'{clip.id}: with no --fps, its times count frames.')

@@ -273,7 +273,7 @@ def _read_ngram(text: str, classes: int) -> NGram:
 
 # The sentences that an n-gram is counted from: a split's labels, or a user's text.
 
-_SENTENCE_MARK = re.compile(r'</?s>')
+_SENTENCE_MARK = re.compile(r'<(?:/?s|[bse]os)>', re.IGNORECASE)
 
 
 def read_sentences(path: str | Path, encoding: str | None = None) -> list[Sentence]:

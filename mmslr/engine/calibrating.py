@@ -82,7 +82,11 @@ def with_stillness(best: Checkpoint, training: Sequence[Clip]) -> Checkpoint:
         return best
     changes = []
     for clip in _some_of(training, _CLIPS_TO_WATCH):
-        results = {'clip': clip, 'fps': best.spec.fps, 'model_layout': best.spec.layout}
+        results: dict[str, Any] = {
+            'clip': clip,
+            'fps': best.spec.fps,
+            'model_layout': best.spec.layout,
+        }
         for step in steps[: decoders[0] + 1]:
             results = step(results)
         changes.append(picture_changes(results['imgs']).max())

@@ -1,7 +1,7 @@
 """Sentences from any file that holds them: STM, CTM, trn, a table, a test run, or plain text."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,12 @@ class SentenceFile:
         self.has_id_column = False
         self._rows: Iterable[tuple[int, Transcript]] = ()
         self.kind = self._read(encoding)
+
+    def expect_ids(self, known: Container[str]) -> None:
+        """A line that is just one of these ids is an empty sentence, also if the id has spaces."""
+        texts = ((number, fields, ' '.join(fields)) for number, fields in self.lines)
+        if self.kind == 'text':
+            self.lines = [(n, [text] if text in known else fields) for n, fields, text in texts]
 
     def segments(self) -> nist.Segments:
         return nist.find_segments(self.path, self.lines) if self.kind == 'stm' else {}
@@ -205,13 +211,13 @@ def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
     """Whether the first word of each reference is its id, rather than its first gloss."""
     firsts = [fields[0] for _, fields in lines]
     others = [gloss for _, fields in lines for gloss in fields[1:]]
-    if look_like_ids(lines):
-        return True
-    if len(lines) > 1 and all(fields[1:2] and fields[1].isdecimal() for _, fields in lines):
+    if len(lines) > 1 and all(_may_continue_an_id(fields) for _, fields in lines):
         raise InputError(
             f'{path}: "{" ".join(lines[0][1][:2])}" may be an id with a space. Put a tab after '
-            'each id, or pass --ids or --no-ids if the numbers are glosses.'
+            'each id, or pass --ids or --no-ids if the second words are glosses.'
         )
+    if look_like_ids(lines):
+        return True
     if not others:
         return False
     styles = set(map(_style, set(others)))
@@ -226,6 +232,17 @@ def starts_with_ids(path: Path, lines: Sequence[Line]) -> bool:
     raise InputError(
         f'{path}: "{firsts[0]}" may be an id or a gloss. Pass --ids if each line starts with its '
         'id, or --no-ids to match the lines by their order.'
+    )
+
+
+def _may_continue_an_id(fields: Sequence[str]) -> bool:
+    """Whether the second word is like that of ``clip 1`` or ``s01 take1``, and unlike a gloss."""
+    if len(fields) < 3 or not _has_digit(fields[1]) or fields[1] != fields[1].lower():
+        return False
+    if fields[1].isdecimal():
+        return not _has_digit(fields[0])
+    return all(gloss == gloss.upper() for gloss in fields[2:]) and (
+        fields[1] != fields[1].upper() or fields[1].startswith('(')
     )
 
 

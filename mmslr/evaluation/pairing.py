@@ -170,6 +170,8 @@ def _pair_by_id(
 ) -> list[System]:
     reference, *hypotheses = (file.path for file in files)
     references, segments = files[0].transcripts(), files[0].segments()
+    for file in files[1:]:
+        file.expect_ids({transcript.id for transcript in references.values()})
     outputs = [file.transcripts(segments) for file in files[1:]]
     for path, output in zip(hypotheses, outputs, strict=True):
         if unknown := [t.id for key, t in output.items() if key not in references]:

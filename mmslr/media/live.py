@@ -39,7 +39,8 @@ def tick_at(seconds: float, rate: float) -> int:
 
 
 def is_address(source: str) -> bool:
-    return bool(re.match(r'[a-zA-Z][\w+.-]+://', source))
+    """Also a mistyped one, with a password or a query but no scheme."""
+    return bool(re.search(r'\w\w://|\w\w:.*@|\?.*=', source)) and not os.path.exists(source)
 
 
 def source_name(source: str | int) -> str:
@@ -49,9 +50,11 @@ def source_name(source: str | int) -> str:
     """
     if (source := str(source)).isdecimal():
         return f'camera {source}'
-    scheme, is_remote, rest = source.partition('://')
-    if not is_remote:
+    if not is_address(source):
         return 'stdin' if source == '-' else source
+    scheme, has_scheme, rest = source.partition('://')
+    if not (has_scheme and scheme.isalnum()):
+        return 'the address'
     # With an @ after a slash, the host cannot be told from a piece of a password.
     host = re.fullmatch(r'(?:[^/?#]*@)?([\w.:\[\]-]+)(?:[/?#][^@]*)?', rest)
     return f'{scheme}://{host[1] if host else ""}'
@@ -199,9 +202,10 @@ def _by_stamps(
     frames: Iterator[av.VideoFrame], video: av.VideoStream, fps: float | None
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """Each frame with its seconds since the first: at the rate ``fps``, or else by its stamp."""
-    seconds, stamp = 0.0, None
+    seconds = 0.0
+    stamp: float | None = None
     for number, frame in enumerate(frames):
-        step = 0 if frame.time is None or stamp is None else frame.time - stamp
+        step = 0.0 if frame.time is None or stamp is None else frame.time - stamp
         if fps or not 0 < step < _LONGEST_STEP:
             step = 1 / float(fps or video.guessed_rate or 25)
         seconds, stamp = seconds + step if number else 0.0, frame.time
@@ -211,16 +215,19 @@ def _by_stamps(
 def _by_arrival(
     frames: Iterator[av.VideoFrame], name: str
 ) -> Iterator[tuple[float, av.VideoFrame]]:
-    for number, frame in enumerate(frames):
-        if not number:
-            first = time.monotonic()
+    count, first, seconds = 0, 0.0, 0.0
+    for count, frame in enumerate(frames, 1):
+        first = time.monotonic() if count == 1 else first
         seconds = time.monotonic() - first
-        if number > _FASTEST_CAMERA * (seconds + 1):
-            raise InputError(
-                f'{name}: its pictures have no times, and come faster than a camera takes them. '
-                'Give their rate with --fps.'
-            )
+        # A network may hold back a second's frames, and then give them at once.
+        if count > _FASTEST_CAMERA * (seconds + 1):
+            break
         yield seconds, frame
+    if count > _FASTEST_CAMERA * seconds + 1:
+        raise InputError(
+            f'{name}: its pictures have no times, and come faster than a camera takes them. Give '
+            'their rate with --fps.'
+        )
 
 
 def _no_video(name: str) -> InputError:

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,11 @@ class ContinuousRecognizer(Recognizer):
 
         So it gets each stretch between two rests alone, and no rest to invent glosses in.
         """
-        if not self.pipeline.sees_rest:
-            return [(0, len(recording))]
         blocks = recording.blocks(self.pipeline)
+        if not self.pipeline.sees_rest:
+            # It tells only a film that shows nothing at all. The first frame mostly settles that.
+            blocks = chain(recording.blocks(self.pipeline, span=(0, 1)), blocks)
+            return [(0, len(recording))] * any(inputs.shows_signing for inputs, _ in blocks)
         signing = np.concatenate([inputs.signing_in(frames) for inputs, frames in blocks])
         return signing_spans(signing, self.spec.fps or ASSUMED_FPS, self.network.step_map.stride)
 

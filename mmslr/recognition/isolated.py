@@ -84,7 +84,7 @@ class IsolatedRecognizer(Recognizer):
         self, source: Source, cells: dict[str, Any], request: Request
     ) -> tuple[Result, Recording]:
         clip = self.describe(source, **cells)
-        may_spot = self.calibration is not None and not clip.gloss
+        may_spot = self.calibration is not None and not (clip.row and clip.gloss)
         spot = may_spot if request.spot is None else request.spot
         if not spot or request.glosses is not None or request.keep_features:
             return super()._run(source, cells, request)
@@ -104,7 +104,7 @@ class IsolatedRecognizer(Recognizer):
                 return self.open(replace(clip, start=start, end=end), **cells)
             return self.open(source, **{**cells, 'start': start, 'end': end})
 
-        signs, recording = spot_signs(self, clip, timeline, open_span, request.sensitivity)
+        signs, recording = spot_signs(self, clip, timeline, open_span, request)
         recording.is_whole = recording.clip.start == clip.start
         recording.clip = replace(recording.clip, start=clip.start, end=clip.end)
         return Result(tuple(signs)), recording

@@ -11,7 +11,7 @@ import numpy as np
 from mmslr.decoding.alignment import PieceSearch, Settler, Spike, widen
 from mmslr.media import FrameSource, Keypoints, array_keypoints
 from mmslr.recognition.continuous import find_spikes, log_probabilities
-from mmslr.recognition.rest import LONG_REST
+from mmslr.recognition.rest import LONG_REST, MARGIN
 from mmslr.recognition.spotting import Spotter
 from mmslr.recognition.streaming import stream_features, stream_logits
 from mmslr.recognition.streams import Media
@@ -144,7 +144,7 @@ class SentenceReader:
             reading = self._decode(self._ticks[-1] + 1, over=True) if len(self._ticks) else ([], [])
             self._begin(stop)
         else:
-            # As in a file, a long rest ends the sentence, and is not read itself.
+            # As in a file, a long rest ends the sentence.
             has_ended = stop - (self._signed_at or self._origin) > LONG_REST * self._recent.rate
             reading = self._decode(stop, over or has_ended)
             if has_ended:
@@ -165,7 +165,7 @@ class SentenceReader:
         every_tick = np.arange(len(ticks))
         inputs = model.pipeline(Clip('live'), recent.streams_at(ticks), positions=every_tick)
         frames = take_frames(inputs.frames, slice(-len(new), None))
-        signing = new[inputs.signing_in(len(ticks))[-len(new) :]]
+        signing = new[inputs.signing_in(len(ticks))[-len(new) :] | (not model.pipeline.sees_rest)]
         self._signed_at = int(signing[-1]) if len(signing) else self._signed_at
         self._ticks = np.concatenate([self._ticks[self._ticks < self._next], new])
         self._next = max(stop - self._delay, self._next)
@@ -180,6 +180,8 @@ class SentenceReader:
         if self._features is None or self._signed_at is None:
             return [], []
         step_map, rate = self._model.network.step_map, self._recent.rate
+        # Of a rest, the model reads only what it would read in a file.
+        now, stop = stop, min(stop, self._signed_at + 1 + round(MARGIN * rate))
         frames = stop - self._origin
         first_step = max(math.floor((frames - _WINDOW * rate) / step_map.stride), 0)
         first = self._origin + first_step * step_map.stride
@@ -192,7 +194,7 @@ class SentenceReader:
         window = take_frames(self._features, rows)
         search = PieceSearch(self._rest.decoder, begins=first_step == 0, ends=over)
         spikes = [spike.moved(first_step) for spike in self._spikes(window, len(rows), search)]
-        settled, guess = self._settler.update(spikes, frames / step_map.stride, over)
+        settled, guess = self._settler.update(spikes, (now - self._origin) / step_map.stride, over)
         glosses = self._timed([*settled, *guess], frames)
         if settled:
             self._settled_until = glosses[len(settled) - 1].end

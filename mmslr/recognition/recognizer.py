@@ -215,7 +215,7 @@ class Recognizer(ABC):
             keep_features: A continuous model also returns T×D ``frame_features`` and S×C
                 ``logits``, with their ``frame_times`` and ``step_times``.
             spot: A calibrated isolated model finds every occurrence of its signs, with its times.
-                By default it does so in more than 8 seconds, unless they are a labelled ``Clip``.
+                By default it does so in more than 8 seconds, except in a manifest's labelled row.
             n_best: A continuous model also returns ``n_best``: up to this many sentences, best
                 first, each with its ``glosses`` and ``score``.
             cameras: The sources are synchronized recordings of one utterance, and give one result.

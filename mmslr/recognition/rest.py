@@ -10,9 +10,10 @@ from mmslr.structures.layouts import SHOULDERS, WRISTS, find_skeleton
 from mmslr.structures.sign_landmarks import NOSE, REST_LINE, WIDTH_PER_NECK
 
 # In seconds: a rest that ends a sentence, and how much of it goes with the signing on each side.
-LONG_REST, _MARGIN = 2.0, 0.5
+LONG_REST, MARGIN = 2.0, 0.5
 # A picture is averaged over so many cells a side, which takes out the sensor's noise.
 _CELLS = 24
+_FLAT_LEVELS = 8
 _FEW_FRAMES = 12
 
 
@@ -20,7 +21,7 @@ def hands_are_up(points: np.ndarray, visible: np.ndarray, layout: Layout) -> np.
     """For each frame of T×K×C points, whether a hand is up. With no shoulders, any point counts."""
     skeleton = find_skeleton(layout)
     if not skeleton.joints_of('body'):
-        return visible.any(axis=1)
+        return np.asarray(visible.any(axis=1))
     left, right = (points[:, joint, : layout.dimensions] for joint in SHOULDERS)
     level = (left[:, 1] + right[:, 1]) / 2
     neck = (level - points[:, NOSE, 1]) * visible[:, NOSE]
@@ -40,6 +41,12 @@ def picture_changes(pictures: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     return np.maximum(np.append(steps, 0), np.append(0, steps))
 
 
+def shows_anything(pictures: np.ndarray) -> np.ndarray:
+    """For each of T×H×W×3 pictures, false if it is one flat grey, as when a lens is covered."""
+    step = max(pictures.shape[1] // _CELLS, 1)
+    return np.ptp(pictures[:, ::step, ::step], axis=(1, 2, 3)) > _FLAT_LEVELS
+
+
 def shows_signing(signing: np.ndarray | None) -> bool:
     """Whether a clip does, from its frames' flags. ``None`` is for a pipeline that cannot tell."""
     if signing is None:
@@ -52,7 +59,7 @@ def signing_spans(signing: np.ndarray, rate: float, stride: int) -> list[tuple[i
     """The first frame and the stop of each stretch between long rests, in whole steps."""
     if not shows_signing(signing):
         return []
-    margin = round(_MARGIN * rate)
+    margin = round(MARGIN * rate)
     long_rest = max(LONG_REST * rate, 2 * (margin + stride))
     frames, spans = np.flatnonzero(signing), []
     runs = np.split(frames, np.flatnonzero(np.diff(frames) > long_rest) + 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmslr.decoding.spotting import LONGEST, NO_MATCHES, Matches, Span, SpanDecoder, SpanFilter
 from mmslr.recognition.pipeline import Inputs
-from mmslr.recognition.recognizer import Recording
+from mmslr.recognition.recognizer import Recording, Request
 from mmslr.recognition.steps.landmarks import has_raised_hand
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
@@ -35,14 +35,14 @@ def spot_signs(
     clip: Clip,
     timeline: Timeline,
     open_span: Callable[[float | None, float], Recording],
-    sensitivity: float,
+    request: Request,
 ) -> tuple[list[TimedGloss], Recording]:
     """The signs in order, and the last stretch that was opened. ``model`` is calibrated.
 
     ``timeline`` is that of the whole recording, in seconds.
     """
     start, end = timeline.span(clip.start, clip.end)
-    spotter, found = Spotter(model, start, sensitivity), []
+    spotter, found = Spotter(model, start, request.sensitivity), []
     # Refuses a length that is past the limits, before any work.
     timeline.select(start, end, spotter.rate)
     recording, opened_until = None, start
@@ -56,6 +56,8 @@ def spot_signs(
             opened_until = min(media.timeline.duration for media in recording.opened.values())
         now = min(stop, recording.media.timeline.duration)
         found += spotter.read(recording.clip, recording.opened, now, over=stop == end)[0]
+    if not (request.spot or spotter.has_seen_anyone):
+        raise NobodyFound('nobody was found in this recording. Give it a box, or leave it out.')
     assert recording
     return [sign.rounded() for sign in found], recording
 
@@ -73,7 +75,7 @@ class Spotter:
     def __init__(self, model: Any, start: float, sensitivity: float, live: bool = False) -> None:
         self._model, self._start = model, start
         self._matcher = _ByFrames(model) if model.network.frames else _ByWindows(model, live)
-        self.rate = self._matcher.rate
+        self.rate, self.has_seen_anyone = self._matcher.rate, False
         self._decoder, self._next = SpanDecoder(), 0
         self._filter = SpanFilter(sensitivity, self._matcher.support, self._matcher.repeat_gap)
 
@@ -95,9 +97,11 @@ class Spotter:
             start, end = max(self._seconds(first) - origin, 0), self._seconds(stop) - origin
             try:
                 span = replace(clip, start=start, end=end)
-                return self._model.pipeline(span, opened)
+                found = self._model.pipeline(span, opened)
             except NobodyFound:
                 return None
+            self.has_seen_anyone = True
+            return found
 
         rate = self.rate
         if over:

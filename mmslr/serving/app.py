@@ -134,8 +134,8 @@ def create_app(
     @app.post('/export')
     async def export(request: Request, format: Format) -> Response:
         """The body is a record from /recognize. The reply is an ELAN or subtitle file."""
-        pieces = [piece async for piece in read_body(request, limits.record_bytes, limits)]
         with files.places.take():
+            pieces = [piece async for piece in read_body(request, limits.record_bytes, limits)]
             content = await run_sync(export_record, b''.join(pieces), format)
         return Response(content, media_type=MEDIA_TYPES[format])
 

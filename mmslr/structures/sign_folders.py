@@ -3,8 +3,9 @@
 import os
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +32,20 @@ _LITTER = ('thumbs.db', 'desktop.ini', '__macosx', 'icon\r', '@eadir', '$recycle
 _OUTPUTS = {MANIFEST_NAME, 'pose.json', 'synthesis.json', 'run.json', 'metrics.json', 'vis_data'}
 _SPLITS = {
     **dict.fromkeys(('train', 'training'), 'train'),
-    **dict.fromkeys(('dev', 'development', 'val', 'valid', 'validation'), 'dev'),
+    **dict.fromkeys(('dev', 'development', 'val', 'valid', 'validation', 'eval'), 'dev'),
     **dict.fromkeys(('test', 'testing'), 'test'),
 }
-# These words, with a number, name a person or a sitting, and never a sign.
-_SIGNER = r'(?:signer|person|user|subject|participant|speaker|volunteer|informant|p)[ _-]*\d+'
-_SITTING = r'(?:take|session|day|cam|camera|view|round|trial|rep|repetition|part|batch)[ _-]*\d+'
-_SIGNER_FOLDER = re.compile(rf'{_SIGNER}|signer[ _-].+', re.IGNORECASE)
+# What else the name of a split's folder may say, as in training_set.
+_FILLER = {'', 'set', 'data', 'dataset', 'split', 'images', 'imgs', 'videos', 'clips', 'keypoints'}
+_SIGNER = r'(?:signer|person|user|subject|participant|speaker|volunteer|informant)[ _-]?\d+'
+_SITTING = r'(?:take|session|cam|camera|trial|rep|repetition)[ _-]?\d+'
+_SIGNER_FOLDER = re.compile(rf'{_SIGNER}|p\d+|signer.+', re.IGNORECASE)
 _SITTING_FOLDER = re.compile(_SITTING, re.IGNORECASE)
-# What tells the takes of one sign apart in their files' names, as in S01_water_take2 (1).
-_COUNTER = re.compile(rf'(?<![^\W_])(?:{_SIGNER}|{_SITTING}|s\d+)|\d+', re.IGNORECASE)
+# A sign between what tells its takes apart, as in S01_water_take2 (1).
+_COUNTER = rf'(?:{_SIGNER}|{_SITTING}|[sp]\d+)'
+_TAKE = re.compile(
+    rf'(?:{_COUNTER}[ _-]+)*(.+?)(?:[ _-]+(?:{_COUNTER}|\d+)| ?\(\d+\))*', re.IGNORECASE
+)
 
 
 def is_corpus_folder(path: str | Path) -> bool:
@@ -67,10 +72,10 @@ def read_sign_folders(
     file is an example of the sign that it is named for.
     """
     unused: list[Path] = []
-    notes: list[str] = []
     clips: dict[str, Clip] = {}
+    loose: list[str] = []
     for folder, labels in _folders_of_signs(root, {}, unused):
-        for gloss, path, column in _examples(folder, unused, notes):
+        for gloss, path, column in _examples(folder, unused):
             name = unicodedata.normalize('NFC', path.relative_to(root).as_posix())
             if name in clips:
                 raise InputError(
@@ -79,13 +84,22 @@ def read_sign_folders(
                 )
             cells: dict[str, Any] = {column: path.absolute(), 'layout': layout, 'fps': fps}
             clips[name] = Clip(name, gloss, **labels, **cells)
+            if path.parent == folder:
+                loose.append(name)
+    glosses, on_names = _signs_of_files([clips[name].gloss for name in loose])
+    for name, gloss in zip(loose, glosses, strict=True):
+        clips[name] = replace(clips[name], gloss=gloss)
     check_limit(len(clips), MAX_MANIFEST_ROWS, 'clips', root)
     if not clips:
         raise InputError(
             f'{root}: it holds no examples. Give each sign a subfolder with its videos, keypoint '
             f'files or folders of frames. {_describe_unused(root, unused)}'.strip()
         )
-    notes = [*notes[:1], _describe_unused(root, unused), doubt_about_folders(root, clips.values())]
+    notes = [
+        on_names and f'{root}: {on_names}',
+        _describe_unused(root, unused),
+        doubt_about_folders(root, clips.values()),
+    ]
     return list(clips.values()), list(filter(None, notes))
 
 
@@ -95,15 +109,17 @@ def doubt_about_folders(root: Path, clips: Iterable[Clip]) -> str:
     for clip in clips:
         if Path(clip.id).parent.name == clip.gloss:
             names[clip.gloss].add(Path(clip.id).stem)
-    if len(names) < 2 or all(gloss.isupper() and gloss.isalpha() for gloss in names):
+    if not names or all(gloss.isupper() and gloss.isalpha() for gloss in names):
         return ''
-    shared = sorted(name for name in set.intersection(*names.values()) if not _COUNTER.search(name))
+    shared = sorted(name for name in set.intersection(*names.values()) if name.isalpha())
     if len(shared) < 2:
         return ''
+    remedy = (
+        'name the folder that holds them' if len(names) == 1 else 'call those folders signer_NAME'
+    )
     return (
-        f'{root}: the signs are taken to be {some(names)}, and each has files named '
-        f'{some(shared)}. If those are the signs and the folders are people, name the folders '
-        'signer_NAME.'
+        f'{root}: the signs are taken to be {some(names)}, with the examples {some(shared)}. If '
+        f'the latter are the signs, {remedy}.'
     )
 
 
@@ -135,30 +151,33 @@ def _folders_of_signs(
 def _groups_in(folder: Path, labels: dict[str, Any]) -> dict[Path, dict[str, str]]:
     """The subfolders, with their labels, if they are splits, signers or sittings."""
     folders = _subfolders(folder)
-    if all(_SIGNER_FOLDER.fullmatch(one.name) for one in folders):
-        return {one: {'signer': normal_text(one.name)} for one in folders}
-    if all(_SITTING_FOLDER.fullmatch(one.name) for one in folders):
-        return {one: {} for one in folders}
+    signers = [one for one in folders if _SIGNER_FOLDER.fullmatch(one.name)]
+    if 2 * len(signers) > len(folders):
+        return {one: {'signer': normal_text(one.name)} for one in signers}
+    sittings = [one for one in folders if _SITTING_FOLDER.fullmatch(one.name)]
+    if 2 * len(sittings) > len(folders):
+        return {one: {} for one in sittings}
     splits = {} if 'split' in labels else _split_folders(folder, folders)
     return {one: {'split': split} for one, split in splits.items()}
 
 
 def _split_folders(root: Path, folders: Sequence[Path]) -> dict[Path, str]:
     """TRAIN and TEST are signs too, so these names are splits only above other folders."""
-    splits = {folder: split for folder in folders if (split := _split_in(folder.name))}
-    if len(splits) < len(folders):
-        # Beside other folders, "train station" is a sign.
-        splits = {one: split for one, split in splits.items() if one.name.lower() in _SPLITS}
+    splits = _named_splits(folders)
     are_alone = len(splits) == len(folders)
-    are_clearly_splits = are_alone and len(set(splits.values())) > 1
-    are_clearly_splits &= not any(one.name.isupper() and one.name.isalpha() for one in splits)
     suffixes = _RECORDINGS + _KEYPOINTS * are_alone
-    for sign in (sign for split in splits for sign in _subfolders(split)):
-        # A folder of pictures is the photos of a sign, or else the frames of a numbered take.
-        is_named = are_alone and len(_subfolders(sign.parent)) > 1 and sign.name.isalpha()
-        if are_clearly_splits or is_named or list_files(sign, suffixes) or _subfolders(sign):
-            return splits
-    if are_clearly_splits:
+    signs = {split: _subfolders(split) for split in splits}
+    if any(
+        list_files(sign, suffixes) or _subfolders(sign) for own in signs.values() for sign in own
+    ):
+        return splits
+    if len(splits) < 2 or any(one.name.isupper() and one.name.isalpha() for one in splits):
+        return {}
+    # Pictures are the photos of a sign if every split has its folder, and else a take's frames.
+    shared = set.intersection(*({sign.name for sign in own} for own in signs.values()))
+    if shared and (are_alone or not all(map(str.isdecimal, shared))):
+        return splits
+    if are_alone:
         raise InputError(
             f'{root}: {some(folder.name for folder in splits)} look like splits, but hold no '
             'folders of signs. Give each sign a subfolder in them, or write the names in capitals '
@@ -167,14 +186,18 @@ def _split_folders(root: Path, folders: Sequence[Path]) -> dict[Path, str]:
     return {}
 
 
-def _split_in(name: str) -> str | None:
-    """The split that a folder's name has as a word, as in ``training_set`` or ``TestData``."""
-    words = re.findall('[A-Z]?[a-z]+|[A-Z]+', name)
-    stems = (re.sub('(set|data|dataset)$', '', word.lower()) for word in words)
-    return next((_SPLITS[stem] for stem in stems if stem in _SPLITS), None)
+def _named_splits(folders: Sequence[Path]) -> dict[Path, str]:
+    """Those named for a split, as ``TestData`` is, or ``asl_train`` beside ``asl_test``."""
+    words = {}
+    for folder in folders:
+        found = re.findall('[A-Z]?[a-z]+|[A-Z]+', folder.name)
+        words[folder] = {re.sub('(set|data)$', '', word.lower()) for word in found} - _FILLER
+    common = set.intersection(*words.values()) - _SPLITS.keys() if len(words) > 1 else set()
+    own = {folder: ' '.join(found - common) for folder, found in words.items()}
+    return {folder: _SPLITS[name] for folder, name in own.items() if name in _SPLITS}
 
 
-def _examples(folder: Path, unused: list[Path], notes: list[str]) -> list[tuple[str, Path, str]]:
+def _examples(folder: Path, unused: list[Path]) -> list[tuple[str, Path, str]]:
     """Each example's gloss, path and media column. Other entries are added to ``unused``."""
     signs = {sign: entries for sign in _subfolders(folder) if (entries := _entries(sign))}
     found = [example for sign in signs for example in _examples_of(sign, signs[sign], unused)]
@@ -183,19 +206,20 @@ def _examples(folder: Path, unused: list[Path], notes: list[str]) -> list[tuple[
         unused += others
         return found
     unused += filter(os.path.isdir, others)
-    found = _usable(((path.stem, path) for path in others if not os.path.isdir(path)), unused)
-    glosses, note = _signs_of_files([name for name, _, _ in found])
-    if note:
-        notes.append(f'{folder}: {note}')
-    return [(gloss, path, column) for gloss, (_, path, column) in zip(glosses, found, strict=True)]
+    return _usable(((path.stem, path) for path in others if not os.path.isdir(path)), unused)
 
 
 def _signs_of_files(names: list[str]) -> tuple[list[str], str]:
-    """The sign of each file of a flat folder, and a note unless that is just the file's name."""
-    words = [re.sub(r'[\s_.()-]*\0[\0\s_.()-]*', ' ', _COUNTER.sub('\0', n)).strip() for n in names]
-    counts = Counter(words)
-    if len(counts) > 1 and '' not in counts and 2 * sum(counts[w] > 1 for w in words) > len(words):
-        return words, f'its files are read as numbered takes of {some(counts)}.'
+    """The sign of each file that is named for one, and a note unless that is plainly its name."""
+    signs = [take[1] if (take := _TAKE.fullmatch(name)) else name for name in names]
+    # Only where every name ends so is water1 a take. Elsewhere it is a variant of a sign.
+    if all(re.fullmatch(r'\D+\d+', sign) for sign in signs):
+        signs = [sign.rstrip('0123456789') for sign in signs]
+    numbered = sum(sign != name for sign, name in zip(signs, names, strict=True))
+    if not numbered or 2 * numbered < len(names):
+        return names, ''
+    if len(set(signs)) > 1 and not all(map(str.isdecimal, signs)):
+        return signs, f'its files are read as numbered takes of {some(dict.fromkeys(signs))}.'
     # With one number that varies, it is the sign's. With more, any of them may be.
     columns = zip(*(re.findall(r'\d+', name) for name in names), strict=False)
     if sum(len(set(column)) > 1 for column in columns) > 1:
@@ -204,7 +228,7 @@ def _signs_of_files(names: list[str]) -> tuple[list[str], str]:
             'or the take. So its clips have no gloss. Give each sign a subfolder, or write a '
             'manifest.'
         )
-    return names, ''
+    return names, f'each file is a sign of its own, such as {names[0]}. Give takes a subfolder.'
 
 
 def _examples_of(

@@ -225,7 +225,7 @@ def test_glosses_that_the_model_lacks_are_named_and_keep_their_place(capsys):
 
 
 @pytest.mark.parametrize(
-    'text', ['<s> A B </s>\n<s> B </s>\n', '<s>A B</s><s>B</s>', 'A B </s>\nB']
+    'text', ['<s> A B </s>\n<s> B </s>\n', '<S>A B</S><bos>B<eos>', 'A B </s>\nB']
 )
 def test_sentence_marks_are_no_glosses(tmp_path, text):
     (tmp_path / 'a.txt').write_text(text)

@@ -150,10 +150,10 @@ def test_one_slow_sign_in_bare_frames_is_not_taken_for_a_long_recording(model, t
     assert 'read at 12 frames/s' in capsys.readouterr().err
 
 
-def test_a_labelled_clip_is_one_sign_however_long(model, long_clip, tmp_path):
+def test_a_labelled_row_is_one_sign_however_long(model, long_clip, tmp_path):
     np.save(tmp_path / 'a.npy', long_clip)
-    assert model(Clip('a', GLOSSES[0], pose=tmp_path / 'a.npy', **HANDS)).candidates
-    assert model(Clip('a', pose=tmp_path / 'a.npy', **HANDS)).candidates is None
+    assert model(Clip('a', GLOSSES[0], pose=tmp_path / 'a.npy', row=2, **HANDS)).candidates
+    assert model(Clip('a.npy', 'a', pose=tmp_path / 'a.npy', **HANDS)).candidates is None
 
 
 @pytest.mark.parametrize('gap', [0.1, 5, 200])
@@ -183,3 +183,8 @@ def test_a_folder_of_keypoints_is_read_once(model, long_clip, tmp_path, monkeypa
     monkeypatch.setattr(spotting, 'STRETCH', 2.5)
     assert_same(spot(model, tmp_path), spot(model, long_clip))
     assert len(opened) == len(long_clip)
+
+
+def test_a_long_recording_of_nobody_is_refused_as_a_short_one_is(model):
+    with pytest.raises(InputError, match='nobody was found'):
+        model(np.zeros((240, 42, 3)), **HANDS)

@@ -206,8 +206,9 @@ def test_bare_pictures_are_timed_as_they_come(monkeypatch):
     with sending([part] * 5) as port:
         assert [t for t, _ in live._stream(f'tcp://127.0.0.1:{port}', 4)] == [0, 0.25, 0.5, 0.75, 1]
     clock.monotonic = lambda: 0
-    with sending([part] * 200) as port, pytest.raises(InputError, match='--fps'):
-        list(live._stream(f'tcp://127.0.0.1:{port}', None))
+    for count in (20, 200):
+        with sending([part] * count) as port, pytest.raises(InputError, match='--fps'):
+            list(live._stream(f'tcp://127.0.0.1:{port}', None))
 
 
 def test_rtsp_asks_for_tcp_and_then_for_udp():
@@ -369,6 +370,8 @@ def test_a_mistake_gets_one_message(checkpoint, flags, message, tmp_path, capsys
         ('rtsp://[::1]:554/user=me_password=secret.sdp', 'rtsp://[::1]:554'),
         ('rtsp://me:12/34@camera/door', 'rtsp://'),
         ('http://camera/video?pwd=se@cret', 'http://'),
+        ('camera/video?pwd=secret', 'the address'),
+        ('rtsp//me:secret@camera', 'the address'),
     ],
 )
 def test_a_password_is_in_no_result(address, name, checkpoint, capsys):

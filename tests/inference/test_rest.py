@@ -95,10 +95,11 @@ def test_a_signer_on_their_side_is_read_as_upright(turns):
     assert found.candidates and found.pred_score == pytest.approx(upright.pred_score, abs=1e-5)
 
 
-def test_a_picture_model_of_sentences_reads_nothing_in_still_pictures(tiny_run):
-    def favour_the_first_gloss(head, inputs, output):
-        output.logits[..., 1] += 50
+def favour_the_first_gloss(head, inputs, output):
+    output.logits[..., 1] += 50
 
+
+def test_a_picture_model_of_sentences_reads_nothing_in_still_pictures(tiny_run):
     model, moving = load_recognizer(tiny_run / 'best.pth'), film(['RED', 'BLUE'])
     model.module.head.register_forward_hook(favour_the_first_gloss)
     assert model(moving, fps=FPS).pred_glosses
@@ -133,3 +134,13 @@ def test_still_pictures_are_no_sign_unless_the_corpus_is_of_held_poses(signs_mov
         assert model(film(['RED']), fps=FPS).candidates
         for still in (128 + noise, film(['RED'])[[3] * 8]):
             assert (model(still, fps=FPS).reason == 'nothing in the picture moves') == signs_move
+
+
+def test_any_picture_model_reads_nothing_in_flat_grey(tiny_run):
+    model, grey = (
+        load_recognizer(tiny_run / 'epoch_2.pth'),
+        np.full((200, 48, 48, 3), 128, np.uint8),
+    )
+    model.module.head.register_forward_hook(favour_the_first_gloss)
+    assert model(grey, fps=FPS).pred_glosses == ()
+    assert model(np.concatenate([grey, film(['RED'])]), fps=FPS).pred_glosses

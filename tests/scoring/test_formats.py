@@ -165,6 +165,7 @@ def test_segments_agree_with_sclite(pair, tmp_path):
     [
         ('clip 1\tA B\nvid 2\tC D\n', 'vid 2\tC D\nclip 1\tA X\n', (1, 0, 0, 4)),
         ('my clip\tA\nmy other clip\tB\n', 'my clip\tA\nmy other clip\t\n', (0, 1, 0, 2)),
+        ('clip 1\tA\nclip 2\tB\n', 'clip 1\t\nclip 2\n', (0, 2, 0, 2)),
         ('a b\tA B\nc d\tC\n', 'a b\nc d\tC\n', (0, 2, 0, 3)),
     ],
 )
@@ -174,7 +175,11 @@ def test_an_id_reaches_to_the_tab(pair, reference, hypothesis, counts):
 
 @pytest.mark.parametrize(
     ('text', 'message'),
-    [('clip 1 A B\nvid 2 C D\n', 'an id with a space'), ('name\tgloss\na\tA B\n', 'no header')],
+    [
+        ('clip 1 A B\nvid 2 C D\n', 'an id with a space'),
+        ('s01 take1 A\ns02 (1) B\n', 'an id with a space'),
+        ('name\tgloss\na\tA B\n', 'no header'),
+    ],
 )
 def test_an_unclear_id_is_refused(pair, text, message):
     with pytest.raises(InputError, match=message):

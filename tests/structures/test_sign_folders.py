@@ -102,6 +102,7 @@ def test_train_and_test_are_signs_too(tmp_path, names):
         (['zip/A/1.mp4', 'zip/B/1.mp4'], 'too deep.*If A is a sign, name the folder .*/zip;'),
         (['zip/train/A/1.mp4'], 'too deep.*If A is a sign, name the folder .*/zip/train;'),
         (['A/1.mp4', 'B/ana/1.mp4', 'B/ana/cover.jpg'], 'B/ana/1.mp4 lies too deep'),
+        (['train/a1/1.jpg', 'val/b1/1.jpg'], 'train, val look like splits'),
         (['train/1.mp4', 'val/2.mp4'], 'train, val look like splits'),
         (['A/é.mp4', 'A/e\u0301.mp4'], 'two files are named "A/é.mp4"'),
     ],
@@ -168,7 +169,8 @@ def test_a_mistake_in_such_a_sheet_names_its_cause(tmp_path, text, message):
     [
         ('train', 'test'),
         ('training_set', 'test_set'),
-        ('TrainData', 'asl-test'),
+        ('TrainData', 'test-images'),
+        ('asl_train', 'asl_test'),
         ('trainset', 'Test 1'),
     ],
 )
@@ -180,8 +182,22 @@ def test_splits_go_by_many_names(tmp_path, train, test, file):
 
 
 def test_a_split_within_the_name_of_a_sign_is_none(tmp_path):
-    names = ['blood test/1/0.png', 'bus/1/0.png', 'train station/1/0.png']
-    assert [row[1] for row in rows(tree(tmp_path, names))] == ['blood test', 'bus', 'train station']
+    names = ['blood test/1/0.png', 'train station/1/0.png']
+    assert [row[1] for row in rows(tree(tmp_path, names))] == ['blood test', 'train station']
+
+
+@pytest.mark.parametrize(
+    ('names', 'glosses'),
+    [
+        ('signer1/no_1.mp4 signerB/no_1.mp4 signerB/yes_2.mp4 old/', 'no no yes'),
+        ('test/A/1.jpg train/A/1.jpg train/B/1.jpg labels/', 'A A B'),
+        ('eval/A/1.npy train/A/1.npy', 'A A'),
+        ('TEST/ana/1.jpg TRAIN/ana/1.jpg TRAIN/ben/1.jpg', 'TEST TRAIN TRAIN'),
+        ('DAY1/a.mp4 DAY2/a.mp4', 'DAY1 DAY2'),
+    ],
+)
+def test_which_level_holds_the_signs(tmp_path, names, glosses):
+    assert [row[1] for row in rows(tree(tmp_path, names.split()))] == glosses.split()
 
 
 @pytest.mark.parametrize('form', ['{}/{}.mp4', '{}/{}/1.mp4', 'train/{}/{}.mp4', '{}/take1/{}.npy'])
@@ -200,7 +216,11 @@ def test_a_folder_for_each_signer(tmp_path, form, signers):
     ('names', 'glosses'),
     [
         ('help_1,help_2,ice cream_1,ice cream_2', 'help,help,ice cream,ice cream'),
-        ('help (2),help,yes,yes1', 'help,help,yes,yes'),
+        ('help (2),help,yes,yes (2)', 'help,help,yes,yes'),
+        ('no1,no2,yes1', 'no,no,yes'),
+        ('P_1,P_2,good_day_1,mp3_1,5_1,camera_1', 'P,P,good_day,mp3,5,camera'),
+        ('BANK1,BANK2,RIGHT1,RIGHT2,WATER', 'BANK1,BANK2,RIGHT1,RIGHT2,WATER'),
+        ('1 hour,2 hour,1st,2nd', '1 hour,2 hour,1st,2nd'),
         ('S01_no_take1,S01_yes_take1,S02_no_take1,S02_yes_take2', 'no,yes,no,yes'),
         ('HOUSE1,HOUSE2,NO,WATER,YES', 'HOUSE1,HOUSE2,NO,WATER,YES'),
         ('00335,00336,00400', '00335,00336,00400'),
@@ -212,7 +232,7 @@ def test_the_takes_in_a_flat_folder(tmp_path, capsys, names, glosses):
     tree(tmp_path, [f'{name}.mp4' for name in names.split(',')])
     found = {name: gloss for name, gloss, _ in rows(tmp_path)}
     assert [found[f'{name}.mp4'] for name in names.split(',')] == glosses.split(',')
-    assert bool(capsys.readouterr().err) == (names != glosses)
+    assert bool(capsys.readouterr().err) == (names != glosses or 'sign' in names)
 
 
 @pytest.mark.parametrize(
@@ -220,4 +240,4 @@ def test_the_takes_in_a_flat_folder(tmp_path, capsys, names, glosses):
 )
 def test_folders_that_may_be_people_are_pointed_out(tmp_path, capsys, folders, is_unclear):
     rows(tree(tmp_path, [f'{folder}/{name}.mp4' for folder in folders for name in ('eat', 'go')]))
-    assert ('the folders are people' in capsys.readouterr().err) == is_unclear
+    assert ('signer_NAME' in capsys.readouterr().err) == is_unclear

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmslr.components import build
 from mmslr.media import ArrayFrames, FrameSource, Keypoints
-from mmslr.recognition.rest import picture_changes
+from mmslr.recognition.rest import picture_changes, shows_anything
 from mmslr.recognition.steps import Step
 from mmslr.recognition.streams import EstimatedKeypoints, Media, PictureStream, Stream
 from mmslr.safety import InputError
@@ -162,21 +162,21 @@ class DecodeSignClip(Step):
 
     Needs ``clip``, ``media`` and ``frame_inds``. Flips the pictures if ``mirrored`` is set.
     Adds ``imgs``, ``img_shape``, ``original_shape`` and ``modality``, as MMAction2's decoders do.
-    With ``still_below``, it adds ``moving``, a flag for each frame. Removes ``media``.
+    Adds ``moving``, which is false for each frame at rest. Removes ``media``.
 
     Args:
         size: A width and a height. With ``None``, pictures keep their size.
         interpolation: One of MMCV's names, such as ``lanczos``. By default it is bilinear, or by
             area where a picture shrinks by half or more.
         still_below: Recognition takes pictures that change by fewer levels for rest. Training sets
-            it in ``best.pth``, well below what its clips show.
+            it in ``best.pth``, well below what its clips show. With ``None``, only a flat grey is.
     """
 
     def __init__(
         self,
         size: tuple[int, int] | None = (256, 256),
         interpolation: str | None = None,
-        still_below: float = 0,
+        still_below: float | None = None,
     ) -> None:
         if interpolation and interpolation not in INTERPOLATIONS:
             raise InputError(
@@ -190,9 +190,11 @@ class DecodeSignClip(Step):
         pictures = media.read(results['frame_inds'], box, self.size, self.interpolation)
         if results.get('mirrored'):
             pictures = np.ascontiguousarray(pictures[:, :, ::-1])
-        if self.still_below:
+        if self.still_below is None:
+            moving = shows_anything(pictures)
+        else:
             moving = picture_changes(pictures) >= self.still_below
-            results['moving'] = moving | results.get('moving', False)
+        results['moving'] = moving | results.get('moving', False)
         results['imgs'] = list(pictures)
         results['img_shape'] = results['original_shape'] = pictures.shape[1:3]
         results['modality'] = 'RGB'
@@ -292,7 +294,7 @@ class PackSignInputs(Step):
     def _signing(self, results: dict[str, Any]) -> np.ndarray | None:
         """A frame is at rest only if both the pictures and the keypoints say so."""
         kinds = (('imgs', 'moving'), ('keypoint', 'hands_up'))
-        flags = [results.get(name) for key, name in kinds if key in results]
+        flags: list[Any] = [results.get(name) for key, name in kinds if key in results]
         if any(one is None for one in flags) or len(set(map(np.shape, flags))) != 1:
             return None
         return np.any(flags, axis=0)
