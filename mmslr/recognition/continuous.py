@@ -52,11 +52,13 @@ class ContinuousRecognizer(Recognizer):
 
     def blocks(self, recording: Recording, span: tuple[int, int] | None = None) -> Iterator[Frames]:
         """The frames that the network takes, of a first frame and a stop or else of everything."""
-        first, stop = span or (0, len(recording))
-        if self.network.whole:
-            check_limit(stop - first, MAX_CLIP_FRAMES, 'frames', 'a model that cannot be chunked')
+        self._check_length(recording)
         blocks = recording.blocks(self.pipeline, self.network.whole, span)
         return (inputs.frames for inputs, _ in blocks)
+
+    def _check_length(self, recording: Recording) -> None:
+        if self.network.whole:
+            check_limit(len(recording), MAX_CLIP_FRAMES, 'frames', 'a model that cannot be chunked')
 
     def posteriors(self, recording: Recording, progress: bool = False) -> np.ndarray:
         """The S×C log-probabilities of a whole recording."""
@@ -67,6 +69,7 @@ class ContinuousRecognizer(Recognizer):
 
         So it gets each stretch between two rests alone, and no rest to invent glosses in.
         """
+        self._check_length(recording)
         blocks = recording.blocks(self.pipeline)
         if not self.pipeline.sees_rest:
             # It tells only a film that shows nothing at all. The first frame mostly settles that.
