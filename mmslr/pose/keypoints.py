@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.body import load_rig
-from mmslr.body.landmarks import BODY, FACE, SHOULDERS, Landmarks
+from mmslr.body.landmarks import BODY, FACE, NOSE, SHOULDERS, Landmarks
 from mmslr.body.motion import Motion, rig_motion
 from mmslr.media import Keypoints
 from mmslr.media.footage import ASSUMED_FPS, Footage
 from mmslr.pose.estimators import PoseEstimator
-from mmslr.pose.recovery import BodyRecovery
+from mmslr.pose.recovery import BodyRecovery, RigFit
 from mmslr.pose.tracker import without_depth_bias
 from mmslr.structures import Clip, Layout, Timeline
 from mmslr.structures.adapting import join_hands_to_arms
@@ -28,6 +28,10 @@ FIT_VERSION = 4
 _SIDE, _SHOULDER_PIXELS = 1000, 300
 # MediaPipe Holistic's depth is about twice too large for the body, though not for the hands.
 _HOLISTIC_BODY_GAIN = 0.5
+
+_QUARTER_TURN = np.array([[0, 1], [-1, 0]])
+# In shoulder widths. A camera from above sees a shorter neck, which may point anywhere.
+_LEAST_NECK = 0.3
 
 
 def find_keypoints(
@@ -53,6 +57,14 @@ def find_keypoints(
         return Keypoints(filled, layout, timeline)
 
     found = flat = in_every_frame(pixel_points(footage, landmarks), PIXEL_LAYOUT)
+    if isinstance(fit, RigFit):
+        # The fit starts from a body that stands upright.
+        turn, centre = (
+            upright_turn(landmarks.pixels, landmarks.confidence > 0),
+            np.divide(footage.size, 2),
+        )
+        if turn[0, 0] != 1:
+            landmarks = replace(landmarks, pixels=(landmarks.pixels - centre) @ turn + centre)
     if fit:
         with tempfile.TemporaryDirectory(prefix='mmslr-') as scratch:
             motion = fit.recover(clip, footage, landmarks, Path(scratch))
@@ -60,6 +72,26 @@ def find_keypoints(
     elif depth:
         found = in_every_frame(depth_points(landmarks), BODY_LAYOUT)
     return replace(found, pixels=flat.points)
+
+
+def upright_turn(places: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """The 2×2 of the quarter turns that put the head of T×K×2 ``places`` above its shoulders.
+
+    It is the identity unless the head is clearly beside or below them.
+    """
+    turn = np.eye(2, dtype=int)
+    seen = places[visible[:, [NOSE, *SHOULDERS]].all(axis=1)]
+    if not len(seen):
+        return turn
+    left, right = (seen[:, joint] for joint in SHOULDERS)
+    neck = np.median(seen[:, NOSE] - (left + right) / 2, axis=0)
+    least = max(_LEAST_NECK * np.median(np.linalg.norm(left - right, axis=1)), 1e-6)
+    for _ in range(4):
+        turn = turn @ _QUARTER_TURN
+        across, down = neck @ turn
+        if -down >= max(least, 2 * abs(across)):
+            break
+    return turn
 
 
 def lift_keypoints(clip: Clip, saved: Keypoints) -> Keypoints:

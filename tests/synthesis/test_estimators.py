@@ -16,7 +16,9 @@ from mmslr.media import ArrayFrames, open_frames, write_video
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators import LiteRTEstimator
 from mmslr.pose.mmpose import DWPOSE_CONFIG, MMPoseEstimator, import_mmpose_apis, mmpose_scope
+from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
+from mmslr.structures import Clip
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 pytestmark = pytest.mark.filterwarnings('ignore:The metainfo', 'ignore:`torch.cuda.amp')
@@ -65,6 +67,18 @@ def test_a_live_stream_turns_to_the_one_who_starts_to_sign(litert):
     pair[:4, :, 400:] = 90
     noses = [follow(picture, n / 12).pixels[0, NOSE, 0] for n, picture in enumerate(pair)]
     assert max(noses[:8]) < 400 < min(noses[16:])
+
+
+def test_a_film_on_its_side_is_fitted_as_the_upright_one_is():
+    stream, pictures = (
+        EstimatedKeypoints(fit={'type': 'RigFit'}),
+        signing(seed=50, signs=2).read(FRAMES),
+    )
+    upright, turned = (
+        stream.open(Clip('a', fps=6), film).points[:, 5:11, :3]
+        for film in (pictures, np.rot90(pictures, axes=(1, 2)).copy())
+    )
+    assert np.median(np.linalg.norm(turned - upright, axis=2)) < 0.04
 
 
 def test_an_empty_room_has_no_signer(litert):

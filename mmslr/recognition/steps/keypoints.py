@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mmslr.media import Keypoints
+from mmslr.pose.keypoints import upright_turn
 from mmslr.recognition.rest import hands_are_up
 from mmslr.recognition.steps import Step
 from mmslr.recognition.streams import has_true_depth
@@ -35,9 +36,6 @@ _PALMS_PER_UNIT = 6
 
 _PICTURES_DOWN = np.array([0.0, 1.0, 0.0])
 _NOSE = 0
-_QUARTER_TURN = np.array([[0, 1], [-1, 0]])
-# In shoulder widths. A camera from above sees a shorter neck, which may point anywhere.
-_LEAST_NECK = 0.3
 # Wide enough for every signer of a corpus: in shares of the picture, and as a factor on the size.
 _USUAL_SHIFT, _USUAL_SCALE = 0.25, 2.5
 # From the side the shoulders overlap, and this much of an upper arm stands in for their width.
@@ -71,7 +69,7 @@ class LoadKeypoints(Step):
                     'its keypoints again, or leave it out. `mmslr check` lists all such rows.'
                 )
         if self._may_turn(media) and find_skeleton(layout).joints_of('body'):
-            _stand_upright(points, visible)
+            points[..., :2] = points[..., :2] @ upright_turn(points[..., :2], visible)
         results.update(keypoint=points, layout=layout, visible=visible)
         results['hands_up'] = hands_are_up(points, visible, layout)
         return results
@@ -79,22 +77,6 @@ class LoadKeypoints(Step):
     def _may_turn(self, media: Keypoints) -> bool:
         """A file's axes may be any, and a model learns those of its corpus."""
         return media.pixels is not None
-
-
-def _stand_upright(points: np.ndarray, visible: np.ndarray) -> None:
-    """Turn T×K×C points by quarter turns, if the head is clearly beside or below the shoulders."""
-    seen = points[visible[:, [_NOSE, *SHOULDERS]].all(axis=1), :, :2]
-    if not len(seen):
-        return
-    left, right = (seen[:, joint] for joint in SHOULDERS)
-    neck = np.median(seen[:, _NOSE] - (left + right) / 2, axis=0)
-    least = max(_LEAST_NECK * np.median(np.linalg.norm(left - right, axis=1)), 1e-6)
-    turn = np.eye(2, dtype=points.dtype)
-    for _ in range(3):
-        turn = turn @ _QUARTER_TURN
-        across, down = neck @ turn
-        if -down >= max(least, 2 * abs(across)):
-            points[..., :2] = points[..., :2] @ turn
 
 
 class LoadOwnKeypoints(LoadKeypoints):
