@@ -24,13 +24,15 @@ _CORNER = 0.65
 
 
 class BodyNetworks(Protocol):
-    """The two methods of ``Networks`` that finding a signer needs."""
+    """The methods of ``Networks`` that finding a signer needs."""
 
     def people(self, picture: np.ndarray, region: Region) -> list[Person]: ...
 
     def body(
         self, picture: np.ndarray, region: Region
     ) -> tuple[np.ndarray, np.ndarray, Region] | None: ...
+
+    def face_of(self, picture: np.ndarray, body: np.ndarray) -> np.ndarray | None: ...
 
 
 def _whole(picture: np.ndarray) -> list[Region]:
@@ -64,17 +66,21 @@ def _detect_people(
 
 
 def _people_in(networks: BodyNetworks, picture: np.ndarray, closely: bool) -> list[Person]:
-    """Everyone. A hand can pass for a face, so among several, each needs a body that fits."""
     regions = _whole(picture) + _halves(picture) + (_corners(picture) if closely else [])
     people = _detect_people(networks, picture, regions)
     if len(people) < 2:
         return people
-    return [person for person in people if _has_body(networks, picture, person)]
+    return [person for person in people if _is_real(networks, picture, person)]
 
 
-def _has_body(networks: BodyNetworks, picture: np.ndarray, person: Person) -> bool:
+def _is_real(networks: BodyNetworks, picture: np.ndarray, person: Person) -> bool:
+    """The detector can take a hand for a head, and the body network then invents the rest."""
     found = networks.body(picture, person.region)
-    return found is not None and _is_at(person, found[0])
+    face = networks.face_of(picture, found[0]) if found else None
+    if face is None:
+        return False
+    # The face that is found from a hand at the chin is its owner's, further away.
+    return bool(np.linalg.norm(face[:, :2].mean(axis=0) - person.face) < 0.7 * person.face_width)
 
 
 def _is_at(person: Person, body: np.ndarray) -> bool:
@@ -115,12 +121,19 @@ class SignerFinder:
         probes = _probes(footage).items()
         groups = [_people_in(networks, footage.samples[n], closely) for n, closely in probes]
         # Only a frame that shows two people at once proves that they are two.
-        people = max(groups, key=len)
+        people, pictures = max(groups, key=len), footage.samples.values()
         if len(people) < 2:
+            return cls(networks)
+        # A person stays for a while, and a hand that passes for a face does not.
+        people = [
+            person
+            for person in people
+            if 3 * sum(_is_real(networks, picture, person) for picture in pictures) >= len(pictures)
+        ]
+        if not people:
             return cls(networks)
 
         def prominence(person: Person) -> float:
-            pictures = footage.samples.values()
             arms = [_arms_of(networks, picture, person, people) for picture in pictures]
             effort = sum(_effort(*pair) for pair in pairwise(arms)) / len(arms)
             off_centre = abs(person.face[0] / footage.size[0] - 0.5)
@@ -164,7 +177,7 @@ class Lookout:
             return None
         if time - self._searched_at >= _BETWEEN_SEARCHES:
             self._searched_at = time
-            self._search(picture)
+            self._search(picture, body)
         people = list(self._others)
         for person in people:
             is_followed = body is not None and _is_at(person, body)
@@ -176,13 +189,15 @@ class Lookout:
                 return SignerFinder(self._networks, person, [p for p in people if p is not person])
         return None
 
-    def _search(self, picture: np.ndarray) -> None:
+    def _search(self, picture: np.ndarray, body: np.ndarray | None) -> None:
         """To keep each search short, it takes in the halves, and only now and then the corners."""
         self._searches += 1
         halves = _halves(picture) or _whole(picture)
         regions = halves if self._searches % 4 else _corners(picture)
         for new in _detect_people(self._networks, picture, regions):
-            if all(_face_distance(new, old) > 1 for old in self._others):
+            is_known = any(_face_distance(new, old) <= 1 for old in self._others)
+            is_known |= body is not None and _is_at(new, body)
+            if not is_known and _is_real(self._networks, picture, new):
                 self._others[new] = _Movement()
 
 

@@ -107,6 +107,10 @@ class MMPoseEstimator(PoseEstimator):
         joints = [0] * 11 + [5, 6, 7, 8, 9, 10]
         return pixels[joints], confidence[joints], region
 
+    def face_of(self, picture: np.ndarray, body: np.ndarray) -> np.ndarray | None:
+        """The nose, since ``people`` gives only those who have a face."""
+        return body[:1]
+
     @cached_property
     def _apis(self) -> Any:
         return import_mmpose_apis()

@@ -209,6 +209,20 @@ class Networks:
         points = region.to_picture(values.reshape(468, 3), self._face.size)
         return points, float(expit(logit.item()))
 
+    def face_near(
+        self, picture: np.ndarray, points: np.ndarray, eyes: tuple[int, int], scale: float
+    ) -> np.ndarray | None:
+        """The face around some points, of which two are its ``eyes``, if there is one."""
+        x, y = points[eyes[1], :2] - points[eyes[0], :2]
+        face, presence = self.face(
+            picture, Region.enclosing(points[:, :2], np.array([y, -x]), scale)
+        )
+        return face if presence >= 0.5 else None
+
+    def face_of(self, picture: np.ndarray, body: np.ndarray) -> np.ndarray | None:
+        """The points of the face, if there is one where a body's 33 points put it."""
+        return self.face_near(picture, body[:11], eyes=(5, 2), scale=2.2)
+
 
 def _spread(points: np.ndarray) -> float:
     return float(np.linalg.norm(points.std(axis=0))) + 1e-6

@@ -177,7 +177,7 @@ class _Tracker:
 
     def _is_only_a_hand(self, picture: np.ndarray, body: np.ndarray) -> bool:
         """In a close-up of hands, the detector can take a fist for a head."""
-        if self._face_near(picture, body[:11], eyes=(5, 2), scale=2.2) is not None:
+        if self._networks.face_of(picture, body) is not None:
             return False
         return any(
             np.linalg.norm(region.centre - body[0, :2]) < 0.6 * region.side
@@ -266,19 +266,11 @@ class _Tracker:
     def _read_face(self, picture: np.ndarray) -> None:
         assert self.body is not None
         if self.face is not None:
-            self.face = self._face_near(picture, self.face, eyes=(33, 263), scale=1.5)
+            self.face = self._networks.face_near(picture, self.face, eyes=(33, 263), scale=1.5)
         if self.face is None:
-            rough = self._face_near(picture, self.body[:11], eyes=(5, 2), scale=2.2)
+            rough = self._networks.face_of(picture, self.body)
             if rough is not None:
-                self.face = self._face_near(picture, rough, eyes=(33, 263), scale=1.5)
-
-    def _face_near(
-        self, picture: np.ndarray, points: np.ndarray, eyes: tuple[int, int], scale: float
-    ) -> np.ndarray | None:
-        x, y = points[eyes[1], :2] - points[eyes[0], :2]
-        region = Region.enclosing(points[:, :2], np.array([y, -x]), scale)
-        face, presence = self._networks.face(picture, region)
-        return face if presence >= 0.5 else None
+                self.face = self._networks.face_near(picture, rough, eyes=(33, 263), scale=1.5)
 
 
 def without_depth_bias(landmarks: Landmarks) -> Landmarks:

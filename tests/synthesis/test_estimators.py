@@ -15,6 +15,7 @@ from mmslr.cli.main import main
 from mmslr.media import ArrayFrames, open_frames, write_video
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators import LiteRTEstimator
+from mmslr.pose.main_signer import SignerFinder
 from mmslr.pose.mmpose import DWPOSE_CONFIG, MMPoseEstimator, import_mmpose_apis, mmpose_scope
 from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
@@ -166,3 +167,12 @@ def test_without_mmpose_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(importlib.util, 'find_spec', lambda name: None)
     with pytest.raises(InputError, match='pip install --no-deps mmpose'):
         import_mmpose_apis()
+
+
+@pytest.mark.parametrize(
+    'name',
+    ['wlasl_videos/WHAT/66769', 'wlasl_videos/HELP/27207', 'aec/videos/a046', 'aec/videos/a102'],
+)
+def test_a_real_hand_is_not_taken_for_a_second_person(litert, sample_data, name):
+    footage = Footage(open_frames(sample_data / f'{name}.mp4'))
+    assert not SignerFinder.survey(litert._networks, footage).others
