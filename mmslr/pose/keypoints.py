@@ -59,10 +59,8 @@ def find_keypoints(
     found = flat = in_every_frame(pixel_points(footage, landmarks), PIXEL_LAYOUT)
     if isinstance(fit, RigFit):
         # The fit starts from a body that stands upright.
-        turn, centre = (
-            upright_turn(landmarks.pixels, landmarks.confidence > 0),
-            np.divide(footage.size, 2),
-        )
+        turn = upright_turn(landmarks.pixels, landmarks.confidence > 0)
+        centre = np.divide(footage.size, 2)
         if turn[0, 0] != 1:
             landmarks = replace(landmarks, pixels=(landmarks.pixels - centre) @ turn + centre)
     if fit:

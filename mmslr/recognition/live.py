@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmslr.body import load_rig
-from mmslr.body.landmarks import SHOULDERS, Landmarks
+from mmslr.body.landmarks import NOSE, SHOULDERS, Landmarks
 from mmslr.body.motion import RigState, rig_motion
 from mmslr.media import ArrayFrames, array_keypoints
 from mmslr.media.live import tick_at
@@ -25,7 +25,6 @@ from mmslr.recognition.recognizer import check_sensitivity
 from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
 from mmslr.structures.glosses import TimedGloss
-from mmslr.structures.sign_landmarks import NOSE
 
 _USUAL_RATE = 12.0  # frames a second, where the model has no rate
 _FITTED_SECONDS = 1.0

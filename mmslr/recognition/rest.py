@@ -17,20 +17,28 @@ _FLAT_LEVELS = 8
 _FEW_FRAMES = 12
 
 
+def rest_line(trunk: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """For each frame, the y below which a hand is at rest. With no shoulders, it is infinite.
+
+    ``trunk`` is T×3×D: the nose and both shoulders. ``found`` is their T×3 flags.
+    """
+    nose, left, right = trunk.swapaxes(0, 1)
+    level = (left[:, 1] + right[:, 1]) / 2
+    neck = (level - nose[:, 1]) * found[:, 0]
+    width = np.maximum(np.linalg.norm(left - right, axis=1), WIDTH_PER_NECK * neck)
+    return np.where(found[:, 1:].all(axis=1), level + REST_LINE * width, np.inf)
+
+
 def hands_are_up(points: np.ndarray, visible: np.ndarray, layout: Layout) -> np.ndarray:
     """For each frame of T×K×C points, whether a hand is up. With no shoulders, any point counts."""
     skeleton = find_skeleton(layout)
     if not skeleton.joints_of('body'):
         return np.asarray(visible.any(axis=1))
-    left, right = (points[:, joint, : layout.dimensions] for joint in SHOULDERS)
-    level = (left[:, 1] + right[:, 1]) / 2
-    neck = (level - points[:, NOSE, 1]) * visible[:, NOSE]
-    width = np.maximum(np.linalg.norm(left - right, axis=1), WIDTH_PER_NECK * neck)
-    has_shoulders = visible[:, list(SHOULDERS)].all(axis=1)
-    rest_line = np.where(has_shoulders, level + REST_LINE * width, np.inf)
+    trunk = [NOSE, *SHOULDERS]
+    line = rest_line(points[:, trunk, : layout.dimensions], visible[:, trunk])
     hands = [wrist for wrist, _ in WRISTS]
     hands += [joint for hand in skeleton.joints_of('hand') for joint in hand]
-    return (visible[:, hands] & (points[:, hands, 1] < rest_line[:, None])).any(axis=1)
+    return (visible[:, hands] & (points[:, hands, 1] < line[:, None])).any(axis=1)
 
 
 def picture_changes(pictures: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:

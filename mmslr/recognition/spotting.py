@@ -103,11 +103,10 @@ class Spotter:
             self.has_seen_anyone = True
             return found
 
-        rate = self.rate
         if over:
-            frames = max(math.ceil((now - self._start - _ROUNDING) * rate), 1)
+            frames = max(math.ceil((now - self._start - _ROUNDING) * self.rate), 1)
         else:
-            frames = math.floor((now - self._start + _ROUNDING) * rate)
+            frames = math.floor((now - self._start + _ROUNDING) * self.rate)
         final = []
         for tags, matches in self._matcher.read(inputs, self._next, frames, over):
             final += self._decoder.add(tags, matches)

@@ -7,6 +7,7 @@ import numpy as np
 from mmslr.body.landmarks import FOUND
 from mmslr.media import Keypoints, array_keypoints
 from mmslr.pose.keypoints import BODY_LAYOUT
+from mmslr.recognition.rest import rest_line
 from mmslr.recognition.steps import Step
 from mmslr.safety import InputError
 from mmslr.structures import Layout
@@ -18,9 +19,7 @@ from mmslr.structures.sign_landmarks import (
     NOSE,
     PALM,
     RATE,
-    REST_LINE,
     SHOULDERS,
-    WIDTH_PER_NECK,
     WRISTS,
 )
 
@@ -76,13 +75,10 @@ def order_hands(landmarks: np.ndarray) -> None:
 def has_raised_hand(landmarks: np.ndarray) -> np.ndarray:
     """For each frame of T×49×4 landmarks, whether it shows a hand that is not at rest."""
     hands = _hands_of(landmarks)
-    left, right = landmarks[:, SHOULDERS, :3].swapaxes(0, 1)
-    level = (left[:, 1] + right[:, 1]) / 2
-    neck = (level - landmarks[:, NOSE, 1]) * landmarks[:, NOSE, 3]
-    width = np.maximum(np.linalg.norm(left - right, axis=1), WIDTH_PER_NECK * neck)
-    rest_line = np.where(landmarks[:, SHOULDERS, 3].all(axis=1), level + REST_LINE * width, np.inf)
+    trunk = landmarks[:, np.r_[NOSE, SHOULDERS]]
+    line = rest_line(trunk[..., :3], trunk[..., 3])
     heights = hands[..., 1][:, :, PALM].mean(axis=2)
-    return ((hands[:, :, 0, 3] > 0) & (heights < rest_line[:, None])).any(axis=1)
+    return ((hands[:, :, 0, 3] > 0) & (heights < line[:, None])).any(axis=1)
 
 
 def as_keypoints(landmarks: np.ndarray) -> Keypoints:
