@@ -9,6 +9,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from mmslr.decoding.search import build_decoder
+from mmslr.models.features import Features, reads_features
 from mmslr.models.packing import length_mask
 from mmslr.safety import InputError
 from mmslr.structures import BLANK
@@ -45,7 +46,8 @@ class CTCHead(BaseModule):
         normalize_classifier: Give class vectors unit length, and no bias.
         conv_loss_weight: The weight of the 1D CNN's CTC loss.
         losses: Further losses. Each maps ``(CTCOutputs, data_samples)`` to a dict of terms, and
-            those with "loss" in their name are summed.
+            those with "loss" in their name are summed. One with a third argument, ``features``,
+            is also given the recognizer's ``Features``.
         decoder: How glosses are searched for. The default is a beam of 10.
     """
 
@@ -80,11 +82,17 @@ class CTCHead(BaseModule):
             conv_logits = (self.conv_classifier or self.classifier)(conv_features.to(dtype))
             return CTCOutputs(conv_logits, self.classifier(features.to(dtype)), lengths)
 
-    def loss(self, outputs: CTCOutputs, samples: Sequence[SignDataSample]) -> dict[str, Tensor]:
+    def loss(
+        self,
+        outputs: CTCOutputs,
+        samples: Sequence[SignDataSample],
+        features: Features | None = None,
+    ) -> dict[str, Tensor]:
         with torch.autocast(outputs.logits.device.type, enabled=False):
             terms = self.own_losses(outputs, samples)
             for loss in self.losses:
-                for name, value in loss(outputs, samples).items():
+                asked = {'features': features} if reads_features(loss) else {}
+                for name, value in loss(outputs, samples, **asked).items():
                     terms[name] = terms[name] + value if name in terms else value
         return terms
 

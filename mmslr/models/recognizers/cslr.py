@@ -12,6 +12,7 @@ from torch import Tensor
 from mmslr.checkpoints.building import builds
 from mmslr.models.backbones import build_frame_backbone
 from mmslr.models.backbones.base import pool_maps
+from mmslr.models.features import Features, record_features, with_widths
 from mmslr.models.heads import CTCOutputs
 from mmslr.models.necks import StagedNecks
 from mmslr.models.packing import edge_padded_indices, length_mask
@@ -67,7 +68,7 @@ class CSLRRecognizer(BaseModel):
         channels = self.backbone.stage_channels
         self.necks = StagedNecks([neck] if isinstance(neck, Mapping) else neck or [], channels)
         self.temporal_conv, self.temporal_model, self.head = build_sequence_parts(
-            channels[-1], self.vocabulary.num_classes, temporal_conv, temporal_model, head
+            channels[-1], channels, self.vocabulary.num_classes, temporal_conv, temporal_model, head
         )
 
     def forward(
@@ -83,7 +84,17 @@ class CSLRRecognizer(BaseModel):
         return {'loss': self.loss, 'predict': self.predict}[mode](inputs, data_samples or [])
 
     def loss(self, inputs: PackedClips, data_samples: list[SignDataSample]) -> dict[str, Tensor]:
-        return self.head.loss(self.head(*self.extract_feat(inputs)), data_samples)
+        with record_features(self, inputs.lengths) as features:
+            outputs = self.head(*self.extract_feat(inputs))
+        return self._head_loss(outputs, data_samples, features)
+
+    def _head_loss(
+        self, outputs: CTCOutputs, data_samples: list[SignDataSample], features: Features | None
+    ) -> dict[str, Tensor]:
+        # A head of one's own need not take features unless one of its losses reads them.
+        if features is None:
+            return self.head.loss(outputs, data_samples)
+        return self.head.loss(outputs, data_samples, features)
 
     def predict(
         self, inputs: PackedClips, data_samples: list[SignDataSample]
@@ -117,13 +128,18 @@ class CSLRRecognizer(BaseModel):
         """What ``encode_frames`` does, in the parts that a long recording passes in chunks."""
         backbone, layers = self.backbone, []
         for stage in range(1, len(backbone.stage_channels) + 1):
-            forward, reach = partial(backbone.forward_stage, stage), backbone.stage_reach(stage)
+            forward, reach = partial(self._forward_stage, stage), backbone.stage_reach(stage)
             layers.append(FrameLayer(type(backbone).__name__, forward, reach))
             if necks := self.necks.after(stage):
                 name = ' or '.join(type(neck).__name__ for neck in necks)
-                forward = partial(self.necks.forward, stage)
+                forward = partial(self.necks, stage)
                 layers.append(FrameLayer(name, forward, self.necks.reach(stage)))
         return [*layers, FrameLayer('pooling', lambda x, _: pool_maps(x), 0)]
+
+    def _forward_stage(self, stage: int, x: Tensor, lengths: Tensor) -> Tensor:
+        x = self.backbone.forward_stage(stage, x, lengths)
+        # Every stage's maps pass `self.necks` once, even with no neck: losses read them there.
+        return x if self.necks.after(stage) else self.necks(stage, x, lengths)
 
     def encode_steps(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From B×L×D frame features with their edge copies to what ``extract_feat`` returns."""
@@ -152,6 +168,7 @@ def is_continuous(model: Config) -> bool:
 
 def build_sequence_parts(
     in_channels: int,
+    stage_channels: Sequence[int],
     num_classes: int,
     temporal_conv: Config | None,
     temporal_model: Config | None,
@@ -160,11 +177,17 @@ def build_sequence_parts(
     """The 1D CNN, the sequence model and the head, for frame features of that width."""
     conv = _build(temporal_conv, 'TemporalConv', in_channels=in_channels)
     model = _build(temporal_model, 'BiLSTM', in_channels=conv.out_channels)
-    widths = {
-        'in_channels': getattr(model, 'out_channels', conv.out_channels),
-        'conv_channels': conv.out_channels,
-    }
-    return conv, model, _build(head, 'CTCHead', num_classes=num_classes, **widths)
+    sequence_channels = getattr(model, 'out_channels', conv.out_channels)
+    widths = {'num_classes': num_classes, 'conv_channels': conv.out_channels}
+    if head and head.get('losses'):
+        offered = {
+            **widths,
+            'stage_channels': stage_channels,
+            'frame_channels': in_channels,
+            'sequence_channels': sequence_channels,
+        }
+        head = {**head, 'losses': [with_widths(loss, offered) for loss in head['losses']]}
+    return conv, model, _build(head, 'CTCHead', in_channels=sequence_channels, **widths)
 
 
 def _build(config: Config | None, default_type: str, **widths: int) -> Any:

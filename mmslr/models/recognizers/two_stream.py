@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from mmaction.registry import MODELS
 from mmengine.model import BaseModule, ModuleDict
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmslr.models.backbones import build_frame_backbone
 from mmslr.models.backbones.base import pool_maps
+from mmslr.models.features import reads_features, record_features
 from mmslr.models.heads import CTCOutputs
 from mmslr.models.losses import softened_divergence
 from mmslr.models.packing import length_mask
@@ -25,7 +26,7 @@ class TwoStreamRecognizer(CSLRRecognizer):
     """A backbone and a head for each stream, and a joint head that teaches both.
 
     The joint head reads the two streams' frame features side by side. It alone is decoded and
-    exported, and it is the one that an ``SSDHook`` teaches.
+    exported, and it alone has an ``SSDHook``'s loss and the losses that read ``Features``.
 
     Args:
         vocabulary: The glosses. The runner takes them from the training split.
@@ -64,8 +65,8 @@ class TwoStreamRecognizer(CSLRRecognizer):
         self._widths = [self.backbone.stage_channels[-1], self.pose_backbone.stage_channels[-1]]
 
         def build(width: int, head: Config | None) -> tuple[Any, Any, Any]:
-            classes = self.vocabulary.num_classes
-            return build_sequence_parts(width, classes, temporal_conv, temporal_model, head)
+            stages, classes = self.backbone.stage_channels, self.vocabulary.num_classes
+            return build_sequence_parts(width, stages, classes, temporal_conv, temporal_model, head)
 
         # These replace the base class's, which are only as wide as the pictures' features.
         self.temporal_conv, self.temporal_model, self.head = build(sum(self._widths), head)
@@ -75,9 +76,10 @@ class TwoStreamRecognizer(CSLRRecognizer):
             self.stream_heads[name] = _StreamHead(*build(width, undecoded))
 
     def loss(self, inputs: PackedClips, data_samples: list[SignDataSample]) -> dict[str, Tensor]:
-        features, lengths = self.padded_features(inputs)
-        joint = self.head(*self.encode_steps(features, lengths))
-        terms = self.head.loss(joint, data_samples)
+        with record_features(self, inputs.lengths) as recorded:
+            features, lengths = self.padded_features(inputs)
+            joint = self.head(*self.encode_steps(features, lengths))
+        terms = self._head_loss(joint, data_samples, recorded)
         for name, own in zip(self.streams, features.split(self._widths, dim=2), strict=True):
             stream = self.stream_heads[name]
             outputs = stream(own, lengths)
@@ -121,6 +123,9 @@ class _StreamHead(BaseModule):
         self.temporal_conv = temporal_conv
         self.temporal_model = temporal_model
         self.head = head
+        if hasattr(head, 'losses'):
+            # A loss on the backbone's maps would otherwise count once for each head.
+            head.losses = nn.ModuleList(loss for loss in head.losses if not reads_features(loss))
 
     def forward(self, features: Tensor, lengths: Tensor) -> CTCOutputs:
         conv_features, steps = self.temporal_conv(features, lengths)
