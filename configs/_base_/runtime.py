@@ -7,6 +7,11 @@ runner_type = 'SignRunner'
 fps = None
 frame_interval = 1
 
+# A picture model records how its corpus frames the signer, and recognition frames a video so too.
+# A benchmark's test reads its clips as they are.
+record_framing = True
+reframe_test = False
+
 default_hooks = dict(
     logger=dict(type='LoggerHook', interval=50, ignore_last=False),
     checkpoint=dict(type='AtomicCheckpointHook', save_best='wer', rule='less'),

@@ -40,6 +40,7 @@ val_dataloader = dict(
 )
 # A small corpus seldom has a third split. Where it does, pass --split test.
 test_dataloader = dict(num_workers=0, dataset=dict(val_dataloader['dataset'], split='dev'))
+reframe_test = True
 
 # In use, sentences follow one another. So they do in training, and so do single signs.
 default_hooks = dict(join_clips=dict(type='JoinClipsHook'))

@@ -43,6 +43,7 @@ train_dataloader = dict(batch_size=4, num_workers=0, dataset=dict(pipeline=_trai
 val_dataloader = dict(batch_size=4, num_workers=0, dataset=dict(pipeline=_test))
 # A small corpus seldom has a third split. Where it does, pass --split test.
 test_dataloader = dict(batch_size=4, num_workers=0, dataset=dict(pipeline=_test, split='dev'))
+reframe_test = True
 del _pipeline, _train, _test
 
 train_cfg = dict(max_epochs=10, val_interval=1)

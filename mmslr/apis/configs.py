@@ -57,6 +57,7 @@ def _testing_config(path: Path) -> dict[str, Any]:
     config = Config.fromfile(shipped_configs() / '_base_' / 'runtime.py').to_dict()
     for key in ('model', 'test_dataloader', 'test_evaluator', 'test_cfg'):
         config[key] = checkpoint.part(key)
+    config['reframe_test'] = bool(checkpoint.config.get('reframe_test'))
     config[STORED_SELECTION] = []
     for dataset in manifest_configs(config['test_dataloader']['dataset']):
         chosen = {key: dataset.pop(key) for key in ('views', 'indices') if key in dataset}

@@ -21,6 +21,7 @@ from mmslr.media.footage import ASSUMED_FPS
 from mmslr.safety import InputError, check_outputs, replacing
 from mmslr.structures import DataSpec
 from mmslr.structures.config_files import shipped_configs
+from mmslr.structures.framing import Framing, SignerPlace
 
 
 class _Corpus(NamedTuple):
@@ -28,13 +29,23 @@ class _Corpus(NamedTuple):
     # Its files do not tell the rate. With none, a phone's 60 frames/s would not be resampled.
     fps: float = ASSUMED_FPS
     protocol: str = 'plain'
+    framing: Framing | None = None
+
+
+# The usual place is the median of ten clips, by two of the nine signers. The range is a guess.
+_PHOENIX = Framing(
+    usual=SignerPlace(0.5, 0.434, 0.424, 0.9),
+    low=SignerPlace(0.4, 0.36, 0.35, 0.74),
+    high=SignerPlace(0.6, 0.52, 0.5, 1.06),
+    aspect=210 / 300,
+)
 
 
 # A peer's files do not name their corpus, so it is found by the size of the vocabulary. The second
 # size of each pair is MSKA's.
 _CORPORA = {
-    **dict.fromkeys((1295, 1137), _Corpus('PHOENIX-2014', 25.0, 'phoenix2014')),
-    **dict.fromkeys((1115, 1093), _Corpus('PHOENIX-2014T', 25.0, 'phoenix2014t')),
+    **dict.fromkeys((1295, 1137), _Corpus('PHOENIX-2014', 25.0, 'phoenix2014', _PHOENIX)),
+    **dict.fromkeys((1115, 1093), _Corpus('PHOENIX-2014T', 25.0, 'phoenix2014t', _PHOENIX)),
     **dict.fromkeys((2000, 2003), _Corpus('CSL-Daily', 30.0)),
 }
 
@@ -58,7 +69,8 @@ def convert_checkpoint(
             f'{len(glosses):,}. Use the vocabulary of the corpus that it was trained on.'
         )
     corpus = _CORPORA.get(len(glosses), _Corpus())
-    spec = DataSpec(glosses, fps or corpus.fps, weights.layout, weights.streams)
+    framing = None if weights.layout else corpus.framing
+    spec = DataSpec(glosses, fps or corpus.fps, weights.layout, weights.streams, framing)
     protocol = get_protocol(protocol or corpus.protocol).name
     options = {'test_evaluator.protocol': protocol, 'val_evaluator.protocol': protocol}
     name = weights.config_name

@@ -76,6 +76,7 @@ def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:
             'fps': checkpoint.spec.fps,
             'layout': checkpoint.spec.layout,
             'streams': list(checkpoint.spec.streams),
+            **checkpoint.spec.findings(),
         },
     }
     with atomic_path(path) as partial:
@@ -134,7 +135,7 @@ def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
             return Checkpoint(
                 state_dict=dict(content['state_dict']),
                 config=config_from_json(header['config']),
-                spec=spec,
+                spec=spec.with_findings(header | _view_errors(content['meta'])),
                 meta=content['meta'],
                 training_state={k: v for k, v in content.items() if k not in _OWN_KEYS},
                 path=Path(path),
@@ -147,6 +148,13 @@ def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
         f'{path}: its format version is {version}, and this mmslr reads up to {FORMAT_VERSION}. '
         'Upgrade mmslr.'
     )
+
+
+def _view_errors(meta: dict[str, Any]) -> dict[str, Any]:
+    """The dev WER of each view, from the last validation that a checkpoint records."""
+    last = dict((dict(meta).get('history') or [{}])[-1])
+    views = [key for key in last if key.startswith('wer/') and key != 'wer/side']
+    return {'view_errors': {key.removeprefix('wer/'): last[key] for key in views}} if views else {}
 
 
 def shipped_encoder() -> Path:

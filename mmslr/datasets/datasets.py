@@ -16,6 +16,7 @@ from mmslr.datasets.packing import MemberInputs
 from mmslr.datasets.samplers import SeededIndex
 from mmslr.decoding.fusion import pipeline_modality
 from mmslr.media import Keypoints
+from mmslr.pose.framing import reframed
 from mmslr.recognition.steps.loading import openers_of, packed_streams
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec, Vocabulary, read_manifest
@@ -108,6 +109,12 @@ class ManifestDataset(BaseDataset):
 
     def get_data_info(self, idx: int) -> dict[str, Any]:
         return {**self.data_list[idx], 'fps': self.spec.fps, 'model_layout': self.spec.layout}
+
+    def prepare_data(self, idx: int) -> dict[str, Any]:
+        results = self.get_data_info(idx)
+        if self.spec.framing and results['clip'].video:
+            results['clip'] = reframed(results['clip'], self.spec.framing)
+        return self.pipeline(results)
 
     def get_cat_ids(self, idx: int) -> list[Any]:
         """What ``ClassBalancedDataset`` counts."""

@@ -1,4 +1,4 @@
-"""Augmenting pictures: other backgrounds, and side views rendered from new angles."""
+"""Augmenting pictures: other framings and backgrounds, and side views from new angles."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,6 +31,49 @@ _LARGEST_FOR_COARSE_MESH = 96  # pixels high
 _SHAPE_SPREAD = 0.4
 # By the rig's shape names. A longer trunk or arm would move a sign, and so change its meaning.
 _SHAPE_SHARES = np.array([0, 1, 0.3, 0, 0.3, 0.5, 1])
+
+
+@TRANSFORMS.register_module()
+class RandomFraming(BaseTransform):
+    """Shows a clip as reframing would show it, had another camera filmed it.
+
+    Reframing gets the signer's size and place only roughly. A nearer camera also cuts off the
+    edges of the picture, which reframing fills with the outermost pixels.
+
+    Needs ``imgs``. Changes ``imgs``.
+
+    Args:
+        scale: The signer is up to so many times larger or smaller.
+        shift: How far the picture moves at most, as a share of its size.
+        nearer_prob: The chance of a nearer camera.
+        nearest: The least share of the picture's width and height that one sees.
+    """
+
+    def __init__(
+        self,
+        scale: float = 1.1,
+        shift: float = 0.03,
+        nearer_prob: float = 0.4,
+        nearest: float = 0.6,
+    ) -> None:
+        self.scale, self.shift = scale, shift
+        self.nearer_prob, self.nearest = nearer_prob, nearest
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        height, width = results['imgs'][0].shape[:2]
+        size = np.array([width, height])
+        seen = np.random.uniform(self.nearest, 1) if np.random.rand() < self.nearer_prob else 1
+        left, top = cut = (size * (1 - seen) / 2).astype(int)
+        zoom = self.scale ** np.random.uniform(-1, 1)
+        middle = (size - 1) / 2
+        moved = middle + size * np.random.uniform(-self.shift, self.shift, 2)
+        matrix = np.column_stack([zoom * np.eye(2), moved - zoom * (middle - cut)])
+        parts = (picture[top : height - top, left : width - left] for picture in results['imgs'])
+        results['imgs'] = [
+            cv2.warpAffine(part, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+            for part in parts
+        ]
+        return results
 
 
 @TRANSFORMS.register_module()

@@ -1,4 +1,4 @@
-"""What a trained model learns about having no answer: "none of these", and pictures at rest."""
+"""What a trained model learns from its corpus last: "none of these", rest, and the framing."""
 
 import copy
 from collections.abc import Sequence
@@ -16,10 +16,12 @@ from mmslr.decoding.calibration import (
     fit_calibration,
 )
 from mmslr.engine.torch_backend import Device, torch_recognizer
+from mmslr.pose.framing import corpus_framing
 from mmslr.recognition.isolated import IsolatedRecognizer
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.rest import picture_changes
 from mmslr.recognition.steps.loading import DecodeSignClip
+from mmslr.recognition.streams import PictureStream
 from mmslr.safety import InputError
 from mmslr.structures import Clip
 
@@ -41,7 +43,8 @@ def logits_and_classes(
     rows = []
     for clip in clips:
         try:
-            frames = model.pipeline(clip, model.open(clip).opened).frames
+            recording = model.open(clip)
+            frames = model.pipeline(recording.clip, recording.opened).frames
         except InputError as error:
             raise InputError(f'{clip.where}: {error}') from error
         rows.append(model.network.logits([frames])[0])
@@ -94,6 +97,15 @@ def with_stillness(best: Checkpoint, training: Sequence[Clip]) -> Checkpoint:
     decoding = config['test_dataloader']['dataset']['pipeline'][decoders[0]]
     decoding.setdefault('still_below', round(float(level), 1))
     return replace(best, config=config)
+
+
+def with_framing(best: Checkpoint, training: Sequence[Clip]) -> Checkpoint:
+    """Record how the corpus frames its signers, if the model reads its videos' pictures."""
+    openers = Pipeline(best.test_pipeline, best.spec, best.path).openers
+    if not any(type(o.stream) is PictureStream and o.modality == 'video' for o in openers):
+        return best
+    framing = corpus_framing(_some_of(training, _CLIPS_TO_WATCH))
+    return replace(best, spec=replace(best.spec, framing=framing))
 
 
 def _some_of(clips: Sequence[Clip], count: int) -> list[Clip]:

@@ -30,7 +30,7 @@ from mmslr.compat.mmengine import DETAIL, keep_console_brief
 from mmslr.decoding.language_model import NGram, count_ngram, read_sentences, sentences_of
 from mmslr.decoding.search import build_decoder
 from mmslr.engine.base_runner import lock_work_dir
-from mmslr.engine.calibrating import with_calibration, with_stillness
+from mmslr.engine.calibrating import with_calibration, with_framing, with_stillness
 from mmslr.engine.dev_split import VALIDATION_KEYS, hold_out_dev
 from mmslr.engine.language_models import (
     check_labelled,
@@ -318,6 +318,8 @@ class SignRunner(SavingRunner):
                 )
             self.spec = self._loaded.spec
             _use_stored_language_model(self, self._loaded)
+        if not self.cfg.get('reframe_test'):
+            self.spec = replace(self.spec, framing=None)
         self._is_testing = True
         self._report_selection()
         dumps = []
@@ -383,6 +385,8 @@ def _calibrate_best(runner: SavingRunner) -> None:
     if not is_continuous(runner.cfg.model):
         dev = runner.val_dataloader.dataset.clips if runner.cfg.get('val_dataloader') else []
         best = with_calibration(best, training, dev, get_device())
+    if runner.cfg.get('record_framing', True):
+        best = with_framing(best, training)
     write_checkpoint(runner.files.best, best)
 
 

@@ -10,8 +10,7 @@ from mmslr.safety import InputError
 from mmslr.safety.errors import MAX_CLIP_FRAMES, MAX_FRAME_SIDE, check_limit
 from mmslr.safety.workers import check_stop
 from mmslr.structures import Timeline
-
-Box = tuple[int, int, int, int]
+from mmslr.structures.framing import Box
 
 # Kinect and RealSense store millimetres, so the 256 levels reach 4.08 m. A fixed scale keeps
 # a distance the same grey in every frame and clip.
@@ -33,11 +32,13 @@ class FrameSource(ABC):
         box: Box | None = None,
         size: tuple[int, int] | None = None,
         interpolation: int | None = None,
+        window: Box | None = None,
     ) -> Iterator[np.ndarray]:
         """Yield the frames at ascending ``indices``, which may repeat (default: all).
 
         Each is cropped to ``box`` and then resized to ``size``, a width and a height, with
-        OpenCV's ``interpolation`` if one is given.
+        OpenCV's ``interpolation`` if one is given. A ``window`` is a second crop, within the box.
+        Where it reaches past the edge, the outermost pixels are repeated.
         """
         wanted = np.arange(len(self.timeline)) if indices is None else indices
         distinct, repeats = np.unique(wanted, return_counts=True)
@@ -45,7 +46,12 @@ class FrameSource(ABC):
             raise IndexError(f'frames {distinct[0]} to {distinct[-1]} of {len(self.timeline)}')
         for picture, count in zip(self.decode(distinct.tolist()), repeats, strict=True):
             check_stop()
-            yield from [_crop_and_resize(picture, box, size, interpolation)] * count
+            picture = _crop(picture, box) if box else picture
+            if window:
+                picture = _through_window(picture, window, size, interpolation)
+            elif size:
+                picture = _resize(picture, size, interpolation)
+            yield from [picture] * count
 
     def read(
         self,
@@ -53,6 +59,7 @@ class FrameSource(ABC):
         box: Box | None = None,
         size: tuple[int, int] | None = None,
         interpolation: int | None = None,
+        window: Box | None = None,
     ) -> np.ndarray:
         """The frames at ``indices`` in any order, as T×H×W×3."""
         check_limit(len(indices), MAX_CLIP_FRAMES, 'frames', 'one clip')
@@ -62,7 +69,7 @@ class FrameSource(ABC):
             places[number].append(place)
         # Each picture is copied at once, so the next can reuse its memory while that is cached.
         frames = None
-        pictures = self.stream(distinct, box, size, interpolation)
+        pictures = self.stream(distinct, box, size, interpolation, window)
         for picture, own_places in zip(pictures, places, strict=True):
             if frames is None:
                 frames = np.empty((len(order), *picture.shape), picture.dtype)
@@ -123,23 +130,37 @@ def depth_picture(millimetres: np.ndarray) -> np.ndarray:
     return np.repeat(levels[..., None], 3, axis=2)
 
 
-def _crop_and_resize(
-    picture: np.ndarray, box: Box | None, size: tuple[int, int] | None, interpolation: int | None
-) -> np.ndarray:
-    if box:
-        x, y, width, height = box
-        shape = picture.shape
-        picture = picture[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
-        if not picture.size:
-            raise InputError(
-                f'the box {x} {y} {width} {height} lies outside the {shape[1]}×{shape[0]} picture. '
-                'Give it as x y width height, in pixels.'
-            )
-    if size and picture.shape[1::-1] != tuple(size):
-        # Bilinear resizing is the recipe's, but it aliases when it shrinks by half or more.
-        shrinks = picture.shape[0] >= 2 * size[1]
-        method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-        picture = cv2.resize(
-            picture, tuple(size), interpolation=method if interpolation is None else interpolation
+def _crop(picture: np.ndarray, box: Box) -> np.ndarray:
+    x, y, width, height = box
+    part = picture[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
+    if not part.size:
+        raise InputError(
+            f'the box {x} {y} {width} {height} lies outside the {picture.shape[1]}×{len(picture)} '
+            'picture. Give it as x y width height, in pixels.'
         )
-    return picture
+    return part
+
+
+def _resize(picture: np.ndarray, size: tuple[int, int], interpolation: int | None) -> np.ndarray:
+    if picture.shape[1::-1] == tuple(size):
+        return picture
+    if interpolation is None:
+        # Bilinear resizing is the recipe's, but it aliases when it shrinks by half or more.
+        interpolation = cv2.INTER_AREA if picture.shape[0] >= 2 * size[1] else cv2.INTER_LINEAR
+    return cv2.resize(picture, tuple(size), interpolation=interpolation)
+
+
+def _through_window(
+    picture: np.ndarray, window: Box, size: tuple[int, int] | None, interpolation: int | None
+) -> np.ndarray:
+    """It pads after it resizes, so that a large window takes no more memory than the picture."""
+    corner, extent, whole = np.array(window[:2]), np.array(window[2:]), picture.shape[1::-1]
+    out = np.array(size or np.ceil(extent * min(max(whole) / extent.max(), 1)), int)
+    start = np.clip(corner, 0, np.subtract(whole, 1))
+    stop = np.clip(corner + extent, start + 1, whole)
+    before = np.clip(np.rint((start - corner) * out / extent).astype(int), 0, out - 1)
+    until = np.clip(np.rint((stop - corner) * out / extent).astype(int), before + 1, out)
+    part = picture[start[1] : stop[1], start[0] : stop[0]]
+    part = _resize(part, tuple((until - before).tolist()), interpolation)
+    (left, top), (right, bottom) = before.tolist(), (out - until).tolist()
+    return cv2.copyMakeBorder(part, top, bottom, left, right, cv2.BORDER_REPLICATE)

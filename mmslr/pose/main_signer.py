@@ -158,6 +158,13 @@ class SignerFinder:
         ]
         return min(candidates, key=lambda person: _face_distance(person, signer), default=None)
 
+    def find_body(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, Region] | None:
+        """What ``Networks.body`` gives for the signer, with no earlier frame to start from."""
+        person = self.find_signer(picture)
+        found = self.networks.body(picture, person.region) if person else None
+        # The detector's region is rough, and the body's own gives better points.
+        return self.networks.body(picture, found[2]) if found else None
+
 
 class Lookout:
     """While the person whom a live stream follows does not sign, it looks for one who does."""

@@ -167,10 +167,7 @@ class _Tracker:
     def _read_body(self, picture: np.ndarray) -> None:
         found = self._networks.body(picture, self._region) if self._region else None
         if not found:
-            person = self._finder.find_signer(picture)
-            found = self._networks.body(picture, person.region) if person else None
-            # The detector's region is rough, and the body's own gives better points.
-            found = self._networks.body(picture, found[2]) if found else None
+            found = self._finder.find_body(picture)
             if found and self._is_only_a_hand(picture, found[0]):
                 found = None
         self.body, self.visibility, self._region = found or (None, np.zeros(33), None)

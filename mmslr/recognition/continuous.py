@@ -195,7 +195,7 @@ class ContinuousEnsemble(Recognizer):
 
 def _way_of_opening(member: ContinuousRecognizer) -> str:
     streams = [(o.stream.name, o.stream.settings, o.frame_multiple) for o in member.openers]
-    return repr((streams, member.spec.fps, member.spec.layout))
+    return repr((streams, member.spec.fps, member.spec.layout, member.spec.framing))
 
 
 def find_spikes(

@@ -12,6 +12,7 @@ from mmslr.checkpoints.private_paths import hide_folder
 from mmslr.decoding.calibration import META_KEY as CALIBRATION
 from mmslr.decoding.calibration import Calibration, fit_calibration
 from mmslr.media import Keypoints
+from mmslr.pose.framing import reframed
 from mmslr.recognition.gallery import Example, Gallery, fit_prototypes, unit
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.shipped_graphs import HEAD, without_head
@@ -79,6 +80,8 @@ class Encoder:
     def inputs(self, clip: Clip, keypoints: Keypoints | None = None) -> Frames | None:
         """What the model is fed, or ``None`` if the clip shows no raised hand."""
         try:
+            if (framing := self.checkpoint.spec.framing) and clip.video:
+                clip = reframed(clip, framing)
             inputs = self._pipeline(clip, {'pose': keypoints})
         except NobodyFound:
             return None

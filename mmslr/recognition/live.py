@@ -19,6 +19,7 @@ from mmslr.body.motion import RigState, rig_motion
 from mmslr.media import ArrayFrames, array_keypoints
 from mmslr.media.live import tick_at
 from mmslr.pose.estimators import Follower, LiteRTEstimator
+from mmslr.pose.framing import LiveFraming
 from mmslr.pose.keypoints import BODY_LAYOUT, PIXEL_LAYOUT, body_points, depth_points
 from mmslr.recognition.live_readers import Reading, RecentFrames, SentenceReader, SignReader
 from mmslr.recognition.recognizer import check_sensitivity
@@ -245,6 +246,7 @@ class _Take:
             height, width = first.array.shape[:2]
             self._fit = _LiveFit((width, height), rate) if source.fit else None
         self._recent = RecentFrames(model, rate, layout)
+        self._framing = model.spec.framing and LiveFraming(model.spec.framing)
         self._reader: SentenceReader | SignReader | None = None
 
     def read(self, frames: Sequence[_Frame], over: bool) -> Reading:
@@ -252,6 +254,8 @@ class _Take:
         recent.ticks += [frame.tick for frame in frames]
         if 'video' in columns:
             recent.pictures += [frame.array for frame in frames]
+            if self._framing and frames:
+                recent.window = self._framing.look(frames[-1].array, frames[-1].tick / recent.rate)
         if 'pose' in columns:
             recent.points += map(self._points_of, frames)
         if self._fit and frames:

@@ -18,6 +18,7 @@ from mmslr.recognition.streams import Media
 from mmslr.safety.errors import NobodyFound
 from mmslr.structures import Clip, Layout, Timeline
 from mmslr.structures.frames import Frames, count_frames, join_frames, take_frames
+from mmslr.structures.framing import Box
 from mmslr.structures.glosses import TimedGloss
 
 # The glosses that are newly settled, and the guess at those after them.
@@ -36,6 +37,7 @@ class RecentFrames:
     Attributes:
         ticks: Ascending. One that is missing was skipped.
         pictures, points: H×W×3 and K×C, for each of the ticks, if the model reads them.
+        window: The part of the pictures that is framed as the model's corpus was.
     """
 
     def __init__(self, model: Any, rate: float, layout: str) -> None:
@@ -44,6 +46,7 @@ class RecentFrames:
         self.ticks: list[int] = []
         self.pictures: list[np.ndarray] = []
         self.points: list[np.ndarray] = []
+        self.window: Box | None = None
 
     def forget_before(self, tick: int) -> None:
         count = max(bisect_right(self.ticks, tick) - 1, 0)
@@ -163,7 +166,8 @@ class SentenceReader:
         if not len(new):
             return
         every_tick = np.arange(len(ticks))
-        inputs = model.pipeline(Clip('live'), recent.streams_at(ticks), positions=every_tick)
+        clip = Clip('live', window=recent.window)
+        inputs = model.pipeline(clip, recent.streams_at(ticks), positions=every_tick)
         frames = take_frames(inputs.frames, slice(-len(new), None))
         signing = new[inputs.signing_in(len(ticks))[-len(new) :] | (not model.pipeline.sees_rest)]
         self._signed_at = int(signing[-1]) if len(signing) else self._signed_at
@@ -228,4 +232,5 @@ class SignReader:
         recent.forget_before(math.floor(self._spotter.needed_from * rate))
         first, stop = recent.ticks[0], recent.ticks[-1] + 1
         opened = recent.streams_at(np.arange(first, stop))
-        return self._spotter.read(Clip('live', fps=rate), opened, stop / rate, over, first / rate)
+        clip = Clip('live', fps=rate, window=recent.window)
+        return self._spotter.read(clip, opened, stop / rate, over, first / rate)

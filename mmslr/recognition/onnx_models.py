@@ -79,6 +79,7 @@ def _metadata(checkpoint: Checkpoint, version: int, **more: Any) -> dict[str, st
         'fps': checkpoint.spec.fps,
         'corpus_fps': checkpoint.corpus_fps,
         'layout': checkpoint.spec.layout,
+        **checkpoint.spec.findings(),
         **more,
     }
     metadata = {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
@@ -97,7 +98,7 @@ def _read_facts(metadata: Mapping[str, str]) -> dict[str, Any]:
 
 def _assemble(model: Any, facts: dict[str, Any], path: Path | None, device_type: str) -> Recognizer:
     glosses, streams = tuple(facts['vocabulary']), tuple(facts['streams'])
-    spec = DataSpec(glosses, facts['fps'], facts['layout'], streams)
+    spec = DataSpec(glosses, facts['fps'], facts['layout'], streams).with_findings(facts)
     # The pipeline and the decoder are vetted as those of a checkpoint are.
     stored = Checkpoint({}, facts, spec, path=path)
     pipeline = Pipeline(stored.part('preprocessing', 'pipeline'), spec, path)

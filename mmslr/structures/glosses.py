@@ -1,11 +1,12 @@
 """Glosses as a model knows them: its classes, its steps in time, and what it recognizes."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from mmslr.safety import InputError
+from mmslr.structures.framing import Framing
 
 BLANK = 0
 
@@ -76,14 +77,27 @@ class DataSpec:
 
     ``fps`` is the rate that every clip is resampled to; with ``None``, frames stay as they are.
     ``layout`` is that of the keypoints, for a model that reads them. ``streams`` names what
-    the model is given, and is empty in files that did not record it.
+    the model is given, and is empty in files that did not record it. ``framing`` is how the corpus
+    showed its signers, for a model that reads pictures. ``view_errors`` is each view's dev WER.
     """
 
     glosses: tuple[str, ...]
     fps: float | None = None
     layout: str | None = None
-    # Left out of comparisons and the fingerprint, so that a run stored without it can be resumed.
+    # Left out of comparisons and the fingerprint, so that a run stored without them can be resumed.
     streams: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    framing: Framing | None = field(default=None, compare=False, repr=False)
+    view_errors: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+
+    def findings(self) -> dict[str, Any]:
+        """``framing`` and ``view_errors`` as plain data, for a file."""
+        framing = self.framing and self.framing.stored()
+        return {'framing': framing, 'view_errors': dict(self.view_errors)}
+
+    def with_findings(self, stored: Mapping[str, Any]) -> 'DataSpec':
+        """With those of its ``findings`` that a file has."""
+        errors = {view: float(wer) for view, wer in dict(stored.get('view_errors', {})).items()}
+        return replace(self, framing=Framing.read(stored.get('framing')), view_errors=errors)
 
 
 class TimedGloss(NamedTuple):

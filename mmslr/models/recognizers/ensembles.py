@@ -23,10 +23,9 @@ from mmslr.models.recognizers.members import (
     is_ensemble,
     named_members,
     read_member,
-    shared_glosses,
+    shared_spec,
 )
 from mmslr.safety import InputError
-from mmslr.structures import DataSpec
 from mmslr.structures.data_sample import SignDataSample
 
 
@@ -47,7 +46,7 @@ class Ensemble(BaseModel):
         self.entries: dict[str, Member] = {}
         for name, entry in named_members(members).items():
             self.entries[name], state = read_member(name, entry, vocabulary, self.reads_sentences)
-            self.spec = DataSpec(shared_glosses(self.entries))
+            self.spec = shared_spec(self.entries)
             self.members[name] = build_model(self.entries[name].model, self.entries[name].spec)
             # A test never calls init_weights, so weights named in an init_cfg would stay random.
             if state is not None:

@@ -1,9 +1,11 @@
 """From an entry of an ensemble config to all that is needed to build and feed that member."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from torch import Tensor, nn
@@ -37,10 +39,11 @@ class Member:
     modality: str
     weight: float = 1.0
     corpus_fps: float | None = None
+    findings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def spec(self) -> DataSpec:
-        return DataSpec(tuple(self.glosses), self.fps, self.layout)
+        return DataSpec(tuple(self.glosses), self.fps, self.layout).with_findings(self.findings)
 
     def as_checkpoint(self) -> Checkpoint:
         """A checkpoint with no weights, and only the parts of a config that recognition reads."""
@@ -141,7 +144,8 @@ def _member(
     if is_ensemble(model) or is_continuous(model) != continuous:
         wanted = 'model that reads sentences' if continuous else 'classifier of isolated signs'
         raise InputError(f'{where} holds a {model["type"]}, not one {wanted}.')
-    return Member(model, pipeline, spec.glosses, spec.fps, spec.layout, pipeline_modality(pipeline))
+    facts = spec.glosses, spec.fps, spec.layout, pipeline_modality(pipeline)
+    return Member(model, pipeline, *facts, findings=spec.findings())
 
 
 def _read_config(name: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -197,3 +201,17 @@ def shared_glosses(members: Mapping[str, Member]) -> tuple[str, ...]:
                 'the same glosses.'
             )
     return tuple(sorted(first.glosses))
+
+
+def shared_spec(members: Mapping[str, Member]) -> DataSpec:
+    """Their glosses, the first framing that one has, and their mean dev WER in each view."""
+    specs = [member.spec for member in members.values()]
+    errors = defaultdict(list)
+    for spec in specs:
+        for view, wer in spec.view_errors.items():
+            errors[view].append(wer)
+    return DataSpec(
+        shared_glosses(members),
+        framing=next((spec.framing for spec in specs if spec.framing), None),
+        view_errors={view: fmean(wers) for view, wers in errors.items()},
+    )

@@ -46,8 +46,8 @@ class OpenSignClip(Step):
     Needs ``clip`` and ``fps``. Takes ``media`` or ``opened`` (by stream) if they are open already,
     and ``positions`` to pick the same moments as another clip.
     Adds ``media``, ``frame_inds`` (into the file), ``positions`` (within the resampled span),
-    ``span_frames`` (its length) and ``streams`` (the key of each one's frames). After a flip it
-    adds ``mirrored``.
+    ``span_frames`` (its length), ``streams`` (the key of each one's frames) and ``window`` (the
+    part of a video that is framed as the model's corpus was). After a flip it adds ``mirrored``.
 
     Args:
         modality: The manifest's column: ``video``, ``depth`` or ``pose``. A row with no
@@ -82,6 +82,8 @@ class OpenSignClip(Step):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         clip, is_first = results['clip'], 'streams' not in results
         self._make_room(results)
+        # A depth camera has a lens of its own, so what was found in the video need not hold there.
+        results['window'] = clip.window if self.modality == 'video' else None
         if 'media' not in results:
             results['media'] = results.get('opened', {}).get(self.stream.name) or self.open(clip)
         if is_first and 'frame_inds' in results:
@@ -160,7 +162,7 @@ def openers_of(pipeline: Any) -> list[OpenSignClip]:
 class DecodeSignClip(Step):
     """Decodes the chosen frames, cropped to the signer's box and resized to ``size``.
 
-    Needs ``clip``, ``media`` and ``frame_inds``. Flips the pictures if ``mirrored`` is set.
+    Needs ``clip``, ``media`` and ``frame_inds``. Takes ``window`` and ``mirrored``.
     Adds ``imgs``, ``img_shape``, ``original_shape`` and ``modality``, as MMAction2's decoders do.
     Adds ``moving``, which is false for each frame at rest. Removes ``media``.
 
@@ -187,7 +189,8 @@ class DecodeSignClip(Step):
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         media, box = results.pop('media'), results['clip'].box
-        pictures = media.read(results['frame_inds'], box, self.size, self.interpolation)
+        window = results.get('window')
+        pictures = media.read(results['frame_inds'], box, self.size, self.interpolation, window)
         if results.get('mirrored'):
             pictures = np.ascontiguousarray(pictures[:, :, ::-1])
         if self.still_below is None:
@@ -228,7 +231,7 @@ class OpenCachedClip(OpenSignClip):
         path = getattr(clip, self.modality)
         if not isinstance(self.stream, PictureStream) or path is None or not path.is_file():
             return super().open(clip)
-        status, size = path.stat(), None if clip.box else self.size
+        status, size = path.stat(), None if clip.box or clip.window else self.size
         key = (self.stream.name, path, clip.fps, size, status.st_size, status.st_mtime_ns)
         if key not in _videos:
             video = super().open(clip)
@@ -269,7 +272,8 @@ class AddDepthChannel(OpenSignClip):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         opened = super().transform({key: results[key] for key in results.keys() & _TIMING_KEYS})
         height, width = results['img_shape']
-        depths = opened['media'].read(opened['frame_inds'], results['clip'].box, (width, height))
+        box, window = results['clip'].box, results.get('window')
+        depths = opened['media'].read(opened['frame_inds'], box, (width, height), window=window)
         results['imgs'] = list(np.concatenate([results['imgs'], depths[..., :1]], axis=3))
         return results
 

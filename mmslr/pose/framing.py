@@ -1,0 +1,134 @@
+"""Finding where the signer is in a video, so that a picture model sees it framed as its corpus."""
+
+import functools
+import math
+import threading
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mmslr.media import FrameSource
+from mmslr.media.footage import Footage
+from mmslr.pose.main_signer import SignerFinder
+from mmslr.pose.model_files import mediapipe_files, model_folder
+from mmslr.pose.networks import Networks, Region
+from mmslr.safety import InputError
+from mmslr.safety.notices import tell
+from mmslr.structures import Clip
+from mmslr.structures.framing import Box, Framing, SignerPlace, seen_through
+
+# Of MediaPipe's 33 body points.
+_NOSE, _SHOULDERS = 0, [11, 12]
+# In shoulder widths: the side of the body's region, and how far the hands work from the chest.
+_REGION_SIDE, _SIGNING_REACH = 7.3, 0.7
+# The height from the hips to the top of the head, as a share of the region's side.
+_TRUNK_SHARE = 0.4
+# A smaller turn of the shoulders is the estimator's noise, or a signer's sway. It is a sine.
+_LEAST_TURN = 0.2
+# A corpus shows no shoulders if so many of its clips in a row do not.
+_PATIENCE = 6
+_LIVE_INTERVAL, _LIVE_LOOKS = 0.5, 5  # seconds between two looks, and how many of them count
+
+_thread = threading.local()
+
+
+def corpus_framing(clips: Sequence[Clip]) -> Framing | None:
+    """The framing of some clips, or ``None`` unless most of them show a signer's shoulders."""
+    places, aspects = [], []
+    for number, clip in enumerate(clips):
+        if number == _PATIENCE and not places:
+            break
+        footage = Footage.of(clip)
+        place = find_place(footage)
+        if place and 0 < place.x < 1 and 0 < place.y < 1:
+            places.append(place)
+            aspects.append(footage.size[0] / footage.size[1])
+    return Framing.of(places, aspects) if 2 * len(places) > len(clips) else None
+
+
+def reframed(clip: Clip, framing: Framing, frames: FrameSource | None = None) -> Clip:
+    """The clip with the ``window`` that frames it so. ``frames`` stand in for its video."""
+    footage = Footage.of(clip, frames)
+    place = find_place(footage)
+    window = place and framing.window(place, footage.stored_size, clip.pixel_aspect or 1)
+    return replace(clip, window=window)
+
+
+def find_place(footage: Footage) -> SignerPlace | None:
+    """The signer's usual place in some of the frames, if half of those show a body."""
+    if (networks := _networks()) is None:
+        return None
+    finder = SignerFinder.survey(networks, footage)
+    seen = list(_places(networks, finder, footage.samples.values()))
+    places = [place for place in seen if place]
+    return _median(places) if 2 * len(places) >= len(seen) else None
+
+
+class LiveFraming:
+    """The window of a stream. It stays as it is for as long as it frames the signer well enough."""
+
+    def __init__(self, framing: Framing) -> None:
+        self._framing = framing
+        self._places: deque[SignerPlace] = deque(maxlen=_LIVE_LOOKS)
+        self._looked_at = -math.inf
+        self._window: Box | None = None
+
+    def look(self, picture: np.ndarray, time: float) -> Box | None:
+        """Take the newest picture, at ``time`` seconds, and give the window."""
+        if time - self._looked_at < _LIVE_INTERVAL or (networks := _networks()) is None:
+            return self._window
+        self._looked_at = time
+        self._places += filter(None, _places(networks, SignerFinder(networks), [picture]))
+        if self._places:
+            place, size = _median(self._places), (picture.shape[1], picture.shape[0])
+            if not (self._window and self._framing.holds(seen_through(self._window, place, size))):
+                self._window = self._framing.window(place, size)
+        return self._window
+
+
+def _places(
+    networks: Networks, finder: SignerFinder, pictures: Iterable[np.ndarray]
+) -> Iterable[SignerPlace | None]:
+    found = None
+    for picture in pictures:
+        found = found and networks.body(picture, found[2])
+        found = found or finder.find_body(picture)
+        yield _place_of(found[0], found[2], picture) if found else None
+
+
+def _place_of(body: np.ndarray, region: Region, picture: np.ndarray) -> SignerPlace | None:
+    left, right = body[_SHOULDERS]
+    neck, span = (left + right) / 2, float(np.linalg.norm(left - right))
+    # In a close-up of hands, the network invents a body that lies any way up.
+    if body[_NOSE, 1] > neck[1] - 0.1 * span or region.up[1] > -0.8:
+        return None
+    turn = (left[2] - right[2]) / span
+    # From the side, the distance between the shoulders is a guess, and the trunk's length is not.
+    width = (1 - turn**2) * span + turn**2 * region.side / _REGION_SIDE
+    middle = neck[0] + (_SIGNING_REACH * width * turn if abs(turn) > _LEAST_TURN else 0)
+    size = picture.shape[1::-1]
+    return SignerPlace(*np.divide([middle, neck[1], width, _TRUNK_SHARE * region.side], size * 2))
+
+
+def _median(places: Iterable[SignerPlace]) -> SignerPlace:
+    return SignerPlace(*np.median(list(places), axis=0).tolist())
+
+
+def _networks() -> Networks | None:
+    """Each thread has its own, since a network cannot run in two."""
+    if not hasattr(_thread, 'networks'):
+        files = _network_files()
+        _thread.networks = files and Networks(files)
+    return _thread.networks
+
+
+@functools.cache
+def _network_files() -> dict[str, Path] | None:
+    try:
+        return mediapipe_files(model_folder())
+    except InputError as error:
+        tell(f'The signer cannot be looked for, so pictures are read as they are framed. {error}')
+        return None
