@@ -12,6 +12,7 @@ import importlib.util
 import inspect
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,6 +21,7 @@ from typing import Any, NoReturn
 from mmslr.compat.mmaction import load_plugin
 from mmslr.components import COMPONENTS, STAND_INS, find_class
 from mmslr.safety import InputError
+from mmslr.safety.errors import require_extra
 
 TRUST_VARIABLE = 'MMSLR_TRUST_CHECKPOINTS'
 TRUST_ADVICE = f'If you trust its author, pass --trust-checkpoint or set {TRUST_VARIABLE}=1.'
@@ -202,7 +204,9 @@ def _names_a_file(key: str, owners: list[Any]) -> bool:
     if any(map(_is_users_own, owners)):
         return False
     # An ensemble's member can be written as a file, though a saved one never is.
-    return key == 'checkpoint' or any(key in file_arguments(owner) for owner in owners)
+    # Every model of timm takes a checkpoint_path.
+    is_checkpoint = key in ('checkpoint', 'checkpoint_path')
+    return is_checkpoint or any(key in file_arguments(owner) for owner in owners)
 
 
 def _could_run_code(key: str, value: str) -> bool:
@@ -239,8 +243,14 @@ def _components_for(part: Any) -> dict[str, list[Any]]:
     names = {str(value) for key, value, _ in _entries(part, {}) if key == 'type'}
     light = {name: find_class(name, STAND_INS, *COMPONENTS.values()) for name in names}
     if not all(light.values()):
-        return _registered_components()
+        return _registered_components() | {name: [] for name in names if _is_timm_model(name)}
     return {name: [component] for name, component in light.items()}
+
+
+def _is_timm_model(name: str) -> bool:
+    """Only timm's own architectures: it also takes addresses, and would fetch what they name."""
+    is_plain = re.fullmatch(r'timm\.\w+(\.[\w-]+)?', name)
+    return bool(is_plain) and require_extra('timm', 'timm').is_model(name.removeprefix('timm.'))
 
 
 def _registered_components() -> dict[str, list[Any]]:

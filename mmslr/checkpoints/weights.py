@@ -18,6 +18,7 @@ from mmslr.checkpoints.format import shipped_encoder
 from mmslr.checkpoints.stored_config import TRUST_ADVICE, is_trusted
 from mmslr.safety import InputError
 from mmslr.safety.checksums import ARCHIVE_ERRORS, open_archive
+from mmslr.safety.errors import require_extra
 
 # The MS-DOS attribute that marks a member of a zip file as a folder.
 _FOLDER_FLAG = 0x10
@@ -175,6 +176,20 @@ def load_pretrained(name: str) -> dict[str, Tensor]:
     return content.get('state_dict', content)
 
 
+def timm_weights(name: str) -> str:
+    """Where the weights of one of timm's models are, as ``hf://REPOSITORY``."""
+    timm = require_extra('timm', 'timm')
+    architecture = name.partition('.')[0]
+    known = timm.list_pretrained(f'{architecture}.*')
+    facts = timm.get_pretrained_cfg(name) if name in (architecture, *known) else None
+    if not facts or not facts.hf_hub_id:
+        raise InputError(
+            f'timm has no weights named {name}. It has: {", ".join(known) or "none"}. Correct '
+            'model.backbone.type, or leave out `pretrained`.'
+        )
+    return f'hf://{facts.hf_hub_id}'
+
+
 def pretrained_names(config: Any) -> Iterator[str]:
     """Every set of starting weights that a config names."""
     if isinstance(config, list | tuple):
@@ -188,4 +203,6 @@ def pretrained_names(config: Any) -> Iterator[str]:
             yield pretrained
         elif pretrained is True and str(config.get('type')).startswith('torchvision.'):
             yield config['type'].replace('.', '://', 1)
+        elif pretrained is True and str(config.get('type')).startswith('timm.'):
+            yield timm_weights(config['type'].removeprefix('timm.'))
         yield from pretrained_names(list(config.values()))

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from mmslr.checkpoints import Checkpoint
 from mmslr.engine.quantization import quantize
 from mmslr.engine.torch_backend import length_of, torch_recognizer
+from mmslr.models.backbones.video_swin import VideoSwinBackbone
 from mmslr.models.packing import edge_padded_indices
 from mmslr.models.recognizers import ISLRRecognizer
 from mmslr.recognition.continuous import ContinuousRecognizer
@@ -41,7 +42,7 @@ from mmslr.safety import InputError
 from mmslr.safety.notices import tell
 from mmslr.structures import Clip
 from mmslr.structures.data_sample import PackedClips, as_tensors
-from mmslr.structures.frames import Frames, count_frames, join_frames, take_frames
+from mmslr.structures.frames import Frames, count_frames, join_frames, map_streams, take_frames
 
 
 def export_checkpoint(checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None = None) -> Any:
@@ -52,6 +53,11 @@ def export_checkpoint(checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None 
             raise InputError(f'{path}: an isolated model has no int8 form. Leave out --int8.')
         exported, metadata = _export_classifier(model, checkpoint)
     elif isinstance(model, ContinuousRecognizer):
+        if isinstance(model.module.backbone, VideoSwinBackbone):
+            raise InputError(
+                f"{path}: Video Swin's windows depend on a clip's length, and an ONNX file must "
+                "take any. Recognize with the checkpoint, or train on timm's Swin instead."
+            )
         if model.network.predict:
             tell(
                 'This model overrides `forward` or `predict`. The file holds what gives its '
@@ -102,7 +108,7 @@ class _WholeClip(nn.Module):
             x = found[PADDED_INPUT] = take_frames(frames, rows)
         borders = layer_borders(len(network.layers), network.edge_copies)
         for layer, border in zip(network.layers, borders[1:], strict=True):
-            x = found[border] = layer.function(x)
+            x = found[border] = map_streams(_copy, layer.function(x))
         if FEATURES in found:
             found[PADDED_FEATURES] = take_frames(x, rows)
         else:
@@ -112,6 +118,15 @@ class _WholeClip(nn.Module):
         for border, x in found.items():
             tensors |= name_tensors(border, x)
         return tensors
+
+
+def _copy(x: Tensor) -> Tensor:
+    """A tensor at which the graph can be cut.
+
+    The exporter would otherwise merge the transposes on both sides of a cut, and give one name to
+    a stream that a layer passes on unchanged. It would drop a clone.
+    """
+    return torch.cat([x])
 
 
 class OneSign(nn.Module):

@@ -1,4 +1,5 @@
-from mmslr.models.backbones.base import FrameBackbone, ImageBackbone, build_frame_backbone
+from mmslr.models.backbones.base import FrameBackbone, ImageBackbone
+from mmslr.models.backbones.building import build_frame_backbone
 from mmslr.models.backbones.keypoints import KeypointMLP, PartGraphEncoder, RawKeypoints
 from mmslr.models.backbones.landmark_encoder import LandmarkEncoder
 from mmslr.models.backbones.resnet import FrameResNet, PatchResNet

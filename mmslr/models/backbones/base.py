@@ -1,13 +1,9 @@
 """What a recognizer asks of a backbone, and any 2D backbone of MMAction2 or torchvision as one."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
 from itertools import takewhile
-from typing import Any
 
 import torch
-import torchvision
-from mmaction.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
@@ -15,7 +11,7 @@ from mmslr.checkpoints import load_state
 from mmslr.checkpoints.weights import load_pretrained
 from mmslr.safety import InputError
 
-_TORCHVISION_CLASSIFIERS = ('fc', 'classifier', 'head', 'heads')
+TORCHVISION_CLASSIFIERS = ('fc', 'classifier', 'head', 'heads')
 
 
 class FrameBackbone(BaseModule):
@@ -23,11 +19,11 @@ class FrameBackbone(BaseModule):
 
     Attributes:
         stage_channels: The width of each stage's output.
-        reach: How many frames to each side can affect a frame's output.
+        reach: How many frames to each side can affect a frame's output, or ``None`` for all.
     """
 
     stage_channels: tuple[int, ...]
-    reach: int = 0
+    reach: int | None = 0
 
     def forward_stage(self, stage: int, x: Tensor, lengths: Tensor) -> Tensor:
         """Run one stage, counted from 1, on the N frames of clips with B ``lengths``.
@@ -36,7 +32,7 @@ class FrameBackbone(BaseModule):
         """
         raise NotImplementedError
 
-    def stage_reach(self, stage: int) -> int:
+    def stage_reach(self, stage: int) -> int | None:
         """One stage's part of ``reach``, or an upper bound on it."""
         return self.reach
 
@@ -44,6 +40,17 @@ class FrameBackbone(BaseModule):
         for stage in range(1, len(self.stage_channels) + 1):
             x = self.forward_stage(stage, x, lengths)
         return x
+
+    @torch.no_grad()
+    def measure_channels(self, stages: int, size: tuple[int, ...]) -> tuple[int, ...]:
+        """``stage_channels``, found by passing one picture of that height and width."""
+        self.eval()
+        x, channels = torch.zeros(1, 3, *size), []
+        for stage in range(1, stages + 1):
+            x = self.forward_stage(stage, x, torch.tensor([1]))
+            channels.append(x.shape[1])
+        self.train()
+        return tuple(channels)
 
 
 class KeypointBackbone(FrameBackbone):
@@ -81,17 +88,13 @@ class ImageBackbone(FrameBackbone):
         # MMAction2's MobileNetV2 also calls its parts layer1 and so on, but has more after layer4.
         layers = [hasattr(network, f'layer{stage}') for stage in range(1, 6)]
         self._is_resnet = layers == [True, True, True, True, False]
-        self.stage_channels = self._measure_channels()
-
-    @torch.no_grad()
-    def _measure_channels(self) -> tuple[int, ...]:
-        self.eval()
-        x, channels = torch.zeros(1, 3, 224, 224), []
-        for stage in range(1, 5 if self._is_resnet else 2):
-            x = self.forward_stage(stage, x, torch.tensor([1]))
-            channels.append(x.shape[1])
-        self.train()
-        return tuple(channels)
+        try:
+            self.stage_channels = self.measure_channels(4 if self._is_resnet else 1, (224, 224))
+        except (RuntimeError, ValueError) as error:
+            raise InputError(
+                f'The backbone {type(network).__name__} does not take N×3×H×W pictures ({error}). '
+                'To read anything else, make it a subclass of FrameBackbone.'
+            ) from error
 
     def forward_stage(self, stage: int, x: Tensor, lengths: Tensor) -> Tensor:
         if not self._is_resnet:
@@ -107,26 +110,9 @@ class ImageBackbone(FrameBackbone):
         if self.pretrained:
             state = load_pretrained(self.pretrained)
             state = {
-                k: v for k, v in state.items() if k.split('.')[0] not in _TORCHVISION_CLASSIFIERS
+                k: v for k, v in state.items() if k.split('.')[0] not in TORCHVISION_CLASSIFIERS
             }
             counters = {
                 k: v for k, v in self.network.state_dict().items() if 'batches_tracked' in k
             }
             load_state(self.network, {**counters, **state}, self.pretrained)
-
-
-def build_frame_backbone(config: Mapping[str, Any]) -> FrameBackbone:
-    """Build a registered backbone, or one named ``torchvision.NAME`` as in MMAction2."""
-    options = dict(config)
-    if not str(options['type']).startswith('torchvision.'):
-        network = MODELS.build(options)
-        return network if isinstance(network, FrameBackbone) else ImageBackbone(network)
-    name = options.pop('type').removeprefix('torchvision.')
-    pretrained = options.pop('pretrained', None)
-    if name not in torchvision.models.list_models(torchvision.models):
-        raise InputError(f'torchvision has no image model "{name}". Check model.backbone.type.')
-    network = torchvision.models.get_model(name, **options)
-    for classifier in _TORCHVISION_CLASSIFIERS:
-        if hasattr(network, classifier):
-            setattr(network, classifier, nn.Identity())
-    return ImageBackbone(network, f'torchvision://{name}' if pretrained is True else pretrained)

@@ -16,7 +16,7 @@ class StagedNecks(ModuleDict):
 
     A neck maps ``(x, lengths)`` to a tensor of the shape of ``x``, and is given ``in_channels``
     if it takes that. Without ``stages`` it goes after its class's ``default_stages``, or else
-    after the last. Its ``reach`` is how many frames it sees to each side.
+    after the last or only one. Its ``reach`` is how many frames it sees to each side.
 
     Weights are named ``stage3.TMENeck...``, so adding one neck never renames another's.
     """
@@ -29,12 +29,13 @@ class StagedNecks(ModuleDict):
             kind = MODELS.get(kind) if isinstance(kind, str) else kind
             if kind is None:
                 raise InputError(f'The neck {config["type"]} is not registered. Import its module.')
-            stages = options.pop('stages', getattr(kind, 'default_stages', len(channels)))
+            usual = getattr(kind, 'default_stages', len(channels)) if len(channels) > 1 else 1
+            stages = options.pop('stages', usual)
             for stage in [stages] if isinstance(stages, int) else stages:
                 if not 1 <= stage <= len(channels):
                     raise InputError(
                         f'{kind.__name__} cannot follow stage {stage}, as the backbone has '
-                        f'{len(channels)}. Set its `stages`.'
+                        f'{len(channels)}. Set its `stages`, as in stages={len(channels)}.'
                     )
                 if 'in_channels' in inspect.signature(kind).parameters:
                     options['in_channels'] = channels[stage - 1]

@@ -36,7 +36,7 @@ class CSLRRecognizer(BaseModel):
 
     Args:
         vocabulary: The glosses. The runner takes them from the training split.
-        backbone: A ``FrameBackbone``, a 2D backbone of MMAction2, or ``torchvision.NAME``.
+        backbone: A ``FrameBackbone``, one of MMAction2's, ``timm.NAME`` or ``torchvision.NAME``.
         neck: One config or a list, each with the ``stages`` that it follows.
         temporal_conv: The 1D CNN, by default a ``TemporalConv``.
         temporal_model: Maps B×S×D and B lengths to B×S×``out_channels``. By default a ``BiLSTM``.

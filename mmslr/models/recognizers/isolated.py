@@ -24,7 +24,7 @@ class ISLRRecognizer(BaseModel):
     of the one before it.
 
     Args:
-        backbone: A ``FrameBackbone``, a 2D backbone of MMAction2, or ``torchvision.NAME``.
+        backbone: A ``FrameBackbone``, one of MMAction2's, ``timm.NAME`` or ``torchvision.NAME``.
         cls_head: One of MMAction2's heads that takes B×D features, or a ``CosineHead``.
         temporal_model: As in ``CSLRRecognizer``, with a step for each frame. By default there is
             none.

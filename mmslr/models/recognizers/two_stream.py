@@ -106,9 +106,7 @@ class TwoStreamRecognizer(CSLRRecognizer):
                 f'{type(self).__name__} reads {pictures} and {keypoints}. Open both in each '
                 f'pipeline, and end it with PackSignInputs(streams={self.streams}).'
             )
-        # An exported graph is cut between layers, so each needs a copy of its own. The exporter
-        # would drop a clone.
-        return {pictures: function(x[pictures], lengths), keypoints: torch.cat([x[keypoints]])}
+        return {pictures: function(x[pictures], lengths), keypoints: x[keypoints]}
 
     def _join(self, x: dict[str, Tensor], lengths: Tensor) -> Tensor:
         pictures, keypoints = (x[name] for name in self.streams)
