@@ -134,6 +134,8 @@ def run_test(args: argparse.Namespace) -> None:
     from mmengine.dist import is_main_process
 
     from mmslr.apis.runs import evaluate_model
+    from mmslr.evaluation.pairing import MOST_SIGNERS_LISTED, describe_signers
+    from mmslr.evaluation.wer import BY_SIGNER
 
     cfg = read_config(args)
     if args.dump:
@@ -155,7 +157,10 @@ def run_test(args: argparse.Namespace) -> None:
     cameras = args.cameras or args.cameras is not None
     results = evaluate_model(cfg, checkpoint, split=args.split, cameras=cameras)
     if is_main_process():
-        print(json.dumps(results, indent=2, ensure_ascii=False))
+        print(json.dumps(results, indent=2, ensure_ascii=False), flush=True)
+        # So many signers push the main figure off the screen.
+        if len(signers := results.get(BY_SIGNER, {})) > MOST_SIGNERS_LISTED:
+            tell('\n'.join([f'WER {results["wer"]:.2f}%', *describe_signers(signers)]))
 
 
 def pretrain_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,14 +15,15 @@ from mmslr.evaluation.accuracy import IsolatedResults
 from mmslr.evaluation.latex import write_wer_table
 from mmslr.evaluation.predictions import write_predictions
 from mmslr.evaluation.score_files import Scores
-from mmslr.evaluation.wer import Transcript, get_protocol, summarize
+from mmslr.evaluation.wer import BY_SIGNER, Transcript, get_protocol, summarize
 
 
 @METRICS.register_module()
 class WERMetric(BaseMetric):
     """WER with its deletions, insertions and substitutions: pooled, and for each view.
 
-    In a test, the runner sets ``output_dir``, and the predictions are written there.
+    In a test, the runner sets ``output_dir``. The predictions are then written there, and each
+    signer's WER is added.
 
     Args:
         protocol: How glosses are cleaned and aligned, by a name that ``mmslr score`` knows.
@@ -52,6 +53,9 @@ class WERMetric(BaseMetric):
             write_predictions(self.output_dir, transcripts, self.protocol)
             if 'wer' in metrics:
                 write_wer_table(self.output_dir, metrics)
+        else:
+            # Validation's figures go into the log and the checkpoints, which people share.
+            metrics.pop(BY_SIGNER, None)
         return metrics
 
 

@@ -16,6 +16,8 @@ Line = tuple[int, list[str]]
 
 _TIME = re.compile(r'[+-]?\d{0,20}[.,]?\d{1,20}(e[+-]?\d{1,3})?', re.IGNORECASE)
 _UNSCORED = 'IGNORE_TIME_SEGMENT_IN_SCORING'
+# STM cannot leave its signer empty.
+_NO_SIGNER = 'unknown'
 
 
 class Segment(NamedTuple):
@@ -86,7 +88,8 @@ def parse_stm(path: Path, lines: Iterable[Line]) -> Iterator[tuple[int, Transcri
         has_label = len(fields) > 5 and fields[5].startswith('<') and fields[5].endswith('>')
         glosses = _glosses(fields[5 + has_label :], path, number)
         if name := _segment(fields).id if fields[0] in segmented else _decode_name(fields[0]):
-            yield number, Transcript(name, glosses, glosses, signer=_decode_name(fields[2]))
+            signer = '' if fields[2] == _NO_SIGNER else _decode_name(fields[2])
+            yield number, Transcript(name, glosses, glosses, signer=signer)
 
 
 def parse_ctm(
@@ -165,7 +168,7 @@ def _decode_name(field: str) -> str:
 
 def format_stm(transcripts: Iterable[Transcript]) -> str:
     return ''.join(
-        f'{nist_name(t.id)} 1 {nist_name(t.signer) or "unknown"} 0.0 1000000.0 <o> '
+        f'{nist_name(t.id)} 1 {nist_name(t.signer) or _NO_SIGNER} 0.0 1000000.0 <o> '
         f'{" ".join(t.reference)}\n'
         for t in _in_sclite_order(transcripts)
     )

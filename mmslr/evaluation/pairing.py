@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 from mmslr.evaluation.files import (
@@ -17,6 +18,7 @@ from mmslr.evaluation.nist import nist_name
 from mmslr.evaluation.predictions import read_predictions
 from mmslr.evaluation.significance import compare_systems, wer_interval
 from mmslr.evaluation.wer import (
+    BY_SIGNER,
     Counts,
     Protocol,
     Transcript,
@@ -31,6 +33,8 @@ from mmslr.structures.held_out import choose_dev
 from mmslr.structures.manifest import split_name
 
 _MISSING_SHOWN = 10
+# Of more signers than this, only the best and the worst few are listed.
+MOST_SIGNERS_LISTED, _EXTREMES = 20, 5
 
 
 class System(NamedTuple):
@@ -103,12 +107,30 @@ def describe_result(result: dict[str, Any]) -> str:
         lines += [
             f'  {key:<12} {wer:6.2f}' for key, wer in result.items() if key.startswith('wer/')
         ]
+    lines += describe_signers(result.get(BY_SIGNER, {}))
     if 'against' in result:
         lines.append(
             'Against WER {wer:.2f}%: {difference:+.2f} points (95% interval {interval[0]:+.2f} to '
             '{interval[1]:+.2f}), p = {p_value:.4f}'.format_map(result['against'])
         )
     return '\n'.join(lines)
+
+
+def describe_signers(wers: Mapping[str, float]) -> list[str]:
+    """A line for each signer, or for the best and the worst of many. A lone signer needs none."""
+    if len(wers) < 2:
+        return []
+    title, names = 'By signer:', list(wers)
+    if len(wers) > MOST_SIGNERS_LISTED:
+        ranked = sorted(wers, key=wers.__getitem__)
+        names = ranked[:_EXTREMES] + ranked[-_EXTREMES:]
+        title = (
+            f'The {_EXTREMES} best and {_EXTREMES} worst of {len(wers)} signers, whose median '
+            f'is {median(wers.values()):.2f}:'
+        )
+    # A name is the user's text, and a control character in it would act on the terminal.
+    shown = {name: name if name.isprintable() else repr(name) for name in names}
+    return [title, *(f'  {shown[name]:<12} {wers[name]:6.2f}' for name in names)]
 
 
 def _have_ids(files: Sequence[SentenceFile]) -> bool:
@@ -239,6 +261,7 @@ def _held_out(
 def _pair(reference: Transcript, found: Transcript | None) -> Transcript:
     if found is None:
         return replace(reference, hypothesis=())
+    reference = replace(reference, signer=reference.signer or found.signer)
     # An STM file knows nothing of views and sources, which a test run does know.
     if _has_no_view_or_source(reference) and not _has_no_view_or_source(found):
         return replace(reference, hypothesis=found.hypothesis, view=found.view, source=found.source)

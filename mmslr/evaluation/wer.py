@@ -31,6 +31,8 @@ _JIWER_KINDS: dict[str, Kind] = {
 
 # sclite needs a line for every utterance, so the official scripts write this for no gloss at all.
 EMPTY = '[EMPTY]'
+# The key of metrics.json that holds each signer's WER.
+BY_SIGNER = 'wer_by_signer'
 
 _PHOENIX2014_RULES = (
     ('loc-|cl-|qu-|poss-|lh-|-PLUSPLUS', ''),
@@ -235,12 +237,16 @@ def summarize_counts(
     views = pool_by((transcript.view for transcript in transcripts), counts)
     sides = (view for view in views if view not in (*FRONTAL_VIEWS, POOLED))
     views['side'] = Counts.pool(views[view] for view in sides)
+    signers = pool_by((transcript.signer for transcript in transcripts), counts)
+    # Under one key, since a signer's name can be any text, such as that of a view.
+    by_signer = {name: c.wer for name, c in signers.items() if name and c.reference_glosses}
     return {
         'wer': total.wer,
         'del': total.percent(total.deletions),
         'ins': total.percent(total.insertions),
         'sub': total.percent(total.substitutions),
         **{f'wer/{view}': count.wer for view, count in views.items() if count.reference_glosses},
+        **({BY_SIGNER: by_signer} if by_signer else {}),
         **total._asdict(),
         **identity,
     }
