@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmslr.media.frames import Box
+from mmslr.structures.sign_landmarks import REST_LINE
 
 POINTS = 133
 NOSE = 0
@@ -15,6 +16,8 @@ FACE = slice(23, 91)
 HANDS = (slice(91, 112), slice(112, 133))  # the signer's own left and right
 FINGERTIPS = [part.start + point for part in HANDS for point in (4, 8, 12, 16, 20)]
 FOUND = 0.3  # the lowest confidence at which a point counts as found
+_SURE = 0.5  # below it, an estimator only guesses at a hidden wrist
+_CLEAR_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,21 @@ class Landmarks:
     @property
     def body_found(self) -> np.ndarray:
         return self.found(SHOULDERS)
+
+    @property
+    def raised_hands(self) -> np.ndarray:
+        """T×2: whether each wrist is seen in the signing space, with its hand found or not."""
+        shoulders = np.dstack([self.pixels, np.nan_to_num(self.depth)])[:, SHOULDERS]
+        width = np.linalg.norm(shoulders[:, 0] - shoulders[:, 1], axis=1)
+        rest_line = shoulders[..., 1].mean(axis=1) + REST_LINE * width
+        is_seen = self.body_found[:, None] & (self.confidence[:, WRISTS] >= _SURE)
+        return is_seen & (self.pixels[:, WRISTS, 1] < rest_line[:, None])
+
+    @property
+    def clear_hands(self) -> np.ndarray:
+        """T×2: whether each hand is found, and about as surely as the best in the clip."""
+        confidence = np.stack([np.median(self.confidence[:, hand], axis=1) for hand in HANDS], 1)
+        return confidence >= np.maximum(_CLEAR_SHARE * confidence.max(initial=0), FOUND)
 
     def signing_box(self, size: tuple[int, int]) -> Box | None:
         """The part of a picture of this ``size`` that holds the head, the trunk and the arms."""

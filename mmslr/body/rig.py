@@ -151,6 +151,12 @@ class Rig:
         return self.joint_names.index(name)
 
     @property
+    def finger_joints(self) -> list[int]:
+        """The joints of all fingers but the thumbs."""
+        names = enumerate(self.joint_names)
+        return [joint for joint, name in names if name.split('_')[-1][:-1] in FINGERS[1:]]
+
+    @property
     def shoulder_marks(self) -> Points:
         """Where an estimator sees the two shoulders. They follow the collars, not the arms."""
         joints = self.landmarks['wholebody133'][SHOULDERS]

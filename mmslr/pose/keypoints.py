@@ -22,7 +22,7 @@ from mmslr.structures.adapting import join_hands_to_arms
 
 PIXEL_LAYOUT, BODY_LAYOUT = 'wholebody133:xyc', 'wholebody133:xyzc'
 # Raise this when the estimator or the fit changes, so that no corpus mixes old and new joints.
-FIT_VERSION = 5
+FIT_VERSION = 6
 
 # The made-up picture in which lifted points lie, and the shoulders' width in it.
 _SIDE, _SHOULDER_PIXELS = 1000, 300

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmslr.body.landmarks import HANDS
+from mmslr.body.landmarks import HANDS, Landmarks
 from mmslr.body.motion import RecoveredClip
+
+# A hand signs if it is raised for this share of the time that the other is.
+_LEAST_SIGNING = 0.25
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,8 @@ class Quality:
     """The share of the frames in which each part was found, and the median reprojection error.
 
     The error is over the points of the hands that were found, as a share of the picture's height.
-    The camera's angles are the fitted ones, in degrees.
+    The camera's angles are the fitted ones, in degrees. ``guessed`` is the share of a signing
+    hand's raised frames in which it was lost or doubtful, for the worse hand.
     """
 
     frames: int
@@ -23,6 +27,7 @@ class Quality:
     hand_error: float | None
     camera_yaw: int | None = None
     camera_pitch: int | None = None
+    guessed: float | None = None
 
     @classmethod
     def of(cls, recovered: RecoveredClip) -> 'Quality':
@@ -34,7 +39,17 @@ class Quality:
         body, left, right = (round(float(seen.mean()), 3) for seen in (motion.found, *found))
         error = round(float(np.median(errors)), 5) if len(errors) else None
         view = motion.camera_view
-        return cls(len(footage), body, left, right, error, round(view.yaw), round(view.pitch))
+        angles = round(view.yaw), round(view.pitch)
+        return cls(len(footage), body, left, right, error, *angles, _guessed_share(landmarks))
+
+
+def _guessed_share(landmarks: Landmarks) -> float | None:
+    raised = landmarks.raised_hands
+    if not raised.any():
+        return None
+    frames, guessed = raised.sum(axis=0), (raised & ~landmarks.clear_hands).sum(axis=0)
+    signs = frames >= _LEAST_SIGNING * frames.max()
+    return round(float((guessed[signs] / frames[signs]).max()), 3)
 
 
 @dataclass(frozen=True)
@@ -42,6 +57,7 @@ class QualityLimits:
     min_body: float = 0.5
     min_hand: float = 0.1
     max_hand_error: float = 0.04
+    max_guessed: float = 0.5
 
     def fault(self, quality: Quality) -> str:
         """Why the fit is too poor, or an empty string if it is good enough."""
@@ -56,4 +72,6 @@ class QualityLimits:
             return f'neither hand is found in more than {hand:.0%} of the frames'
         if error > self.max_hand_error:
             return f"the hands' reprojection error is {error:.1%} of the picture's height"
+        if (quality.guessed or 0) > self.max_guessed:
+            return f'a signing hand is guessed in {quality.guessed:.0%} of its frames'
         return ''

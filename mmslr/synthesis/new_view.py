@@ -17,7 +17,11 @@ from mmslr.synthesis.renderer import Projection, Renderer, encode_depth
 _FURTHEST, _USUAL_DISTANCE = 8.0, 2.5
 # Degrees. Within them a camera counts as frontal, since signers turn and nod by as much.
 _FRONTAL_YAW, _FRONTAL_PITCH = 20, 15
-_CROWN = np.array([0, -0.15, 0.09])  # from the tip of the nose
+# A ball that holds the head: its middle from the tip of the nose, and its radius.
+_HEAD, _HEAD_RADIUS = np.array([0, -0.04, 0.105]), 0.13
+_HAND_MARGIN = 0.02  # metres around a hand's joints
+# Perspective makes each move of the camera a little off, so it is repeated.
+_CAMERA_MOVES = 6
 _WAIST = 0.12  # metres above the pelvis. A hand below it is at rest.
 # How far one camera differs from the next: in the logarithm of its distance and of its lens, and
 # in metres for its aim.
@@ -49,8 +53,9 @@ class Orbit:
     """Moves the source's camera around the signer.
 
     The T×3 ``pelvis`` and the ``pivot`` of the orbit are in the axes of the source's ``camera``.
-    ``facing`` turns a frontal body as the source shows it. ``subject`` (T×N×3, from the pelvis)
-    should stay in view, and is NaN for a hand at rest.
+    ``facing`` turns a frontal body as the source shows it. ``subject`` (T×43×3, from the pelvis)
+    is the middle of the head and the hands' joints, which stay in view. It is NaN for a hand at
+    rest, and for what the source does not show.
     """
 
     camera: Camera
@@ -74,7 +79,9 @@ class Orbit:
         # It is as high as the camera aims, unless that is above the nose or below the pelvis.
         nose_height, pelvis_height = np.median([(pelvis + nose[:, 0])[:, 1], pelvis[:, 1]], axis=1)
         pivot[1] = np.clip(0, nose_height, pelvis_height)
-        subject = np.hstack([nose + facing @ _CROWN, hands])
+        subject = np.hstack([nose + facing @ _HEAD, hands])
+        pixels = camera.project(subject + pelvis[:, None])
+        subject[~((pixels >= 0) & (pixels <= (camera.width, camera.height))).all(axis=-1)] = np.nan
         return cls(camera, pelvis, pivot, facing, subject)
 
     def placement(
@@ -87,17 +94,24 @@ class Orbit:
         turn = rotation @ self.facing.T
         camera = replace(self.camera, focal=self.camera.focal * float(zoom))
         placed = Placement(camera, turn, (self.pelvis - self.pivot) @ turn.T + aim, float(aim[2]))
-        pelvis = placed.pelvis + self._shift_into_view(placed)
-        return replace(placed, rotation=turn.astype(np.float32), pelvis=pelvis.astype(np.float32))
+        for _ in range(_CAMERA_MOVES if np.isfinite(self.subject).any() else 0):
+            move = self._move_into_view(placed)
+            placed = Placement(camera, turn, placed.pelvis + move, placed.distance + move[2])
+        pelvis = placed.pelvis.astype(np.float32)
+        return replace(placed, rotation=turn.astype(np.float32), pelvis=pelvis)
 
-    def _shift_into_view(self, placed: Placement) -> np.ndarray:
-        """The least move, in metres, after which a view cuts off no more than the source does."""
-        size = self.camera.width, self.camera.height
-        source_low, source_high = _extent(self.camera, self.subject + self.pelvis[:, None])
-        low, high = _extent(placed.camera, placed.place(self.subject))
-        before_start = np.maximum(np.minimum(source_low, 0) - low, 0)
-        past_end = np.maximum(high - np.maximum(source_high, size), 0)
-        return np.r_[(before_start - past_end) * placed.distance / placed.camera.focal, 0]
+    def _move_into_view(self, placed: Placement) -> np.ndarray:
+        """The least move of the body, in metres, after which the picture holds the ``subject``."""
+        camera, points = placed.camera, placed.place(self.subject)
+        radii = np.r_[_HEAD_RADIUS, np.full(points.shape[1] - 1, _HAND_MARGIN)]
+        pixels, margins = camera.project(points), camera.focal * radii[:, None] / points[..., 2:]
+        low = np.nanmin(pixels - margins, axis=(0, 1))
+        high = np.nanmax(pixels + margins, axis=(0, 1))
+        size = np.array([camera.width, camera.height])
+        if (too_large := ((high - low) / size).max()) > 1:
+            return np.array([0, 0, (1.01 * too_large - 1) * placed.distance])
+        shift = np.maximum(-low, 0) - np.maximum(high - size, 0)
+        return np.r_[shift * placed.distance / camera.focal, 0]
 
 
 def _source_view(motion: Motion) -> View:
@@ -107,11 +121,6 @@ def _source_view(motion: Motion) -> View:
         view.yaw if abs(view.yaw) > _FRONTAL_YAW else 0.0,
         view.pitch if abs(view.pitch) > _FRONTAL_PITCH else 0.0,
     )
-
-
-def _extent(camera: Camera, points: np.ndarray) -> np.ndarray:
-    """The lowest and the highest pixel of T×N×3 points, ignoring a few outliers."""
-    return np.nanpercentile(camera.project(points).reshape(-1, 2), [0.5, 99.5], axis=0)
 
 
 def _steady_camera(motion: Motion, fps: float) -> tuple[Camera, np.ndarray]:

@@ -13,6 +13,7 @@ from mmslr.body.camera import Camera
 from mmslr.body.landmarks import SHOULDERS, Landmarks
 from mmslr.body.motion import RigState
 from mmslr.pose.fitting.contact import contact_rows, forearm_rows, front_surfaces
+from mmslr.pose.fitting.hands import likely_angles, with_lost_hands
 from mmslr.pose.fitting.solver import Solver
 from mmslr.pose.fitting.terms import Evidence, Rows, rig_landmarks, steady_depth, usual_focal
 
@@ -38,7 +39,7 @@ _FOLLOWING = [*[_Step(slack, 3, 0) for slack in (8, 3, 1)], _Step(1, 10, 0.04)]
 
 def fit_rig(rig: Rig, landmarks: Landmarks, size: tuple[int, int], fps: float) -> RigState:
     """Pose the rig in every frame of this ``size``, with one shape and one lens for them all."""
-    frames = len(landmarks)
+    frames, landmarks = len(landmarks), with_lost_hands(landmarks, fps)
     state = _first_guess(rig, landmarks, Camera(*size, _likeliest_focal(rig, landmarks, size)))
     if not landmarks.body_found.any():
         return replace(state, angles=np.tile(rig.relaxed, (frames, 1, 1)))
@@ -63,7 +64,11 @@ def follow_rig(rig: Rig, earlier: RigState, landmarks: Landmarks, fps: float) ->
     """``fit_rig`` in a fifth of the steps, given the fit of the first frames of ``landmarks``."""
     state = earlier[np.minimum(np.arange(len(landmarks)), len(earlier) - 1)]
     focal = _likeliest_focal(rig, landmarks, (state.camera.width, state.camera.height))
-    return _solve(rig, state, landmarks, fps, True, _FOLLOWING, focal)
+    new = slice(len(earlier), None)
+    state.angles[new, rig.finger_joints, 0] = likely_angles(rig, landmarks[new])[
+        :, rig.finger_joints, 0
+    ]
+    return _solve(rig, state, with_lost_hands(landmarks, fps), fps, True, _FOLLOWING, focal)
 
 
 def _likeliest_focal(rig: Rig, landmarks: Landmarks, size: tuple[int, int]) -> float:
@@ -82,7 +87,7 @@ def _solve(
     schedule: Sequence[_Step] = _SCHEDULE,
     focal: float | None = None,
 ) -> RigState:
-    marks = rig_landmarks(rig)
+    marks, likely = rig_landmarks(rig), likely_angles(rig, landmarks)
     solver = Solver(rig, marks, focal or state.camera.focal)
     for step in schedule:
         transforms = rig.transforms(state.angles, state.shape)
@@ -98,8 +103,9 @@ def _solve(
         if step.reach:
             rows.append(steady_depth(points, fps))
             rows += contact_rows(points, head, trunk, evidence.hands_found, fps, step.reach)
+        with_shape = fit_shape and step.slack <= 4
         state = solver.step(
-            state, transforms, Rows.join(rows), fps, step.damping, fit_shape and step.slack <= 4
+            state, transforms, Rows.join(rows), likely, fps, step.damping, with_shape
         )
     return state
 
@@ -107,7 +113,7 @@ def _solve(
 def _first_guess(rig: Rig, landmarks: Landmarks, camera: Camera) -> RigState:
     """Upright at the distance that the shoulders give, with the forearms forward."""
     frames = np.arange(len(landmarks))
-    angles = np.tile(rig.relaxed.astype(float), (len(frames), 1, 1))
+    angles = likely_angles(rig, landmarks)
     # An arm that points at the camera looks like one that points away. Signers' arms are in front.
     angles[:, [rig.joint('left_elbow'), rig.joint('right_elbow')], 0] = 0.7
     translation = np.tile([0.0, 0.3, 2.0], (len(frames), 1))

@@ -62,19 +62,24 @@ class Solver:
         state: RigState,
         transforms: np.ndarray,
         rows: Rows,
+        likely: np.ndarray,
         fps: float,
         damping: float,
         fit_shape: bool,
     ) -> RigState:
-        """One damped Gauss-Newton step from ``state``, whose joint ``transforms`` are given."""
+        """One damped Gauss-Newton step from ``state``, whose joint ``transforms`` are given.
+
+        The priors on the joints are centred on the T×J×3 ``likely`` angles.
+        """
         priors = self._priors
         hessians, gradients = self.linearise(state, transforms, rows)
         values = np.hstack([state.translation, state.angles[:, self._free]])
         size = values.shape[1]
         blocks, gradient = hessians[:, :size, :size], gradients[:, :size]
 
-        stance, mean = _Stance.of(values[:, _PELVIS]), priors.mean.copy()
-        mean[_PELVIS] = stance.pelvis
+        stance = _Stance.of(values[:, _PELVIS])
+        mean = np.hstack([state.translation, likely[:, self._free]])
+        mean[:, _PELVIS] = stance.pelvis
         strain = (values - mean) @ priors.precision
         blocks += priors.precision
         gradient += strain

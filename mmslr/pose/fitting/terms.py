@@ -56,7 +56,7 @@ _OWN_SIZE_SHARE = 0.7
 # How far toward the fingertips MediaPipe puts each point of a hand, measured on films of the rig.
 _ALONG_HAND = np.array([0.013, -0.004, 0, 0, 0, *[-0.007, 0, -0.002, -0.012] * 4])
 
-# How far a joint strays from its relaxed angles (radians), and how fast it turns (radians/s).
+# How far a joint strays from its likely angles (radians), and how fast it turns (radians/s).
 _JOINTS = {
     'pelvis': ((0.04, 0.15, 0.06), 0.3),
     'spine': (0.05, 0.3),
@@ -70,7 +70,7 @@ _JOINTS = {
     'wrist': ((0.6, 0.35, 0.25), 12.0),
     'thumb1': (0.5, 10.0),
 }
-_FINGER = ((0.8, 0.3, 0.25), 12.0)
+_FINGER = ((0.45, 0.3, 0.25), 12.0)
 _PELVIS_SPEED = (0.4, 0.3, 0.3)  # metres/s
 _BACKSWING = 0.45  # radians. Beyond it, an estimator is guessing at a hidden elbow.
 _CAMERA_SHAPES = (4 / 3, 3 / 2, 16 / 9)
@@ -231,7 +231,6 @@ class Priors:
     pitch and yaw. The prior on the pelvis is centred on an upright signer seen from that camera.
     """
 
-    mean: np.ndarray
     precision: np.ndarray
     speed: np.ndarray
     low: np.ndarray
@@ -257,7 +256,6 @@ class Priors:
         limits[[rig.joint('left_shoulder'), rig.joint('right_shoulder')], 0, 0] = -_BACKSWING
         shape_sigma = [_SHAPE_SIGMA.get(name, 0.55) for name in rig.shape_names]
         return cls(
-            mean=np.r_[0, 0, 0, rig.relaxed[free]],
             precision=precision,
             speed=np.r_[_PELVIS_SPEED, speed[free]],
             low=np.r_[-np.inf, -np.inf, _NEAREST, limits[free][:, 0]],
