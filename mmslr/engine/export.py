@@ -53,7 +53,7 @@ def export_checkpoint(checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None 
             raise InputError(f'{path}: an isolated model has no int8 form. Leave out --int8.')
         exported, metadata = _export_classifier(model, checkpoint)
     elif isinstance(model, ContinuousRecognizer):
-        if isinstance(model.module.backbone, VideoSwinBackbone):
+        if isinstance(getattr(model.module, 'backbone', None), VideoSwinBackbone):
             raise InputError(
                 f"{path}: Video Swin's windows depend on a clip's length, and an ONNX file must "
                 "take any. Recognize with the checkpoint, or train on timm's Swin instead."

@@ -62,7 +62,7 @@ class LandmarkEncoder(KeypointBackbone):
         if channels % _GATES:
             raise InputError(f'LandmarkEncoder takes channels in steps of 8, not {channels}.')
         self.stage_channels = (out_channels,)
-        self.reach = _FEATURE_PAST + blocks * _BLOCK_PAST
+        self.reach: int = _FEATURE_PAST + blocks * _BLOCK_PAST
         self.ahead = _FEATURE_AHEAD + blocks * _BLOCK_AHEAD
         self.hand = nn.Sequential(
             nn.Linear(FEATURES, 2 * channels),

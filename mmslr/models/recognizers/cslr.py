@@ -66,7 +66,8 @@ class CSLRRecognizer(BaseModel):
         self.vocabulary = Vocabulary(vocabulary)
         self.backbone = build_frame_backbone(backbone)
         channels = self.backbone.stage_channels
-        self.necks = StagedNecks([neck] if isinstance(neck, Mapping) else neck or [], channels)
+        necks = [neck] if isinstance(neck, Mapping) else neck or []
+        self.necks: Any = StagedNecks(necks, channels)
         self.temporal_conv, self.temporal_model, self.head = build_sequence_parts(
             channels[-1], channels, self.vocabulary.num_classes, temporal_conv, temporal_model, head
         )
