@@ -18,10 +18,12 @@ from mmslr.checkpoints.stored_config import (
 )
 from mmslr.compat.mmaction import load_plugin
 from mmslr.safety import InputError, atomic_path
-from mmslr.structures import DataSpec
+from mmslr.structures import FRONT, DataSpec
 from mmslr.structures.frames import as_array
 
 FORMAT_VERSION = 2
+# A converted peer has learned from the front alone, where they publish about this WER.
+_PEERS_WER = 20.0
 _OWN_KEYS = ('mmslr', 'state_dict', 'meta')
 
 
@@ -152,6 +154,8 @@ def parse_checkpoint(content: dict[str, Any], path: str | Path) -> Checkpoint:
 
 def _view_errors(meta: dict[str, Any]) -> dict[str, Any]:
     """The dev WER of each view, from the last validation that a checkpoint records."""
+    if 'converted_from' in meta:
+        return {'view_errors': {FRONT: _PEERS_WER}}
     last = dict((dict(meta).get('history') or [{}])[-1])
     views = [key for key in last if key.startswith('wer/') and key != 'wer/side']
     return {'view_errors': {key.removeprefix('wer/'): last[key] for key in views}} if views else {}

@@ -4,7 +4,8 @@ Their spikes need not fall on the same steps, so a mean of their posteriors woul
 glosses. Each proposes its n-best list instead, and each scores all that was proposed.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,18 @@ from mmslr.decoding.alignment import Spike, find_passages, force_align, join_lis
 from mmslr.decoding.probabilities import ctc_log_probabilities
 from mmslr.decoding.search import Decoder, Hypothesis, language_model_of, rank
 from mmslr.structures import BLANK, Vocabulary
+from mmslr.structures.clips import angles_of
 
 # Steps enough for a sentence. In a much longer passage, the n-best lists would miss the right one.
 _LONGEST_PASSAGE = 128
 # Where opinions disagree, each gives the other's gloss a low score, so pooling tends to delete
 # glosses. A bonus for each gloss offsets that. It was tuned on the long-tailed benchmark's dev set.
 _GLOSS_BONUS = 1.5
+# A camera's weight is its WER to the power of minus this, which was tuned on the same dev set. The
+# points that are added first keep two WERs near zero from seeming far apart.
+_STEEPNESS, _ADDED_WER = 6, 2.0
+# An angle that dev lacks costs a point of WER for each degree, beyond those that a fit may be off.
+_SPARE_DEGREES = 15
 
 
 class Opinion(NamedTuple):
@@ -94,6 +101,29 @@ def pool_recordings(
             labels = _translate(ranked[0].classes, opinions[0].vocabulary, part.vocabulary)
             found += (spike.moved(first) for spike in force_align(part.log_probs, labels))
     return without_repeats(hypotheses), spikes
+
+
+def camera_weights(views: Sequence[str], dev_errors: Mapping[str, float]) -> list[float]:
+    """A weight of up to 1 for each of the named views, by the WER that the model has from there.
+
+    Side cameras tend to be wrong together, so with equal weights two outvote a better third.
+    """
+    errors = [_expected_error(view, dev_errors) for view in views]
+    known = [error for error in errors if error is not None] or [0.0]
+    filled = np.array([max(known) if error is None else error for error in errors]) + _ADDED_WER
+    return ((filled.min() / filled) ** _STEEPNESS).tolist()
+
+
+def _expected_error(view: str, dev_errors: Mapping[str, float]) -> float | None:
+    """The view's own dev WER, or else the nearest one's and more. ``None`` if it has no angle."""
+    if view in dev_errors:
+        return dev_errors[view]
+    own, others = angles_of(view), {name: angles_of(name) for name in dev_errors}
+    apart = {name: math.dist(own, angles) for name, angles in others.items() if own and angles}
+    if not apart:
+        return None
+    nearest = min(apart, key=apart.__getitem__)
+    return dev_errors[nearest] + max(apart[nearest] - _SPARE_DEGREES, 0)
 
 
 def _translate(classes: Sequence[int], source: Vocabulary, target: Vocabulary) -> list[int]:

@@ -11,7 +11,9 @@ from mmslr.engine.recipes import build_dataset
 from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.models.recognizers import CSLREnsembleRecognizer, CSLRRecognizer
 from mmslr.models.recognizers.ensembles import best_sentence, opinions_of
+from mmslr.recognition.pooling import weigh_cameras
 from mmslr.safety import InputError
+from mmslr.structures import DataSpec
 from mmslr.structures.clips import POOLED, group_cameras
 
 
@@ -19,7 +21,8 @@ from mmslr.structures.clips import POOLED, group_cameras
 class CameraTestLoop(TestLoop):
     """Gives one sentence for each ``source``, under the id of its first camera.
 
-    The cameras are the dataset's ``views`` in their order, or else all of its rows.
+    The cameras are the dataset's ``views`` in their order, or else all of its rows. Each counts by
+    the dev WER of its view.
 
     Args:
         runner, dataloader, evaluator, fp16: Those of MMEngine's ``TestLoop``.
@@ -32,7 +35,7 @@ class CameraTestLoop(TestLoop):
             )
         workers = dataloader.get('num_workers', 0)
         utterances = {
-            'dataset': _Utterances(build_dataset(dataloader['dataset'], runner.spec)),
+            'dataset': _Utterances(build_dataset(dataloader['dataset'], runner.spec), runner.spec),
             'sampler': {'type': 'DefaultSampler', 'shuffle': False},
             'collate_fn': _collate_cameras,
             'batch_size': 1,
@@ -48,7 +51,12 @@ class CameraTestLoop(TestLoop):
             by_camera = opinions_of(runner.recognizer, data_batch['inputs'])
         sample = data_batch['data_samples'][0]
         sample.set_metainfo({'view': POOLED})
-        sample.pred_glosses = best_sentence([each for camera in by_camera for each in camera])
+        opinions = [
+            opinion._replace(weight=opinion.weight * camera.camera_weight)
+            for camera, of_camera in zip(data_batch['data_samples'], by_camera, strict=True)
+            for opinion in of_camera
+        ]
+        sample.pred_glosses = best_sentence(opinions)
         self.evaluator.process(data_samples=[sample], data_batch=data_batch)
         runner.call_hook('after_test_iter', batch_idx=idx, data_batch=data_batch, outputs=[sample])
 
@@ -56,17 +64,22 @@ class CameraTestLoop(TestLoop):
 class _Utterances:
     """Groups a dataset's items by utterance. It has the attributes that the runner's hooks read."""
 
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: Any, spec: DataSpec) -> None:
         self._dataset, self.metainfo, self.parts = dataset, dataset.metainfo, dataset_parts(dataset)
-        clips = dataset.clips
-        self._groups = group_cameras(clips, self.parts[0].views)
-        self.clips = [clips[group[0]] for group in self._groups]
+        self._cameras, self._spec = dataset.clips, spec
+        self._groups = group_cameras(self._cameras, self.parts[0].views)
+        self.clips = [self._cameras[group[0]] for group in self._groups]
 
     def __len__(self) -> int:
         return len(self._groups)
 
     def __getitem__(self, index: int) -> list[Any]:
-        return [self._dataset[camera] for camera in self._groups[index]]
+        group = self._groups[index]
+        items = [self._dataset[camera] for camera in group]
+        weights = weigh_cameras([self._cameras[camera] for camera in group], self._spec)
+        for item, weight in zip(items, weights, strict=True):
+            item['data_samples'].set_metainfo({'camera_weight': weight})
+        return items
 
 
 def _collate_cameras(utterances: list[list[Any]]) -> Any:

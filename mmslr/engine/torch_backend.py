@@ -119,7 +119,7 @@ def _sentence_ensemble(model: Any, device: Device) -> Recognizer:
         _continuous(model.entries[name].as_checkpoint(), model.members[name], device)
         for name in shares
     ]
-    return ContinuousEnsemble(members, list(shares.values()))
+    return ContinuousEnsemble(members, list(shares.values()), model.spec.view_errors)
 
 
 def _sign_ensemble(model: Any) -> Recognizer:

@@ -1,4 +1,4 @@
-"""Finding where the signer is in a video, so that a picture model sees it framed as its corpus."""
+"""How a camera shows the signer: where in the picture, how large, and from which side."""
 
 import functools
 import math
@@ -10,34 +10,37 @@ from pathlib import Path
 
 import numpy as np
 
+from mmslr.body import load_rig
+from mmslr.body.camera import pelvis_view
 from mmslr.media import FrameSource
-from mmslr.media.footage import Footage
+from mmslr.media.footage import SAMPLES, Footage
 from mmslr.pose.main_signer import SignerFinder
 from mmslr.pose.model_files import mediapipe_files, model_folder
 from mmslr.pose.networks import Networks, Region
+from mmslr.pose.tracker import track_signer
 from mmslr.safety import InputError
 from mmslr.safety.notices import tell
-from mmslr.structures import Clip
-from mmslr.structures.framing import Box, Framing, SignerPlace, seen_through
+from mmslr.structures import Clip, View
+from mmslr.structures.framing import Box, Framing, SignerPlace
 
 # Of MediaPipe's 33 body points.
-_NOSE, _SHOULDERS = 0, [11, 12]
+_EARS, _SHOULDERS = [7, 8], [11, 12]
 # In shoulder widths: the side of the body's region, and how far the hands work from the chest.
 _REGION_SIDE, _SIGNING_REACH = 7.3, 0.7
-# The height from the hips to the top of the head, as a share of the region's side.
-_TRUNK_SHARE = 0.4
 # A smaller turn of the shoulders is the estimator's noise, or a signer's sway. It is a sine.
 _LEAST_TURN = 0.2
 # A corpus shows no shoulders if so many of its clips in a row do not.
 _PATIENCE = 6
 _LIVE_INTERVAL, _LIVE_LOOKS = 0.5, 5  # seconds between two looks, and how many of them count
+_LIVE_SLACK = 0.08  # of the window's size
 
 _thread = threading.local()
 
 
 def corpus_framing(clips: Sequence[Clip]) -> Framing | None:
     """The framing of some clips, or ``None`` unless most of them show a signer's shoulders."""
-    places, aspects = [], []
+    places: list[SignerPlace] = []
+    aspects = []
     for number, clip in enumerate(clips):
         if number == _PATIENCE and not places:
             break
@@ -67,8 +70,23 @@ def find_place(footage: Footage) -> SignerPlace | None:
     return _median(places) if 2 * len(places) >= len(seen) else None
 
 
+def find_view(footage: Footage) -> View | None:
+    """Where the camera stands, by a fit of the body in a few frames."""
+    if (networks := _networks()) is None:
+        return None
+    few = footage.thinned(footage.fps * SAMPLES / len(footage))
+    landmarks = track_signer(networks, few)
+    if not landmarks.body_found.any():
+        return None
+    # Numba and SciPy take a second to load, which is spared where nothing is fitted.
+    from mmslr.pose.fitting import fit_rig
+
+    view = pelvis_view(fit_rig(load_rig(), landmarks, few.size, few.fps).angles[:, 0])
+    return View(round(view.yaw), round(view.pitch))
+
+
 class LiveFraming:
-    """The window of a stream. It stays as it is for as long as it frames the signer well enough."""
+    """The window of a stream, which holds still until the signer has clearly moved."""
 
     def __init__(self, framing: Framing) -> None:
         self._framing = framing
@@ -83,9 +101,11 @@ class LiveFraming:
         self._looked_at = time
         self._places += filter(None, _places(networks, SignerFinder(networks), [picture]))
         if self._places:
-            place, size = _median(self._places), (picture.shape[1], picture.shape[0])
-            if not (self._window and self._framing.holds(seen_through(self._window, place, size))):
-                self._window = self._framing.window(place, size)
+            height, width = picture.shape[:2]
+            wanted = self._framing.window(_median(self._places), (width, height))
+            old, new = (np.array(box or (0, 0, width, height)) for box in (self._window, wanted))
+            if (np.abs(new - old) > _LIVE_SLACK * np.tile(new[2:], 2)).any():
+                self._window = wanted
         return self._window
 
 
@@ -102,15 +122,16 @@ def _places(
 def _place_of(body: np.ndarray, region: Region, picture: np.ndarray) -> SignerPlace | None:
     left, right = body[_SHOULDERS]
     neck, span = (left + right) / 2, float(np.linalg.norm(left - right))
+    height = neck[1] - body[_EARS, 1].mean()
     # In a close-up of hands, the network invents a body that lies any way up.
-    if body[_NOSE, 1] > neck[1] - 0.1 * span or region.up[1] > -0.8:
+    if height < 0.2 * span or region.up[1] > -0.8:
         return None
     turn = (left[2] - right[2]) / span
     # From the side, the distance between the shoulders is a guess, and the trunk's length is not.
     width = (1 - turn**2) * span + turn**2 * region.side / _REGION_SIDE
     middle = neck[0] + (_SIGNING_REACH * width * turn if abs(turn) > _LEAST_TURN else 0)
     size = picture.shape[1::-1]
-    return SignerPlace(*np.divide([middle, neck[1], width, _TRUNK_SHARE * region.side], size * 2))
+    return SignerPlace(*np.divide([middle, neck[1], width, height], size * 2))
 
 
 def _median(places: Iterable[SignerPlace]) -> SignerPlace:

@@ -2,8 +2,9 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -14,7 +15,7 @@ from mmslr.decoding.probabilities import log_softmax
 from mmslr.media.footage import ASSUMED_FPS
 from mmslr.recognition.networks import Network
 from mmslr.recognition.pipeline import Pipeline
-from mmslr.recognition.pooling import Reader, predict_together
+from mmslr.recognition.pooling import Reader, predict_together, weigh_readers
 from mmslr.recognition.recognizer import Recognizer, Recording, Request, Result, Sentence, Source
 from mmslr.recognition.rest import signing_spans
 from mmslr.recognition.steps.loading import packed_streams
@@ -117,8 +118,9 @@ class ContinuousRecognizer(Recognizer):
     ) -> tuple[Result, Recording]:
         if not request.other_cameras:
             return super()._run(source, cells, request)
-        cameras = (source, *request.other_cameras)
-        readers = [Reader(self, self.open(camera, **cells)) for camera in cameras]
+        sources = (source, *request.other_cameras)
+        cameras = [[Reader(self, self.open(camera, **cells))] for camera in sources]
+        readers = weigh_readers(cameras, self.spec)
         return predict_together(readers, request), readers[0].recording
 
     def predict(self, recording: Recording, request: Request) -> Result:
@@ -163,9 +165,14 @@ class ContinuousEnsemble(Recognizer):
 
     reads_sentences = True
 
-    def __init__(self, members: Sequence[ContinuousRecognizer], weights: Sequence[float]) -> None:
+    def __init__(
+        self,
+        members: Sequence[ContinuousRecognizer],
+        weights: Sequence[float],
+        view_errors: Mapping[str, float],
+    ) -> None:
         self.members, self.weights = members, weights
-        self.spec = members[0].spec
+        self.spec = replace(members[0].spec, view_errors=view_errors)
         # An input with no rate of its own must last equally long for every member.
         self.corpus_fps = next((member.corpus_fps for member in members if member.corpus_fps), None)
         for member in members:
@@ -182,15 +189,19 @@ class ContinuousEnsemble(Recognizer):
     def _run(
         self, source: Source, cells: dict[str, Any], request: Request
     ) -> tuple[Result, Recording]:
-        readers = []
-        for camera in (source, *request.other_cameras):
-            # Finding keypoints costs more than reading them, so members that can share them do.
-            opened: dict[str, Recording] = {}
-            for member, weight in zip(self.members, self.weights, strict=True):
-                if (way := _way_of_opening(member)) not in opened:
-                    opened[way] = member.open(camera, **cells)
-                readers.append(Reader(member, opened[way], weight))
+        cameras = [self._readers(camera, cells) for camera in (source, *request.other_cameras)]
+        readers = weigh_readers(cameras, self.spec)
         return predict_together(readers, request), readers[0].recording
+
+    def _readers(self, source: Source, cells: dict[str, Any]) -> list[Reader]:
+        """Finding keypoints costs more than reading them, so members that can share them do."""
+        opened: dict[str, Recording] = {}
+        readers = []
+        for member, weight in zip(self.members, self.weights, strict=True):
+            if (way := _way_of_opening(member)) not in opened:
+                opened[way] = member.open(source, **cells)
+            readers.append(Reader(member, opened[way], weight))
+        return readers
 
 
 def _way_of_opening(member: ContinuousRecognizer) -> str:

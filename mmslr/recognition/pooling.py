@@ -1,13 +1,19 @@
 """One result from several continuous models, from several cameras, or from both."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmslr.decoding.pooling import Opinion, pool_recordings
+from mmslr.decoding.pooling import Opinion, camera_weights, pool_recordings
+from mmslr.media import FrameSource
+from mmslr.media.footage import Footage
+from mmslr.pose.framing import find_view
 from mmslr.recognition.recognizer import Recording, Request, Result
 from mmslr.safety import InputError
+from mmslr.structures import Clip, DataSpec
+from mmslr.structures.clips import angles_of
 from mmslr.structures.glosses import ScoredSentence, TimedGloss
 
 # Cameras that were started together may still be stopped a moment apart.
@@ -20,6 +26,40 @@ class Reader(NamedTuple):
     model: Any
     recording: Recording
     weight: float = 1.0
+
+
+def weigh_cameras(
+    clips: Sequence[Clip], spec: DataSpec, frames: Sequence[FrameSource | None] = ()
+) -> list[float]:
+    """The weight of each camera of an utterance. ``frames`` stand in for the clips' videos.
+
+    Bare files all count as ``Front``, so a view is believed only if no other camera has it.
+    """
+    if not spec.view_errors:
+        return [1.0] * len(clips)
+    named, views = [clip.view for clip in clips], []
+    for clip, pictures in zip_longest(clips, frames):
+        is_understood = clip.view in spec.view_errors or angles_of(clip.view)
+        if is_understood and named.count(clip.view) == 1:
+            views.append(clip.view)
+        else:
+            found = find_view(Footage.of(clip, pictures)) if pictures or clip.video else None
+            views.append(found.name if found else '')
+    return camera_weights(views, spec.view_errors)
+
+
+def weigh_readers(cameras: Sequence[Sequence[Reader]], spec: DataSpec) -> list[Reader]:
+    """All the readers of each camera, with its weight multiplied into their own."""
+    if len(cameras) == 1:
+        return list(cameras[0])
+    recordings = [readers[0].recording for readers in cameras]
+    frames: list[Any] = [recording.opened.get('video') for recording in recordings]
+    weights = weigh_cameras([recording.clip for recording in recordings], spec, frames)
+    return [
+        reader._replace(weight=reader.weight * weight)
+        for readers, weight in zip(cameras, weights, strict=True)
+        for reader in readers
+    ]
 
 
 def predict_together(readers: Sequence[Reader], request: Request) -> Result:

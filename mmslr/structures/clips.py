@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from mmslr.safety import InputError
@@ -92,6 +93,13 @@ class View:
         yaw = f'{"R" if self.yaw > 0 else "L"}{abs(self.yaw):g}' if self.yaw else ''
         pitch = f'{"U" if self.pitch > 0 else "D"}{abs(self.pitch):g}' if self.pitch else ''
         return yaw + pitch or FRONT
+
+
+def angles_of(view: str) -> tuple[float, float] | None:
+    """The yaw and the pitch of a view, or ``None`` if its name does not give them."""
+    with suppress(InputError):
+        return astuple(View.parse(view))
+    return None
 
 
 def group_cameras(clips: Sequence[Clip], views: Sequence[str] | None = None) -> list[list[int]]:

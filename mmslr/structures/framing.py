@@ -20,7 +20,7 @@ class SignerPlace(NamedTuple):
     Attributes:
         x, y: The middle of the signing space, level with the shoulders.
         width: Of the shoulders, as if they faced the camera.
-        height: From the hips to the top of the head. It tells how a picture was stretched.
+        height: From the shoulders to the ears. It tells how a picture was stretched.
     """
 
     x: float
@@ -87,10 +87,3 @@ class Framing:
         if not (self.low.x <= x <= self.high.x and self.low.y <= y <= self.high.y):
             corner = signer - extent * self.usual[:2]
         return round(corner[0]), round(corner[1]), max(round(width), 1), max(round(extent[1]), 1)
-
-
-def seen_through(window: Box, place: SignerPlace, size: tuple[int, int]) -> SignerPlace:
-    """A place in a picture of this ``size``, in shares of one of its windows."""
-    left, top, width, height = window
-    x, y, across, down = np.multiply(place, size * 2).tolist()
-    return SignerPlace((x - left) / width, (y - top) / height, across / width, down / height)

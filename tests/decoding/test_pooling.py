@@ -7,7 +7,7 @@ import pytest
 
 from mmslr.decoding.alignment import PieceSearch, decode_stream
 from mmslr.decoding.language_model import LanguageModel, NGram, count_grams
-from mmslr.decoding.pooling import Opinion, pool, pool_recordings
+from mmslr.decoding.pooling import Opinion, camera_weights, pool, pool_recordings
 from mmslr.decoding.search import BeamSearchDecoder, GreedyDecoder
 from mmslr.structures import Vocabulary
 from tests.decoding.test_labellings import labelling_probabilities
@@ -115,3 +115,34 @@ def test_the_n_best_list_of_a_long_recording_joins_those_of_its_pieces():
     assert read('b.C.C.C.C.C.b.', search, steps=8) == 'BCCCCCB'
     found = {spelled(classes)[::6]: math.exp(score) for classes, score in search.n_best}
     assert found == pytest.approx({'BB': 0.36, 'AB': 0.24, 'BA': 0.24, 'AA': 0.16})
+
+
+DEV = {'Front': 18.0, 'R45': 38.0, 'L30': 28.0, 'ceiling': 78.0}
+
+
+@pytest.mark.parametrize(
+    ('view', 'errors', 'wer'),
+    [
+        ('R45', DEV, 38),
+        ('ceiling', DEV, 78),
+        ('R40U5', DEV, 38),
+        ('R90', DEV, 38 + 45 - 15),
+        ('R45', {'Front': 18.0}, 18 + 45 - 15),
+        ('webcam', DEV, 18),
+    ],
+)
+def test_a_camera_counts_by_the_dev_wer_of_its_angle(view, errors, wer):
+    assert camera_weights(['Front', view], errors) == pytest.approx([1, (20 / (wer + 2)) ** 6])
+
+
+def test_two_poor_cameras_that_are_wrong_together_do_not_outvote_a_good_one():
+    def heard(weights):
+        scripts = ['.b.', '.?.', '.?.']
+        opinions = [Opinion(posteriors(script), BeamSearchDecoder(), ABC) for script in scripts]
+        for side in opinions[1:]:
+            side.log_probs[1] = np.log([1e-9, 0.7, 0.3, 1e-9])
+        weighed = [one._replace(weight=w) for one, w in zip(opinions, weights, strict=True)]
+        return ABC.decode(pool(weighed)[0].classes)
+
+    assert list(heard([1, 1, 1])) == ['A']
+    assert list(heard(camera_weights(['Front', 'R45', 'L30'], DEV))) == ['B']

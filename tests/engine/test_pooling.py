@@ -1,11 +1,21 @@
 """``mmslr test`` with an ensemble of continuous models, and with pooled cameras."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from mmslr.apis import load_recognizer
+from mmslr.checkpoints import read_checkpoint, write_checkpoint
 from mmslr.cli.main import main
 from mmslr.evaluation.predictions import read_predictions
+from mmslr.generated import CorpusSpec
+from mmslr.generated.corpus import Studio
+from mmslr.generated.script import utterance
+from mmslr.media import ArrayFrames
+from mmslr.recognition.pooling import weigh_cameras
+from mmslr.structures import Clip, DataSpec, View, read_manifest
 from tests.inference.colours import video, write_colour_model
 from tests.tiny import write_rows
 
@@ -83,3 +93,34 @@ def test_mistakes_get_a_message(folder, monkeypatch, capsys, command, message):
     monkeypatch.chdir(folder)
     assert run(*command.split()) == 2
     assert message in capsys.readouterr().err
+
+
+def scored(path, out, **wers):
+    """A copy of a checkpoint whose run had these dev WERs."""
+    history = [{'wer': 50, **{f'wer/{view}': wer for view, wer in wers.items()}}]
+    write_checkpoint(out, replace(read_checkpoint(path), meta={'history': history}))
+    return out
+
+
+@pytest.mark.parametrize(
+    ('front', 'right', 'sentence'),
+    [(5, 40, 'GREEN GREEN'), (40, 5, 'RED BLUE'), (9, 9, 'RED GREEN')],
+)
+def test_the_camera_whose_view_dev_read_best_decides(folder, tmp_path, front, right, sentence):
+    model = scored(folder / 'right.pth', tmp_path / 'a.pth', Front=front, R45=right)
+    assert score(folder, tmp_path, model, '--cameras', 'Front', 'R45')[1]['1Front'] == sentence
+    assert run('ensemble', model, model, '--save', tmp_path / 'both.pth') == 0
+    assert run('export', model, '--out', tmp_path / 'a.onnx') == 0
+    cameras = read_manifest(folder / 'manifest.csv').clips[:2]
+    for name in ('a.pth', 'a.onnx', 'both.pth'):
+        result = load_recognizer(tmp_path / name, 'cpu')(cameras, cameras=True)
+        assert result.pred_glosses == tuple(sentence.split())
+
+
+def test_bare_videos_are_weighed_by_the_angle_of_their_fit():
+    studio = Studio(utterance(CorpusSpec(), 'test', 0), size=224)
+    films = [ArrayFrames(np.stack(list(studio.pictures(View(yaw)))), 12) for yaw in (-60, 0)]
+    spec = DataSpec((), view_errors={'Front': 18, 'R45': 28, 'L60': 38})
+    assert weigh_cameras([Clip('a'), Clip('b')], spec, films) == pytest.approx(
+        [1 / 64, 1], abs=0.01
+    )
