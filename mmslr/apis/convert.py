@@ -34,9 +34,9 @@ class _Corpus(NamedTuple):
 
 # The usual place is the median of ten clips, by two of the nine signers. The range is a guess.
 _PHOENIX = Framing(
-    usual=SignerPlace(0.5, 0.434, 0.424, 0.9),
-    low=SignerPlace(0.4, 0.36, 0.35, 0.74),
-    high=SignerPlace(0.6, 0.52, 0.5, 1.06),
+    usual=SignerPlace(0.5, 0.434, 0.424, 0.206),
+    low=SignerPlace(0.4, 0.36, 0.34, 0.165),
+    high=SignerPlace(0.6, 0.52, 0.5, 0.255),
     aspect=210 / 300,
 )
 

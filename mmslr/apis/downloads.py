@@ -8,6 +8,7 @@ from mmengine.config import Config
 from mmslr.apis.configs import load_config
 from mmslr.apis.synthesis import fetch_models
 from mmslr.compat.mmaction import load_plugin
+from mmslr.pose.estimators import LiteRTEstimator
 from mmslr.recognition.streams import EstimatedKeypoints
 from mmslr.safety import InputError
 
@@ -30,12 +31,14 @@ def download_models(config: str | Path | Config) -> list[Path]:
 
 
 def _estimator_files(cfg: Config) -> Iterator[Path]:
-    """The networks with which a recipe finds keypoints in videos."""
+    """The networks with which a recipe finds keypoints in videos, or the signer to frame."""
     from mmslr.engine.recipes import DATALOADERS, dataset_configs
 
     datasets = [dataset for loader in DATALOADERS for dataset in dataset_configs(cfg, loader)]
-    for dataset in datasets:
-        for step in dataset.get('pipeline') or ():
-            stream = isinstance(step, Mapping) and step.get('stream')
-            if stream and stream.get('type') == 'EstimatedKeypoints':
-                yield from EstimatedKeypoints(stream.get('estimator')).estimator.fetch_model_files()
+    steps = [step for dataset in datasets for step in dataset.get('pipeline') or ()]
+    for step in (step for step in steps if isinstance(step, Mapping)):
+        stream = step.get('stream')
+        if stream and stream.get('type') == 'EstimatedKeypoints':
+            yield from EstimatedKeypoints(stream.get('estimator')).estimator.fetch_model_files()
+        elif step.get('type') == 'DecodeSignClip' and cfg.get('record_framing', True):
+            yield from LiteRTEstimator().fetch_model_files()

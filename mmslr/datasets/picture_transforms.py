@@ -54,7 +54,7 @@ class RandomFraming(BaseTransform):
         scale: float = 1.1,
         shift: float = 0.03,
         nearer_prob: float = 0.4,
-        nearest: float = 0.6,
+        nearest: float = 0.65,
     ) -> None:
         self.scale, self.shift = scale, shift
         self.nearer_prob, self.nearest = nearer_prob, nearest

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from mmslr.decoding.probabilities import expit
-from mmslr.safety import require_extra
 
 UPRIGHT = np.array([0.0, -1.0])
 
@@ -82,8 +81,9 @@ class _Network:
     def __init__(
         self, model: bytes, input_min: float = 0.0, border: int = cv2.BORDER_REPLICATE
     ) -> None:
-        litert = require_extra('ai_edge_litert.interpreter', 'landmarks')
-        self._interpreter = litert.Interpreter(model_content=model, num_threads=1)
+        from ai_edge_litert.interpreter import Interpreter  # Most commands never need it.
+
+        self._interpreter = Interpreter(model_content=model, num_threads=1)
         self._interpreter.allocate_tensors()
         (self._input,) = self._interpreter.get_input_details()
         self._outputs = [output['index'] for output in self._interpreter.get_output_details()]
@@ -130,7 +130,9 @@ class _Detector:
 
 def _keeping_outputs(model: bytes, outputs: list[int]) -> bytes:
     """The model without the operators that only its other outputs need."""
-    schema = require_extra('ai_edge_litert.schema_py_generated', 'landmarks')
+    import flatbuffers
+    from ai_edge_litert import schema_py_generated as schema
+
     unpacked = schema.ModelT.InitFromPackedBuf(model, 0)
     graph = unpacked.subgraphs[0]
     graph.outputs = [graph.outputs[index] for index in outputs]
@@ -140,7 +142,7 @@ def _keeping_outputs(model: bytes, outputs: list[int]) -> bytes:
             needed.update(operator.inputs)
             kept.append(operator)
     graph.operators, unpacked.signatureDefs = kept[::-1], None
-    builder = require_extra('flatbuffers', 'landmarks').Builder(len(model))
+    builder = flatbuffers.Builder(len(model))
     builder.Finish(unpacked.Pack(builder), file_identifier=b'TFL3')
     return bytes(builder.Output())
 

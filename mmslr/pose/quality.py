@@ -15,7 +15,7 @@ _LEAST_SIGNING = 0.25
 class Quality:
     """The share of the frames in which each part was found, and the median reprojection error.
 
-    The error is over the points of the hands that were found, as a share of the picture's height.
+    The error is over the points of the hands that were clear, as a share of the picture's height.
     The camera's angles are the fitted ones, in degrees. ``guessed`` is the share of a signing
     hand's raised frames in which it was lost or doubtful, for the worse hand.
     """
@@ -34,7 +34,8 @@ class Quality:
         footage, landmarks, motion = recovered
         found = [landmarks.found(part) & motion.found for part in HANDS]
         misses = np.linalg.norm(motion.pixels - landmarks.pixels, axis=-1) / footage.size[1]
-        errors = np.vstack([misses[seen, part] for seen, part in zip(found, HANDS, strict=True)])
+        clear = landmarks.clear_hands.T & motion.found
+        errors = np.vstack([misses[seen, part] for seen, part in zip(clear, HANDS, strict=True)])
         errors = errors[np.isfinite(errors)]
         body, left, right = (round(float(seen.mean()), 3) for seen in (motion.found, *found))
         error = round(float(np.median(errors)), 5) if len(errors) else None

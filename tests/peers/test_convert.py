@@ -60,7 +60,7 @@ def test_it_resizes_as_the_peers_preprocessing_does(corrnet):
 def test_a_known_vocabulary_brings_its_rate_and_protocol(tmp_path):
     assert _convert(tmp_path, random_state('SMKD', 1116), [f'G{i}' for i in range(1115)]) == 0
     checkpoint = read_checkpoint(tmp_path / 'out.pth')
-    assert checkpoint.spec.fps == 25
+    assert checkpoint.spec.fps == 25 and checkpoint.spec.framing.aspect == 210 / 300
     assert checkpoint.part('test_evaluator')['protocol'] == 'phoenix2014t'
 
 

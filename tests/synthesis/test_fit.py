@@ -4,10 +4,21 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from benchmarks._known_motion import HOLD, Film, contact_gap, hand_errors, signing, touching
+from benchmarks._known_motion import (
+    HOLD,
+    Film,
+    contact_gap,
+    draw_signer,
+    film_of,
+    hand_errors,
+    signing,
+    touching,
+)
 from mmslr.body import load_rig
 from mmslr.body.camera import pelvis_view, view_rotation
 from mmslr.body.landmarks import HANDS, HIPS, WRISTS, Landmarks
+from mmslr.generated.handshapes import RIG_HANDSHAPES
+from mmslr.media import open_frames
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators import LiteRTEstimator
 from mmslr.pose.fitting import fit, fit_rig
@@ -113,6 +124,55 @@ def test_a_hand_that_is_lost_comes_down(film):
     points = fitted(landmarks).place(RIG, POINTS)
     height = points[:, HIPS[1], 1] - points[:, WRISTS[1], 1]
     assert height[0] > 0.3 and height[-1] < 0.1
+
+
+def fingertip_reach(state):
+    """T×4: how far the right hand's fingertips are from its wrist."""
+    hand = state.place(RIG, POINTS)[:, HANDS[1]]
+    return np.linalg.norm(hand[:, 8::4] - hand[:, :1], axis=-1)
+
+
+def holding(handshape, frames, twist=0.0):
+    """A right hand that is held out toward the camera."""
+    angles = np.tile(RIG.relaxed.astype(float), (frames, 1, 1))
+    thumb = RIG.joint('right_thumb1')
+    angles[:, thumb : thumb + 15] = RIG_HANDSHAPES[handshape]
+    angles[:, RIG.joint('right_shoulder'), 0], angles[:, RIG.joint('right_elbow'), 0] = 0.6, 0.9
+    angles[:, RIG.joint('right_forearm'), 2] = twist
+    rng = np.random.default_rng(0)
+    return film_of(draw_signer(rng), angles, rng).truth
+
+
+@pytest.mark.parametrize('handshape', ['fist', 'index', 'flat'])
+@pytest.mark.parametrize('twist', [-1.2, 0, 1.2])
+def test_a_hand_that_points_at_the_camera_keeps_its_shape(handshape, twist):
+    truth = holding(handshape, 3, twist)
+    found = fitted(exact_landmarks(truth))
+    np.testing.assert_allclose(fingertip_reach(found), fingertip_reach(truth), atol=0.025)
+
+
+def test_a_lost_hand_keeps_its_shape_and_not_that_of_a_doubtful_glimpse():
+    truth = holding('fist', 24)
+    landmarks, flat = exact_landmarks(truth), exact_landmarks(holding('flat', 1))
+    landmarks.confidence[6:, HANDS[1]] = 0
+    landmarks.confidence[6, HANDS[1]] = 0.55
+    landmarks.pixels[6], landmarks.depth[6] = flat.pixels[0], flat.depth[0]
+    found = fitted(landmarks)
+    np.testing.assert_allclose(fingertip_reach(found), fingertip_reach(truth), atol=0.025)
+
+
+def test_a_lost_hand_stays_on_the_face():
+    landmarks = exact_landmarks(touching('chin', 50).truth)
+    landmarks.confidence[HOLD.start + 1 : HOLD.stop, HANDS[1]] = 0
+    assert contact_gap(fitted(landmarks), 'chin') < 0.015
+
+
+def test_a_real_fist_on_a_palm_stays_a_fist(sample_data, estimator):
+    for name in ('27206', '27207'):
+        footage = Footage(open_frames(sample_data / 'wlasl_videos' / 'HELP' / f'{name}.mp4'))
+        state = fit_rig(RIG, estimator.estimate(footage), footage.size, footage.fps)
+        # An open hand's fingertips are 13 cm from its wrist, or more.
+        assert fingertip_reach(state)[len(state) // 2].max() < 0.11
 
 
 @pytest.mark.parametrize('frames', [1, 2, 9])

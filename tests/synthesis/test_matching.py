@@ -18,6 +18,7 @@ from mmslr.media.footage import Footage
 from mmslr.safety import InputError
 from mmslr.structures import Clip, View
 from mmslr.synthesis.look import observe_look
+from mmslr.synthesis.new_view import Orbit
 from mmslr.synthesis.renderer import Renderer
 from mmslr.synthesis.views import MatchedRenderer, view_rotation
 from tests.synthesis.stand_ins import exact_landmarks, pointing
@@ -70,6 +71,17 @@ def test_from_the_side_it_is_the_body_filmed_from_there(camera, view):
     (picture,) = render(film(3, camera), view, variation=0)
     drawn, filmed = centred(picture), centred(source(film(3, view)))
     assert (drawn & filmed).sum() / (drawn | filmed).sum() > 0.8
+
+
+@pytest.mark.parametrize('view', [View(90), View(45), View(-60), View(0, 30), View(0, -30)])
+def test_a_view_of_a_close_source_holds_the_head_and_the_raised_hand(view):
+    take = film(1.5, size=(90, 120))
+    orbit, (posed,) = Orbit.of(take.motion, 25), take.motion.posed(np.arange(1))
+    wanted = RIG.region('face', 'hair') | (RIG.region('hands') & (RIG.mesh.rest[:, 0] < 0))
+    for seed in range(10):
+        placed = orbit.placement(view_rotation(view), 1, np.random.default_rng(seed))
+        pixels = placed.camera.project(placed.place(posed.vertices[wanted] - posed.pelvis, 0))
+        assert (pixels > -1).all() and (pixels < (91, 121)).all()
 
 
 def test_the_room_is_the_sources_with_the_signer_taken_out():

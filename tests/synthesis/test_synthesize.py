@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from mmslr.body.kept import KeptMotion
-from mmslr.media import open_frames
+from mmslr.media import open_frames, write_video
 from mmslr.media.footage import Footage
 from mmslr.structures import View, read_manifest
 from tests.synthesis.stand_ins import KnownPose, write_plain_video
@@ -92,8 +92,29 @@ def test_a_poor_training_clip_is_left_out_and_any_other_is_flagged_if_it_shows_s
     views = {name: clip.extra['fit'] for name, clip in made().items() if clip.view != 'Front'}
     assert views == {'good_R45': 'ok', 'dev_R45': 'flagged'}
     assert {'empty', 'dim', 'test'} < set(made())
-    command('synthesize', manifest, '--views', 'R45', '--cfg-options', 'quality.min_hand=0')
+    command(
+        'synthesize',
+        manifest,
+        '--views',
+        'R45',
+        '--cfg-options',
+        'quality.min_hand=0',
+        'quality.max_guessed=1',
+    )
     assert 'dim_R45' in made()
+
+
+def test_a_clip_whose_hand_is_mostly_guessed_gives_no_training_view(command, quality, tmp_path):
+    rows = []
+    for name, split, lost in (('few', 'train', 2), ('most', 'train', 7), ('dev', 'dev', 7)):
+        greys = np.array([SIGNER] * (10 - lost) + [NO_HANDS] * lost, np.uint8)
+        write_video(tmp_path / f'{name}.mp4', np.tile(greys[:, None, None, None], (64, 64, 3)), 25)
+        rows.append((name, f'{name}.mp4', 'A', split))
+    manifest = write_rows(tmp_path / 'a.csv', 'id video gloss split', rows)
+    _, log = command('synthesize', manifest, '--views', 'R45')
+    found = [(row['fit'], row['guessed']) for row in quality().values()]
+    assert found == [('ok', '0.2'), ('left out', '0.7'), ('flagged', '0.7')]
+    assert 'a signing hand is guessed in 70% of its frames' in log
 
 
 @pytest.mark.parametrize(('split', 'expected'), [('train', 0), ('test', 2)])

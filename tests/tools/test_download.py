@@ -25,7 +25,7 @@ def test_a_config_trains_after_its_server_is_gone(tiny_manifest, tmp_path, monke
         status = main(['download', 'baseline_phoenix2014t', *flags])
         server.shutdown()
     cached = tmp_path / 'cache' / 'hub' / 'checkpoints' / 'start.pth'
-    assert status == 0 and capsys.readouterr().out.split() == [str(cached)]
+    assert status == 0 and capsys.readouterr().out.split()[0] == str(cached)
 
     train = ['train', 'baseline_phoenix2014t', '--data', str(tiny_manifest), *flags]
     assert main([*train, '--work-dir', str(tmp_path / 'run')]) == 0
@@ -46,10 +46,12 @@ def test_every_way_to_name_starting_weights_is_found():
     assert list(pretrained_names(config)) == ['torchvision://resnet50', 'neck.pth', 'hf://a/b']
 
 
-def test_a_recipe_that_finds_keypoints_gets_its_networks(tmp_path, monkeypatch, capsys):
+def test_a_recipe_that_finds_keypoints_or_the_signer_gets_its_networks(tmp_path, monkeypatch, capsys):
     network = tmp_path / 'hand.tflite'
     monkeypatch.setattr(LiteRTEstimator, 'fetch_model_files', lambda self: [network])
-    assert main(['download', 'small/continuous_pose']) == 0
-    assert capsys.readouterr().out == ''
-    assert main(['download', 'small/any_view_graph']) == 0
-    assert capsys.readouterr().out.split() == [str(network)]
+    for name in ('small/continuous_pose', 'demo'):
+        assert main(['download', name]) == 0
+        assert capsys.readouterr().out == ''
+    for name in ('small/any_view_graph', 'generated/baseline'):
+        assert main(['download', name]) == 0
+        assert capsys.readouterr().out.split() == [str(network)]
