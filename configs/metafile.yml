@@ -50,3 +50,12 @@ Models:
   - Name: mska
     In Collection: Peers
     Config: configs/peers/mska.py
+  - Name: mmtlb
+    In Collection: Peers
+    Config: configs/peers/mmtlb.py
+  - Name: c2slr
+    In Collection: Peers
+    Config: configs/peers/c2slr.py
+  - Name: hste
+    In Collection: Peers
+    Config: configs/peers/hste.py

@@ -3,7 +3,7 @@
 The steps of a test pipeline need no torch, and are in ``mmslr.recognition.steps``.
 """
 
-from mmslr.datasets import keypoint_transforms, packing, picture_transforms, timing
+from mmslr.datasets import face_and_hands, keypoint_transforms, packing, picture_transforms, timing
 from mmslr.datasets.datasets import ContinuousSignDataset, IsolatedSignDataset, ManifestDataset
 from mmslr.datasets.samplers import BalancedBatchSampler, SeededSampler
 
@@ -13,6 +13,7 @@ __all__ = [
     'IsolatedSignDataset',
     'ManifestDataset',
     'SeededSampler',
+    'face_and_hands',
     'keypoint_transforms',
     'packing',
     'picture_transforms',

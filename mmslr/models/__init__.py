@@ -13,6 +13,30 @@ from mmslr.compat.mmaction import repair_mmaction
 
 repair_mmaction()
 
-from mmslr.models import backbones, heads, losses, mska, necks, packing, recognizers, temporal  # noqa: E402
+from mmslr.models import (  # noqa: E402
+    backbones,
+    c2slr,
+    heads,
+    hste,
+    local_transformer,
+    losses,
+    mska,
+    necks,
+    packing,
+    recognizers,
+    temporal,
+)
 
-__all__ = ['backbones', 'heads', 'losses', 'mska', 'necks', 'packing', 'recognizers', 'temporal']
+__all__ = [
+    'backbones',
+    'c2slr',
+    'heads',
+    'hste',
+    'local_transformer',
+    'losses',
+    'mska',
+    'necks',
+    'packing',
+    'recognizers',
+    'temporal',
+]

@@ -39,12 +39,14 @@ class Features:
         conv: B×S×D, from the 1D CNN.
         sequence: B×S×D, from the sequence model.
         lengths: Each clip's S, on the CPU.
+        head: The recognizer's head, for a loss that shares its ``classifier``.
     """
 
     frames: Tensor
     conv: Tensor
     sequence: Tensor
     lengths: Tensor
+    head: Any
 
     def __init__(self, frame_lengths: Tensor, margin: int) -> None:
         self.frame_lengths = frame_lengths
@@ -59,6 +61,11 @@ class Features:
         """The N×C×H×W maps of a backbone's stage, counted from 1, before its necks."""
         self._check_stage(stage)
         return self._real_frames(self._stages[stage])
+
+    def stage_with_copies(self, stage: int) -> tuple[Tensor, Tensor]:
+        """The same with the edge copies, if the backbone saw any, and each clip's length."""
+        self._check_stage(stage)
+        return _full_precision(self._stages[stage]), self._backbone_lengths
 
     def neck(self, stage: int, part: str | None = None) -> Tensor:
         """The maps after a stage's necks, or what one module of a neck returned.
@@ -105,6 +112,7 @@ class Features:
         self.frames = _full_precision(arguments[0][:, self._margin : end])
 
     def _keep_steps(self, head: nn.Module, arguments: Any, output: Any) -> None:
+        self.head = head
         conv, sequence, self.lengths = arguments
         self.conv, self.sequence = _full_precision(conv), _full_precision(sequence)
 

@@ -1,4 +1,4 @@
-"""Layers on packed frames that SEN, CorrNet, SignGraph and MSKA share.
+"""Layers on packed frames that the peers share.
 
 The multi-scale gates take N×C×H×W maps. The token layers take N×K×C tokens, which are the points
 of a body or the cells of a map.
@@ -97,6 +97,28 @@ class TokenConv(nn.Module):
 
     def _convolve(self, clip: Tensor) -> Tensor:
         return self.layer(clip[None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[0]
+
+
+class ConvBranch(nn.Module):
+    """On packed N×D steps: a projection, their positions, and a residual pair of convolutions."""
+
+    def __init__(self, in_channels: int, channels: int, hidden: int, dropout: float) -> None:
+        super().__init__()
+        self.channels = channels
+        self.project = TokenLinear(in_channels, channels)
+        self.dropout = nn.Dropout(dropout)
+        self.norm_before = nn.LayerNorm(channels, eps=1e-6)
+        self.expand = nn.Conv1d(channels, hidden, 3, padding=1)
+        self.reduce = nn.Conv1d(hidden, channels, 3, padding=1)
+        self.norm_after = nn.LayerNorm(channels, eps=1e-6)
+
+    def forward(self, steps: Tensor, lengths: Tensor) -> Tensor:
+        return map_clips(self._convolve, self.project(steps).relu(), lengths)
+
+    def _convolve(self, clip: Tensor) -> Tensor:
+        x = self.dropout(clip + sinusoids(clip.shape[0], self.channels).to(clip))
+        hidden = self.dropout(self.expand(self.norm_before(x).T[None]).relu())
+        return self.norm_after(x + self.dropout(self.reduce(hidden))[0].T)
 
 
 def _normalize(norm: nn.Module, x: Tensor) -> Tensor:

@@ -9,8 +9,8 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from mmslr.models.layers import TokenConv, TokenLinear, sinusoids
-from mmslr.models.packing import length_mask, map_clips
+from mmslr.models.layers import ConvBranch, TokenConv, TokenLinear, sinusoids
+from mmslr.models.packing import map_clips, pack_rows, unpack_rows
 from mmslr.structures import Layout, StepMap
 from mmslr.structures.layouts import LEFT_HAND, RIGHT_HAND, WHOLEBODY_JOINTS
 
@@ -79,11 +79,11 @@ class MSKAEncoder(BaseModule):
 
     def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """From B×L×KC points with B ``lengths`` to the B×S×D of all streams, and the steps."""
-        points = _pack(x, lengths)
+        points = pack_rows(x, lengths)
         points = points.reshape(points.shape[0], -1, self.point_channels)
         features = torch.cat([stream(points, lengths) for stream in self.streams.values()], dim=1)
         steps = self.step_map.steps(lengths)
-        return _unpack(features, steps), steps
+        return unpack_rows(features, steps), steps
 
 
 class Stream(nn.Module):
@@ -176,47 +176,18 @@ class MSKABranches(BaseModule):
         width = in_channels // len(_STREAMS)
         self.branches = nn.ModuleDict()
         for name, streams in _BRANCHES.items():
-            self.branches[name] = _Branch(len(streams) * width, channels, hidden_channels, dropout)
+            self.branches[name] = ConvBranch(
+                len(streams) * width, channels, hidden_channels, dropout
+            )
         self.out_channels = len(_BRANCHES) * channels
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         """From B×S×D with B ``lengths`` to B×S×``out_channels``."""
-        streams = dict(zip(_STREAMS, _pack(x, lengths).chunk(len(_STREAMS), dim=1), strict=True))
+        streams = dict(
+            zip(_STREAMS, pack_rows(x, lengths).chunk(len(_STREAMS), dim=1), strict=True)
+        )
         features = [
             self.branches[name](torch.cat([streams[stream] for stream in read], dim=1), lengths)
             for name, read in _BRANCHES.items()
         ]
-        return _unpack(torch.cat(features, dim=1), lengths)
-
-
-class _Branch(nn.Module):
-    """A projection, the position of each step, and a residual pair of convolutions."""
-
-    def __init__(self, in_channels: int, channels: int, hidden: int, dropout: float) -> None:
-        super().__init__()
-        self.channels = channels
-        self.project = TokenLinear(in_channels, channels)
-        self.dropout = nn.Dropout(dropout)
-        self.norm_before = nn.LayerNorm(channels, eps=1e-6)
-        self.expand = nn.Conv1d(channels, hidden, 3, padding=1)
-        self.reduce = nn.Conv1d(hidden, channels, 3, padding=1)
-        self.norm_after = nn.LayerNorm(channels, eps=1e-6)
-
-    def forward(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        return map_clips(self._convolve, self.project(steps).relu(), lengths)
-
-    def _convolve(self, clip: Tensor) -> Tensor:
-        x = self.dropout(clip + sinusoids(clip.shape[0], self.channels).to(clip))
-        hidden = self.dropout(self.expand(self.norm_before(x).T[None]).relu())
-        return self.norm_after(x + self.dropout(self.reduce(hidden))[0].T)
-
-
-def _pack(x: Tensor, lengths: Tensor) -> Tensor:
-    """From B×L×D to N×D, without the padding."""
-    return x[0] if len(lengths) == 1 else x[length_mask(lengths, x.shape[1])]
-
-
-def _unpack(x: Tensor, lengths: Tensor) -> Tensor:
-    if len(lengths) == 1:
-        return x[None]
-    return nn.utils.rnn.pad_sequence(list(x.split(lengths.tolist())), batch_first=True)
+        return unpack_rows(torch.cat(features, dim=1), lengths)

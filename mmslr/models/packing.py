@@ -7,6 +7,7 @@ import torch
 from mmaction.registry import MODELS
 from mmengine.model import BaseDataPreprocessor
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from mmslr.structures import StepMap
 from mmslr.structures.data_sample import PackedClips
@@ -64,6 +65,18 @@ def map_clips(function: Callable[[Tensor], Tensor], x: Tensor, lengths: Tensor) 
     if len(lengths) == 1:
         return function(x)
     return torch.cat([function(clip) for clip in x.split(lengths.tolist())])
+
+
+def pack_rows(x: Tensor, lengths: Tensor) -> Tensor:
+    """From B×L×D to N×D, without the padding."""
+    return x[0] if len(lengths) == 1 else x[length_mask(lengths, x.shape[1])]
+
+
+def unpack_rows(x: Tensor, lengths: Tensor) -> Tensor:
+    """From N×D to B×L×D, padded with zeros."""
+    if len(lengths) == 1:
+        return x[None]
+    return pad_sequence(list(x.split(lengths.tolist())), batch_first=True)
 
 
 def edge_padded_indices(lengths: Tensor, step_map: StepMap) -> tuple[Tensor, Tensor]:

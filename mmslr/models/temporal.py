@@ -8,7 +8,8 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from mmslr.models.packing import length_mask
+from mmslr.models.layers import ConvBranch
+from mmslr.models.packing import length_mask, pack_rows, unpack_rows
 from mmslr.safety import InputError
 from mmslr.structures import StepMap
 
@@ -50,11 +51,15 @@ class TemporalConv(BaseModule):
     def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """From B×L×D features with B ``lengths`` to B×S×D and the steps of each clip."""
         x = x.transpose(1, 2)
-        for conv, norm, pool in zip(self.convs, self.norms, self.pools, strict=True):
+        for layer, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
             x, lengths = conv(x), lengths - (self.kernel_size - 1)
             x = _normalize_real_steps(norm, x, lengths) if self.training else norm(x)
-            x, lengths = nn.functional.max_pool1d(x.relu(), pool), lengths // pool
+            x, lengths = self.pool(layer, x.relu(), lengths), lengths // self.pools[layer]
         return x.transpose(1, 2), lengths
+
+    def pool(self, layer: int, x: Tensor, lengths: Tensor) -> Tensor:
+        """Pool B×D×L with B ``lengths`` after one of the convolutions, counted from 0."""
+        return nn.functional.max_pool1d(x, self.pools[layer])
 
 
 def _normalize_real_steps(norm: nn.Module, x: Tensor, lengths: Tensor) -> Tensor:
@@ -63,6 +68,27 @@ def _normalize_real_steps(norm: nn.Module, x: Tensor, lengths: Tensor) -> Tensor
     real = length_mask(lengths, steps.shape[1]).nonzero(as_tuple=True)
     normalized = norm(steps[real])
     return torch.zeros_like(steps).index_put(real, normalized.to(x.dtype)).transpose(1, 2)
+
+
+@MODELS.register_module()
+class NoTemporalConv(nn.Module):
+    """Leaves out the 1D CNN, as MMTLB and C2SLR do. A step is the feature of its first frame.
+
+    Args:
+        in_channels: The width of a frame's feature, which the recognizer supplies.
+        stride: The frames of one step. Above 1, the backbone must have joined them already.
+    """
+
+    def __init__(self, in_channels: int, stride: int = 1) -> None:
+        super().__init__()
+        if not (isinstance(stride, int) and stride > 0):
+            raise InputError(f'NoTemporalConv needs a whole stride above 0, not {stride!r}.')
+        self.out_channels = in_channels
+        self.step_map = StepMap(stride, margin=0)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """From B×L×D features with B ``lengths`` to B×S×D and the steps of each clip."""
+        return x[:, :: self.step_map.stride], self.step_map.steps(lengths)
 
 
 @MODELS.register_module()
@@ -100,6 +126,35 @@ class BiLSTM(BaseModule):
                 return pad_sequence(clips, batch_first=True)
             packed = pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
             return pad_packed_sequence(self.rnn(packed)[0], True, total_length=x.shape[1])[0]
+
+
+@MODELS.register_module()
+class ConvSequenceModel(BaseModule):
+    """The head network of MMTLB (Chen et al., CVPR 2022), in place of the BiLSTM.
+
+    It projects each step, adds its position, and applies a residual pair of convolutions.
+
+    Args:
+        in_channels: The width of its input, which the recognizer supplies.
+        channels: The width of its output.
+        hidden_channels: The width between the two convolutions.
+        dropout: The share that is dropped before, between and after them.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        channels: int = 512,
+        hidden_channels: int = 2048,
+        dropout: float = 0.1,
+    ) -> None:
+        super().__init__()
+        self.out_channels = channels
+        self.branch = ConvBranch(in_channels, channels, hidden_channels, dropout)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        """From B×S×D with B ``lengths`` to B×S×``channels``."""
+        return unpack_rows(self.branch(pack_rows(x, lengths), lengths), lengths)
 
 
 @MODELS.register_module()

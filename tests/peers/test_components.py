@@ -48,11 +48,14 @@ def test_sen_starts_from_a_plain_resnet_and_its_gates_are_never_frozen(tmp_path)
     assert all(p.requires_grad == (key not in plain) for key, p in sen.named_parameters())
 
 
-@pytest.mark.parametrize('name', ['signgraph', 'mska'])
+@pytest.mark.parametrize('name', ['signgraph', 'mska', 'mmtlb', 'c2slr', 'hste'])
 def test_table_1_has_the_peers_own_recipe_and_the_corpus_of_the_other_rows(name):
     for corpus in ('pt14mv', 'cslmv'):
         row, other = (load_config(f'studies/{corpus}_table1/{n}') for n in (name, 'canonslr'))
         peer = load_config(f'peers/{name}')
+        if (name, corpus) == ('c2slr', 'cslmv'):
+            peer.model.temporal_model.update(window=5.0, query_context=False)
+            peer.model.data_preprocessor = row.model.data_preprocessor
         assert (row.model, row.train_cfg) == (peer.model, peer.train_cfg)
         assert row.test_evaluator == row.val_evaluator == other.test_evaluator
         for loader in ('train_dataloader', 'val_dataloader', 'test_dataloader'):

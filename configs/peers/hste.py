@@ -1,0 +1,18 @@
+# HSTE (Xu et al., ICASSP 2025): a learnt shift in time after three stages, and a CTC loss on each.
+_base_ = './smkd.py'
+
+model = dict(
+    backbone=dict(depth=34, pretrained='torchvision://resnet34'),
+    neck=dict(type='ExtensionShiftNeck', stages=(2, 3, 4), dilation=3),
+    temporal_conv=dict(type='LiftPoolConv'),
+    head=dict(
+        losses=[
+            dict(type='VisualAlignmentLoss', weight=25.0, temperature=8.0),
+            dict(type='CrossScaleLoss'),
+        ]
+    ),
+    edge_copies='frames',
+)
+
+train_cfg = dict(max_epochs=60)
+param_scheduler = [dict(type='MultiStepLR', milestones=[25, 40], gamma=0.2)]
