@@ -6,6 +6,7 @@ of a body or the cells of a map.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -83,12 +84,28 @@ class TokenLinear(nn.Module):
 
 
 class TokenConv(nn.Module):
-    """A convolution of each token through time, and BatchNorm. Each clip is padded with zeros."""
+    """A convolution of each token through time, and BatchNorm.
 
-    def __init__(self, channels: int, kernel_size: int, stride: int = 1, bias: bool = True) -> None:
+    Each clip is padded with zeros, or to ``hide_position`` with copies of its outer frames.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        kernel_size: int,
+        stride: int = 1,
+        bias: bool = True,
+        hide_position: bool = False,
+    ) -> None:
         super().__init__()
         self.layer = nn.Conv2d(
-            channels, channels, (kernel_size, 1), (stride, 1), (kernel_size // 2, 0), bias=bias
+            channels,
+            channels,
+            (kernel_size, 1),
+            (stride, 1),
+            (kernel_size // 2, 0),
+            bias=bias,
+            padding_mode='replicate' if hide_position else 'zeros',
         )
         self.norm = nn.BatchNorm1d(channels)
 
@@ -100,23 +117,36 @@ class TokenConv(nn.Module):
 
 
 class ConvBranch(nn.Module):
-    """On packed N×D steps: a projection, their positions, and a residual pair of convolutions."""
+    """On packed N×D steps: a projection, their positions, and a residual pair of convolutions.
 
-    def __init__(self, in_channels: int, channels: int, hidden: int, dropout: float) -> None:
+    To ``hide_position``, it adds none, and pads a clip with copies of its outer steps.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        channels: int,
+        hidden: int,
+        dropout: float,
+        hide_position: bool = False,
+    ) -> None:
         super().__init__()
-        self.channels = channels
+        self.channels, self.hide_position = channels, hide_position
+        padding_mode: Any = 'replicate' if hide_position else 'zeros'
         self.project = TokenLinear(in_channels, channels)
         self.dropout = nn.Dropout(dropout)
         self.norm_before = nn.LayerNorm(channels, eps=1e-6)
-        self.expand = nn.Conv1d(channels, hidden, 3, padding=1)
-        self.reduce = nn.Conv1d(hidden, channels, 3, padding=1)
+        self.expand = nn.Conv1d(channels, hidden, 3, padding=1, padding_mode=padding_mode)
+        self.reduce = nn.Conv1d(hidden, channels, 3, padding=1, padding_mode=padding_mode)
         self.norm_after = nn.LayerNorm(channels, eps=1e-6)
 
     def forward(self, steps: Tensor, lengths: Tensor) -> Tensor:
         return map_clips(self._convolve, self.project(steps).relu(), lengths)
 
     def _convolve(self, clip: Tensor) -> Tensor:
-        x = self.dropout(clip + sinusoids(clip.shape[0], self.channels).to(clip))
+        if not self.hide_position:
+            clip = clip + sinusoids(clip.shape[0], self.channels).to(clip)
+        x = self.dropout(clip)
         hidden = self.dropout(self.expand(self.norm_before(x).T[None]).relu())
         return self.norm_after(x + self.dropout(self.reduce(hidden))[0].T)
 

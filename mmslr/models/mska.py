@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from mmslr.models.layers import ConvBranch, TokenConv, TokenLinear, sinusoids
-from mmslr.models.packing import map_clips, pack_rows, unpack_rows
+from mmslr.models.packing import continues_clip, map_clips, pack_rows, unpack_rows
 from mmslr.structures import Layout, StepMap
 from mmslr.structures.layouts import LEFT_HAND, RIGHT_HAND, WHOLEBODY_JOINTS
 
@@ -47,6 +47,8 @@ class MSKAEncoder(BaseModule):
             of its convolution through time.
         num_heads: How many maps of attention a block has.
         dropout: The share of each map that is dropped.
+        motion: Also read each point's move to the next frame, which the paper does not.
+        hide_position: Pad a clip with copies of its outer frames, as ``MSKABranches`` explains.
     """
 
     def __init__(
@@ -58,10 +60,15 @@ class MSKAEncoder(BaseModule):
         strides: Sequence[int] = (2, 1, 1, 1, 2, 1, 1, 1),
         num_heads: int = 6,
         dropout: float = 0.1,
+        motion: bool = False,
+        hide_position: bool = False,
     ) -> None:
         super().__init__()
         points = Layout.parse(layout)
         self.point_channels = len(points.channels)
+        inputs = self.point_channels * (2 if motion else 1)
+        # A move is far smaller than a place, so each input gets a scale of its own.
+        self.input_norm = nn.BatchNorm1d(inputs) if motion else None
         is_whole_body = (points.family, points.joints) == ('wholebody', WHOLEBODY_JOINTS)
         every_point = range(in_channels // self.point_channels)
         shapes = list(
@@ -70,10 +77,11 @@ class MSKAEncoder(BaseModule):
         self.streams = nn.ModuleDict()
         for name, own_points in _STREAMS.items():
             joints = own_points if is_whole_body else every_point
-            blocks = [_AttentionBlock(len(joints), *shape, num_heads, dropout) for shape in shapes]
-            self.streams[name] = Stream(
-                joints, TokenLinear(self.point_channels, channels[0]), blocks
-            )
+            blocks = [
+                _AttentionBlock(len(joints), *shape, num_heads, dropout, hide_position)
+                for shape in shapes
+            ]
+            self.streams[name] = Stream(joints, TokenLinear(inputs, channels[0]), blocks)
         self.out_channels = len(_STREAMS) * channels[-1]
         self.step_map = StepMap(math.prod(strides), margin=0)
 
@@ -81,6 +89,10 @@ class MSKAEncoder(BaseModule):
         """From B×L×KC points with B ``lengths`` to the B×S×D of all streams, and the steps."""
         points = pack_rows(x, lengths)
         points = points.reshape(points.shape[0], -1, self.point_channels)
+        if self.input_norm is not None:
+            moves = (points.roll(-1, 0) - points) * continues_clip(lengths).to(x)[:, None, None]
+            points = torch.cat([points, moves], dim=2)
+            points = self.input_norm(points.flatten(0, 1)).view(points.shape)
         features = torch.cat([stream(points, lengths) for stream in self.streams.values()], dim=1)
         steps = self.step_map.steps(lengths)
         return unpack_rows(features, steps), steps
@@ -118,6 +130,7 @@ class _AttentionBlock(nn.Module):
         stride: int,
         num_heads: int,
         dropout: float,
+        hide_position: bool,
     ) -> None:
         super().__init__()
         self.stride, self.num_heads, self.key_channels = stride, num_heads, max(channels // 4, 1)
@@ -127,7 +140,7 @@ class _AttentionBlock(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.merge = TokenLinear(num_heads * in_channels, channels)
         self.feed_forward = TokenLinear(channels, channels)
-        self.temporal = TokenConv(channels, kernel_size, stride)
+        self.temporal = TokenConv(channels, kernel_size, stride, hide_position=hide_position)
         keeps_shape = in_channels == channels and stride == 1
         self.shortcuts = nn.ModuleList(
             nn.Identity() if keeps_shape else TokenLinear(width, channels)
@@ -163,6 +176,8 @@ class MSKABranches(BaseModule):
         channels: The width of a branch.
         hidden_channels: The width between a branch's two convolutions.
         dropout: The share that is dropped before, between and after them.
+        hide_position: Leave out the steps' positions, and the zeros that mark a clip's ends.
+            With those and few sentences, MSKA learns to recite a sentence in its first steps.
     """
 
     def __init__(
@@ -171,13 +186,14 @@ class MSKABranches(BaseModule):
         channels: int = 512,
         hidden_channels: int = 2048,
         dropout: float = 0.1,
+        hide_position: bool = False,
     ) -> None:
         super().__init__()
         width = in_channels // len(_STREAMS)
         self.branches = nn.ModuleDict()
         for name, streams in _BRANCHES.items():
             self.branches[name] = ConvBranch(
-                len(streams) * width, channels, hidden_channels, dropout
+                len(streams) * width, channels, hidden_channels, dropout, hide_position
             )
         self.out_channels = len(_BRANCHES) * channels
 

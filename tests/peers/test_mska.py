@@ -8,7 +8,7 @@ import torch
 from mmengine.dataset import Compose
 
 from mmslr.apis import convert_checkpoint, export_onnx, load_config, load_recognizer, train_model
-from mmslr.checkpoints import read_checkpoint, restore_model
+from mmslr.checkpoints import build_model, read_checkpoint, restore_model
 from mmslr.cli.main import main
 from mmslr.media import array_keypoints
 from mmslr.models.heads import AveragedCTCHead
@@ -16,9 +16,9 @@ from mmslr.recognition.live import GlossStream
 from mmslr.recognition.steps.keypoints import LoadKeypoints, ToPictureFrame
 from mmslr.recognition.steps.loading import OpenSignClip
 from mmslr.safety import InputError
-from mmslr.structures import Clip
+from mmslr.structures import Clip, DataSpec
 from mmslr.structures.data_sample import SignDataSample
-from tests.models.builders import labelled
+from tests.models.builders import labelled, packed, random_clips
 from tests.peers.mska import Equations, random_state, sample, save_as_mska, signer
 from tests.tiny import read_json, write_rows
 
@@ -170,6 +170,30 @@ def test_it_trains_and_fine_tuning_keeps_the_shared_rows(name, converted, tmp_pa
         # One step of Adam moves a weight by the learning rate.
         moved = trained.state_dict[key][:2] - start.state_dict[key][[0, 3]]
         assert 0 < moved.abs().max() < 1.1e-3
+
+
+def small_model(**changes):
+    torch.manual_seed(0)
+    config = load_config('small/mska', changes).to_dict()['model']
+    return build_model(config, DataSpec(('A', 'B'), 25.0, 'points3:xy')).double().eval()
+
+
+@torch.no_grad()
+@pytest.mark.parametrize('part', [None, 'temporal_conv', 'temporal_model'])
+def test_with_positions_hidden_no_step_of_a_still_clip_stands_out(part):
+    model = small_model(**({f'model.{part}.hide_position': False} if part else {}))
+    [logits] = model(packed([random_clips([1], (3, 2))[0].expand(20, 3, 2)])).logits
+    assert torch.allclose(logits, logits[:1].expand_as(logits)) == (part is None)
+
+
+@torch.no_grad()
+def test_motion_is_the_move_to_the_next_frame_of_the_same_clip():
+    model, clips, seen = small_model(), random_clips([4, 2], (3, 2)), []
+    model.temporal_conv.input_norm.register_forward_pre_hook(lambda _, x: seen.extend(x))
+    model(packed(clips))
+    moves = [clip[min(t + 1, len(clip) - 1)] - clip[t] for clip in clips for t in range(len(clip))]
+    wanted = torch.cat([torch.cat(clips), torch.stack(moves)], dim=2)
+    torch.testing.assert_close(seen[0], wanted.flatten(0, 1))
 
 
 @pytest.mark.parametrize(

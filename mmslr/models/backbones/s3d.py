@@ -123,7 +123,7 @@ def _run(layer: Any, maps: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         return maps, lengths
     if isinstance(layer, nn.ReLU):
         return maps.relu(), lengths
-    if isinstance(layer, nn.Conv3d | nn.MaxPool3d) and layer.kernel_size[0] > 1:
+    if getattr(layer, 'kernel_size', (1,))[0] > 1:
         # The pooling of an Inception block states one stride for all three axes.
         stride = layer.stride if isinstance(layer.stride, int) else layer.stride[0]
         return map_clips(on_clip, maps, lengths), _strided(lengths, stride)
@@ -136,7 +136,9 @@ def _strided(lengths: Tensor, stride: int) -> Tensor:
 
 def _copy_to_frames(maps: Tensor, lengths: Tensor, span: int) -> Tensor:
     """From packed maps that each stand for ``span`` frames to one for each frame."""
-    counts, longest = _strided(lengths, span), lengths.max()
+    counts = _strided(lengths, span)
+    # It stays a tensor, so that an exported graph takes any length.
+    longest: Any = lengths.max()
     first = counts.cumsum(0) - counts
     rows = first[:, None] + torch.arange(longest) // span
     return maps[rows[length_mask(lengths, longest)]]
