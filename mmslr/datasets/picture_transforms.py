@@ -46,23 +46,23 @@ class RandomFraming(BaseTransform):
         scale: The signer is up to so many times larger or smaller.
         shift: How far the picture moves at most, as a share of its size.
         nearer_prob: The chance of a nearer camera.
-        nearest: The least share of the picture's width and height that one sees.
+        nearer_sees: The least and the most of the picture's width and height that one sees.
     """
 
     def __init__(
         self,
         scale: float = 1.1,
         shift: float = 0.03,
-        nearer_prob: float = 0.4,
-        nearest: float = 0.65,
+        nearer_prob: float = 0.5,
+        nearer_sees: tuple[float, float] = (0.65, 0.9),
     ) -> None:
         self.scale, self.shift = scale, shift
-        self.nearer_prob, self.nearest = nearer_prob, nearest
+        self.nearer_prob, self.nearer_sees = nearer_prob, nearer_sees
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         height, width = results['imgs'][0].shape[:2]
         size = np.array([width, height])
-        seen = np.random.uniform(self.nearest, 1) if np.random.rand() < self.nearer_prob else 1
+        seen = np.random.uniform(*self.nearer_sees) if np.random.rand() < self.nearer_prob else 1
         left, top = cut = (size * (1 - seen) / 2).astype(int)
         zoom = self.scale ** np.random.uniform(-1, 1)
         middle = (size - 1) / 2

@@ -23,7 +23,7 @@ _LONGEST_PASSAGE = 128
 _GLOSS_BONUS = 1.5
 # A camera's weight is its WER to the power of minus this, which was tuned on the same dev set. The
 # points that are added first keep two WERs near zero from seeming far apart.
-_STEEPNESS, _ADDED_WER = 6, 2.0
+_STEEPNESS, _ADDED_WER = 10, 2.0
 # An angle that dev lacks costs a point of WER for each degree, beyond those that a fit may be off.
 _SPARE_DEGREES = 15
 

@@ -1,8 +1,10 @@
 """What a trained model learns from its corpus last: "none of these", rest, and the framing."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -104,8 +106,16 @@ def with_framing(best: Checkpoint, training: Sequence[Clip]) -> Checkpoint:
     openers = Pipeline(best.test_pipeline, best.spec, best.path).openers
     if not any(type(o.stream) is PictureStream and o.modality == 'video' for o in openers):
         return best
-    framing = corpus_framing(_some_of(training, _CLIPS_TO_WATCH))
+    framing = corpus_framing(_from_each_view(training, _CLIPS_TO_WATCH))
     return replace(best, spec=replace(best.spec, framing=framing))
+
+
+def _from_each_view(clips: Sequence[Clip], count: int) -> list[Clip]:
+    """The views take turns, since a signer stands elsewhere in each, and some are rare."""
+    by_view = defaultdict(list)
+    for clip in _some_of(clips, len(clips)):
+        by_view[clip.view].append(clip)
+    return [clip for turn in zip_longest(*by_view.values()) for clip in turn if clip][:count]
 
 
 def _some_of(clips: Sequence[Clip], count: int) -> list[Clip]:

@@ -12,6 +12,8 @@ Box = tuple[int, int, int, int]
 _OUTLYING = 0.05
 # What is added to the range for the estimator's noise: to a place, and as a factor on a size.
 _SPARE_SHIFT, _SPARE_SCALE = 0.02, 1.03
+# How much further out a signer may seem, and the camera still be taken to aim at them.
+_SPARE_AIM = 0.04
 
 
 class SignerPlace(NamedTuple):
@@ -81,9 +83,9 @@ class Framing:
         width = size[0] * place.width / self.usual.width
         extent = np.array([width, width * pixel_aspect / self.aspect])
         signer = np.multiply(place[:2], size)
-        # A camera's own aim says more than the estimator does, above all from above and below.
+        # The estimator cannot tell that a camera looks up or down, so a plausible aim is kept.
         corner = (size - extent) / 2
-        x, y = (signer - corner) / extent
-        if not (self.low.x <= x <= self.high.x and self.low.y <= y <= self.high.y):
+        aimed = (signer - corner) / extent
+        if np.abs(aimed - aimed.clip(self.low[:2], self.high[:2])).max() > _SPARE_AIM:
             corner = signer - extent * self.usual[:2]
         return round(corner[0]), round(corner[1]), max(round(width), 1), max(round(extent[1]), 1)

@@ -132,7 +132,7 @@ DEV = {'Front': 18.0, 'R45': 38.0, 'L30': 28.0, 'ceiling': 78.0}
     ],
 )
 def test_a_camera_counts_by_the_dev_wer_of_its_angle(view, errors, wer):
-    assert camera_weights(['Front', view], errors) == pytest.approx([1, (20 / (wer + 2)) ** 6])
+    assert camera_weights(['Front', view], errors) == pytest.approx([1, (20 / (wer + 2)) ** 10])
 
 
 def test_two_poor_cameras_that_are_wrong_together_do_not_outvote_a_good_one():

@@ -121,6 +121,5 @@ def test_bare_videos_are_weighed_by_the_angle_of_their_fit():
     studio = Studio(utterance(CorpusSpec(), 'test', 0), size=224)
     films = [ArrayFrames(np.stack(list(studio.pictures(View(yaw)))), 12) for yaw in (-60, 0)]
     spec = DataSpec((), view_errors={'Front': 18, 'R45': 28, 'L60': 38})
-    assert weigh_cameras([Clip('a'), Clip('b')], spec, films) == pytest.approx(
-        [1 / 64, 1], abs=0.01
-    )
+    side, front = weigh_cameras([Clip('a'), Clip('b')], spec, films)
+    assert front == 1 and side <= 0.5**10
