@@ -17,4 +17,4 @@ _base_.val_dataloader.dataset.pipeline[0].size = (64, 64)
 _base_.test_dataloader.dataset.pipeline[0].size = (64, 64)
 _base_.train_dataloader.dataset.pipeline.insert(-1, dict(type='RandomFraming'))
 reframe_test = True
-train_cfg = dict(max_epochs=20)
+train_cfg = dict(max_epochs=30)

@@ -113,7 +113,8 @@ def _try_split(
     config |= {'manifest': data, 'split': split, 'encoding': encoding, 'default_fps': fps}
     if held_out:
         config['held_out'] = held_out
-    dataset = build_dataset(config, checkpoint.spec)
+    # As in training, the clips that tune it are read as they are.
+    dataset = build_dataset(config, replace(checkpoint.spec, framing=None))
     check_labelled(dataset)
     recognizer = restore_model(checkpoint).to(find_device(device))
     return run_trial(recognizer, dataset, checkpoint.config.get('test_evaluator'))

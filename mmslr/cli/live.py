@@ -37,6 +37,8 @@ def recognize_live(args: argparse.Namespace) -> None:
     _check_arguments(args)
     import_modules(args.imports)
     model = load_recognizer(args.checkpoint, args.device)
+    if args.no_reframe:
+        model.forget_framing()
     stream = GlossStream(model, args.min_confidence, sensitivity=args.sensitivity)
     frames = LiveFrames(args.live, stream.rate, args.fps)
     file = Path(args.live) if Path(args.live).is_file() and not args.live.isdecimal() else None

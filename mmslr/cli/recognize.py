@@ -70,6 +70,11 @@ def recognize_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_argument(
         '--box', type=int, nargs=4, metavar=('X', 'Y', 'WIDTH', 'HEIGHT'), help="the signer's crop"
     )
+    reading.add_argument(
+        '--no-reframe',
+        action='store_true',
+        help='give a picture model the video as it was filmed, and not framed as its corpus was',
+    )
     reading.add_argument('--start', type=_seconds, metavar='SECONDS', help='skip what is before')
     reading.add_argument('--end', type=_seconds, metavar='SECONDS', help='skip what is after')
     reading.add_argument('--split', metavar='NAME', help="only this split of a manifest's rows")
@@ -215,7 +220,10 @@ def _load_model(args: argparse.Namespace) -> Any:
     from mmslr.apis.configs import import_modules
 
     import_modules(args.imports)
-    return load_recognizer(args.checkpoint, args.device)
+    model = load_recognizer(args.checkpoint, args.device)
+    if args.no_reframe:
+        model.forget_framing()
+    return model
 
 
 def _read_sources(

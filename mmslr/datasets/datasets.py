@@ -16,7 +16,8 @@ from mmslr.datasets.packing import MemberInputs
 from mmslr.datasets.samplers import SeededIndex
 from mmslr.decoding.fusion import pipeline_modality
 from mmslr.media import Keypoints
-from mmslr.pose.framing import reframed
+from mmslr.pose.framing import network_files
+from mmslr.recognition.framing import reframed
 from mmslr.recognition.steps.loading import openers_of, packed_streams
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec, Vocabulary, read_manifest
@@ -82,6 +83,9 @@ class ManifestDataset(BaseDataset):
         self._model_layout = spec.layout if spec else None
         self.check_media(self.clips, self.pipeline)
         self.spec = spec or self._describe()
+        if self.spec.framing:
+            # Before the loader's workers start, which would each fetch them.
+            network_files()
 
     @property
     def clips(self) -> list[Clip]:

@@ -1,6 +1,7 @@
 """The end of a training or test pipeline: tensors, and a data sample."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,8 @@ class MemberInputs(BaseTransform):
     Leaves only ``inputs``, by member, and ``data_samples``.
 
     Args:
-        members: By name, each one's ``pipeline``, ``fps`` and ``layout``.
+        members: By name, each one's ``pipeline``, ``fps`` and ``layout``, and whether it is
+            ``reframed`` by the clip's ``window``.
     """
 
     def __init__(self, members: Mapping[str, Mapping[str, Any]]) -> None:
@@ -72,7 +74,8 @@ class MemberInputs(BaseTransform):
                     # Members that name different estimators each get their own keypoints.
                     is_shared = first.stream.settings == opener.stream.settings
                     own = media if is_shared else first.open(clip)
-                    start = {'clip': clip, 'media': own, 'opened': opened}
+                    seen = clip if pipeline.reframed else replace(clip, window=None)
+                    start = {'clip': seen, 'media': own, 'opened': opened}
                     begun[index] = pipeline.choose({**start, **pipeline.facts})
             if begun and isinstance(media, FrameSource):
                 wanted = np.concatenate([state['frame_inds'] for state in begun.values()])
@@ -92,7 +95,9 @@ class MemberInputs(BaseTransform):
 class _SplitPipeline:
     """A pipeline cut before decoding: ``choose`` picks the frames, and ``finish`` does the rest."""
 
-    def __init__(self, pipeline: Sequence[Any], fps: float | None, layout: str | None) -> None:
+    def __init__(
+        self, pipeline: Sequence[Any], fps: float | None, layout: str | None, reframed: bool = False
+    ) -> None:
         whole = Compose(list(pipeline))
         steps, self.openers = whole.transforms, openers_of(whole)
         if not self.openers or self.openers[0] is not steps[0]:
@@ -100,7 +105,7 @@ class _SplitPipeline:
         decoders = [index for index, step in enumerate(steps) if isinstance(step, DecodeSignClip)]
         middle = decoders[0] if decoders and self.openers[0].stream.key == 'imgs' else 1
         self.choose, self.finish = Compose(steps[:middle]), Compose(steps[middle:])
-        self.facts = {'fps': fps, 'model_layout': layout}
+        self.facts, self.reframed = {'fps': fps, 'model_layout': layout}, reframed
 
 
 class _DecodedFrames(FrameSource):

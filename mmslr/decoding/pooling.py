@@ -108,20 +108,18 @@ def camera_weights(views: Sequence[str], dev_errors: Mapping[str, float]) -> lis
 
     Side cameras tend to be wrong together, so with equal weights two outvote a better third.
     """
-    errors = [_expected_error(view, dev_errors) for view in views]
-    known = [error for error in errors if error is not None] or [0.0]
-    filled = np.array([max(known) if error is None else error for error in errors]) + _ADDED_WER
-    return ((filled.min() / filled) ** _STEEPNESS).tolist()
+    errors = np.array([_expected_error(view, dev_errors) for view in views]) + _ADDED_WER
+    return ((errors.min() / errors) ** _STEEPNESS).tolist()
 
 
-def _expected_error(view: str, dev_errors: Mapping[str, float]) -> float | None:
-    """The view's own dev WER, or else the nearest one's and more. ``None`` if it has no angle."""
+def _expected_error(view: str, dev_errors: Mapping[str, float]) -> float:
+    """The view's own dev WER, or else the nearest one's and more. With no angle, it is 100."""
     if view in dev_errors:
         return dev_errors[view]
     own, others = angles_of(view), {name: angles_of(name) for name in dev_errors}
     apart = {name: math.dist(own, angles) for name, angles in others.items() if own and angles}
     if not apart:
-        return None
+        return 100.0
     nearest = min(apart, key=apart.__getitem__)
     return dev_errors[nearest] + max(apart[nearest] - _SPARE_DEGREES, 0)
 

@@ -18,11 +18,11 @@ from mmslr.decoding.calibration import (
     fit_calibration,
 )
 from mmslr.engine.torch_backend import Device, torch_recognizer
-from mmslr.pose.framing import corpus_framing
+from mmslr.recognition.framing import corpus_framing
 from mmslr.recognition.isolated import IsolatedRecognizer
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.rest import picture_changes
-from mmslr.recognition.steps.loading import DecodeSignClip
+from mmslr.recognition.steps.loading import AddDepthChannel, DecodeSignClip
 from mmslr.recognition.streams import PictureStream
 from mmslr.safety import InputError
 from mmslr.structures import Clip
@@ -102,9 +102,13 @@ def with_stillness(best: Checkpoint, training: Sequence[Clip]) -> Checkpoint:
 
 
 def with_framing(best: Checkpoint, training: Sequence[Clip]) -> Checkpoint:
-    """Record how the corpus frames its signers, if the model reads its videos' pictures."""
+    """Record how the corpus frames its signers, if the model reads its videos' pictures.
+
+    Depth that is joined to the colour would still tell the camera's distance, so it gets none.
+    """
     openers = Pipeline(best.test_pipeline, best.spec, best.path).openers
-    if not any(type(o.stream) is PictureStream and o.modality == 'video' for o in openers):
+    reads_video = any(type(o.stream) is PictureStream and o.modality == 'video' for o in openers)
+    if not reads_video or any(isinstance(opener, AddDepthChannel) for opener in openers):
         return best
     framing = corpus_framing(_from_each_view(training, _CLIPS_TO_WATCH))
     return replace(best, spec=replace(best.spec, framing=framing))

@@ -16,8 +16,11 @@ from mmslr.safety import InputError
 # The keys that determine the learning rate of each step.
 SCHEDULE_KEYS = ('optim_wrapper', 'param_scheduler', 'train_cfg', 'auto_scale_lr')
 
-# Settings that say where a run is and what it shows, or that the runner sets itself.
-_IGNORED = r'(work_dir|resume|launcher|default_hooks\.progress\b.*|.*\.held_out)$'
+# Settings that say where a run is and what it shows, what follows it, or that the runner sets.
+_IGNORED = (
+    r'(work_dir|resume|launcher|record_framing|reframe_test|default_hooks\.progress\b.*'
+    r'|.*\.held_out)$'
+)
 # Training adds these to best.pth.
 _FITTED = r'model\.head\.decoder\.language_model\.fitted\.|test_dataloader\..*\.still_below$'
 # Settings that take effect only before the first step.

@@ -155,12 +155,17 @@ def _through_window(
 ) -> np.ndarray:
     """It pads after it resizes, so that a large window takes no more memory than the picture."""
     corner, extent, whole = np.array(window[:2]), np.array(window[2:]), picture.shape[1::-1]
+    # With no size, the result is the window, but no larger than the picture.
     out = np.array(size or np.ceil(extent * min(max(whole) / extent.max(), 1)), int)
+
+    # The part of the window that the picture has, which is at least one pixel.
     start = np.clip(corner, 0, np.subtract(whole, 1))
     stop = np.clip(corner + extent, start + 1, whole)
+    part = picture[start[1] : stop[1], start[0] : stop[0]]
+
+    # Where that part lies in the result.
     before = np.clip(np.rint((start - corner) * out / extent).astype(int), 0, out - 1)
     until = np.clip(np.rint((stop - corner) * out / extent).astype(int), before + 1, out)
-    part = picture[start[1] : stop[1], start[0] : stop[0]]
     part = _resize(part, tuple((until - before).tolist()), interpolation)
     (left, top), (right, bottom) = before.tolist(), (out - until).tolist()
     return cv2.copyMakeBorder(part, top, bottom, left, right, cv2.BORDER_REPLICATE)

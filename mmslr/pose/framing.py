@@ -4,15 +4,13 @@ import functools
 import math
 import threading
 from collections import deque
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from mmslr.body import load_rig
 from mmslr.body.camera import pelvis_view
-from mmslr.media import FrameSource
 from mmslr.media.footage import SAMPLES, Footage
 from mmslr.pose.main_signer import SignerFinder
 from mmslr.pose.model_files import mediapipe_files, model_folder
@@ -20,7 +18,7 @@ from mmslr.pose.networks import Networks, Region
 from mmslr.pose.tracker import track_signer
 from mmslr.safety import InputError
 from mmslr.safety.notices import tell
-from mmslr.structures import Clip, View
+from mmslr.structures import View
 from mmslr.structures.framing import Box, Framing, SignerPlace
 
 # Of MediaPipe's 33 body points.
@@ -29,35 +27,10 @@ _EARS, _SHOULDERS = [7, 8], [11, 12]
 _REGION_SIDE, _SIGNING_REACH = 7.3, 0.7
 # A smaller turn of the shoulders is the estimator's noise, or a signer's sway. It is a sine.
 _LEAST_TURN = 0.2
-# A corpus shows no shoulders if so many of its clips in a row do not.
-_PATIENCE = 6
 _LIVE_INTERVAL, _LIVE_LOOKS = 0.5, 5  # seconds between two looks, and how many of them count
 _LIVE_SLACK = 0.08  # of the window's size
 
 _thread = threading.local()
-
-
-def corpus_framing(clips: Sequence[Clip]) -> Framing | None:
-    """The framing of some clips, or ``None`` unless most of them show a signer's shoulders."""
-    places: list[SignerPlace] = []
-    aspects = []
-    for number, clip in enumerate(clips):
-        if number == _PATIENCE and not places:
-            break
-        footage = Footage.of(clip)
-        place = find_place(footage)
-        if place and 0 < place.x < 1 and 0 < place.y < 1:
-            places.append(place)
-            aspects.append(footage.size[0] / footage.size[1])
-    return Framing.of(places, aspects) if 2 * len(places) > len(clips) else None
-
-
-def reframed(clip: Clip, framing: Framing, frames: FrameSource | None = None) -> Clip:
-    """The clip with the ``window`` that frames it so. ``frames`` stand in for its video."""
-    footage = Footage.of(clip, frames)
-    place = find_place(footage)
-    window = place and framing.window(place, footage.stored_size, clip.pixel_aspect or 1)
-    return replace(clip, window=window)
 
 
 def find_place(footage: Footage) -> SignerPlace | None:
@@ -141,13 +114,14 @@ def _median(places: Iterable[SignerPlace]) -> SignerPlace:
 def _networks() -> Networks | None:
     """Each thread has its own, since a network cannot run in two."""
     if not hasattr(_thread, 'networks'):
-        files = _network_files()
+        files = network_files()
         _thread.networks = files and Networks(files)
     return _thread.networks
 
 
 @functools.cache
-def _network_files() -> dict[str, Path] | None:
+def network_files() -> dict[str, Path] | None:
+    """MediaPipe's networks, or ``None`` on a machine that cannot get them. It tries only once."""
     try:
         return mediapipe_files(model_folder())
     except InputError as error:

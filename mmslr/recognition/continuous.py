@@ -180,6 +180,10 @@ class ContinuousEnsemble(Recognizer):
         openers = {o.stream.name: o for member in members for o in member.openers}
         self.openers = sorted(openers.values(), key=lambda o: MEDIA_COLUMNS.index(o.modality))
 
+    def forget_framing(self) -> None:
+        for member in self.members:
+            member.forget_framing()
+
     def check_live(self) -> None:
         raise InputError('An ensemble of continuous models reads files. Run one member live.')
 

@@ -12,7 +12,7 @@ from mmslr.checkpoints.private_paths import hide_folder
 from mmslr.decoding.calibration import META_KEY as CALIBRATION
 from mmslr.decoding.calibration import Calibration, fit_calibration
 from mmslr.media import Keypoints
-from mmslr.pose.framing import reframed
+from mmslr.recognition.framing import reframed
 from mmslr.recognition.gallery import Example, Gallery, fit_prototypes, unit
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.shipped_graphs import HEAD, without_head
@@ -27,6 +27,8 @@ _BATCH = 64
 _PRIOR = Calibration(temperature=0.07, none_logit=0.62)
 _PRIOR_STD = 0.1
 _MOST_TO_CALIBRATE_ON = 1000
+# What enrolled signs keep of their encoder's config.
+_KEPT_KEYS = ('model', 'test_dataloader', 'test_evaluator', 'test_cfg', 'reframe_test', 'enrolling')
 
 # A classifier's config, its weights, and the cosine of "none of these".
 _Head = tuple[dict[str, Any], dict[str, np.ndarray], float]
@@ -108,7 +110,7 @@ class Encoder:
         source = self.checkpoint
         # Nothing is built from these here. They are vetted when the new file is opened.
         config: dict[str, Any] = {'test_cfg': {'type': 'TestLoop'}}
-        for key in ('model', 'test_dataloader', 'test_evaluator', 'test_cfg', 'enrolling'):
+        for key in _KEPT_KEYS:
             if key in source.config:
                 config[key] = without_pretrained(source.config[key])
         # The encoder's corpus is not that of these signs.

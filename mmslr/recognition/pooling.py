@@ -10,6 +10,7 @@ from mmslr.decoding.pooling import Opinion, camera_weights, pool_recordings
 from mmslr.media import FrameSource
 from mmslr.media.footage import Footage
 from mmslr.pose.framing import find_view
+from mmslr.recognition.framing import video_footage
 from mmslr.recognition.recognizer import Recording, Request, Result
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
@@ -43,9 +44,17 @@ def weigh_cameras(
         if is_understood and named.count(clip.view) == 1:
             views.append(clip.view)
         else:
-            found = find_view(Footage.of(clip, pictures)) if pictures or clip.video else None
-            views.append(found.name if found else '')
+            views.append(_fitted_view(clip, pictures))
     return camera_weights(views, spec.view_errors)
+
+
+def _fitted_view(clip: Clip, pictures: FrameSource | None) -> str:
+    """The name of the camera's angle, which is empty if no picture shows a body."""
+    if clip.video:
+        view = find_view(video_footage(clip))
+    else:
+        view = find_view(Footage.of(clip, pictures)) if pictures else None
+    return view.name if view else ''
 
 
 def weigh_readers(cameras: Sequence[Sequence[Reader]], spec: DataSpec) -> list[Reader]:

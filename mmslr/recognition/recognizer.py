@@ -13,10 +13,10 @@ import numpy as np
 from mmslr.media import FrameSource, Keypoints
 from mmslr.media.frames import SequentialFrames
 from mmslr.media.live import is_address, source_name
-from mmslr.pose.framing import reframed
+from mmslr.recognition.framing import reframed
 from mmslr.recognition.pipeline import Inputs, Pipeline
 from mmslr.recognition.steps.loading import OpenSignClip, tell_assumed_rate
-from mmslr.recognition.streams import Media, PictureStream, Stream
+from mmslr.recognition.streams import Media, Stream
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
 from mmslr.structures import Clip, DataSpec, Timeline
@@ -56,7 +56,11 @@ class Recording:
         self._block_frames = max(opener.stream.block_frames for opener in openers)
         self.opened: dict[str, Media] = {}
         usual_fps = corpus_fps
-        clip = _framed_as_corpus(clip, spec, openers, arrays)
+        window = None
+        if spec.framing:
+            timed = replace(clip, fps=clip.fps or corpus_fps)
+            window = reframed(timed, spec.framing, arrays.get('video')).window
+        clip = replace(clip, window=window)
         for opener in openers:
             opener.stream.expect_own_files(spec.layout)
             media = _open(opener, clip, arrays)
@@ -312,6 +316,10 @@ class Recognizer(ABC):
         first = next(o.stream for o in self.openers if o.stream.column == self.columns[0])
         return first.column_for(source)
 
+    def forget_framing(self) -> None:
+        """From now on, read each video as it was filmed, wherever the signer stands."""
+        self.spec = replace(self.spec, framing=None)
+
     def check_spotting(self) -> None:
         raise InputError('This model reads sentences, and times every gloss. Leave out --spot.')
 
@@ -348,16 +356,6 @@ class Recognizer(ABC):
         if isinstance(points, Keypoints) and recording.is_whole:
             result.keypoints = points
         return result
-
-
-def _framed_as_corpus(
-    clip: Clip, spec: DataSpec, openers: Sequence[OpenSignClip], arrays: Mapping[str, np.ndarray]
-) -> Clip:
-    if not spec.framing or all(opener.modality != 'video' for opener in openers):
-        return replace(clip, window=None)
-    frames = PictureStream('video').open(clip, arrays.get('video'))
-    assert isinstance(frames, FrameSource)
-    return reframed(clip, spec.framing, frames)
 
 
 def _open(opener: OpenSignClip, clip: Clip, arrays: Mapping[str, np.ndarray]) -> Media:

@@ -48,7 +48,8 @@ def spot_signs(
     recording, opened_until = None, start
     for stop in [*np.arange(start + STRETCH, end - _ROUNDING, STRETCH).tolist(), end]:
         check_stop()
-        if recording is None or opened_until < stop:
+        # Keypoints are found for one stretch at a time, and so is a picture model's window.
+        if recording is None or opened_until < stop or model.spec.framing:
             # Where frames were dropped, the stretch reaches to the next one that there is.
             following = min(np.searchsorted(timeline.times, stop), len(timeline) - 1)
             reach = max(stop, timeline.times[following] + 2 * _ROUNDING)

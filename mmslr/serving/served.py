@@ -12,7 +12,7 @@ from mmslr.pose.model_files import mediapipe_files, model_folder
 from mmslr.recognition.gallery import read_examples
 from mmslr.recognition.live import GlossStream
 from mmslr.recognition.outputs import as_record
-from mmslr.safety import InputError, require_extra
+from mmslr.safety import InputError
 from mmslr.safety.cache import version_of
 from mmslr.safety.notices import tell
 from mmslr.safety.outputs import can_write_file
@@ -39,7 +39,6 @@ class Served:
     def fetch_body_networks(self) -> None:
         """Call this at the start, so that no request causes a download."""
         try:
-            require_extra('ai_edge_litert', 'serve')
             mediapipe_files(model_folder())
         except InputError as error:
             if self.model is None or 'pose' in self.model.columns:

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from mmslr.safety import InputError
+from mmslr.structures.framing import Box
 
 FRONT = 'Front'
 # The avatar rendered from the front. It is a control, and does not count as a side view.
@@ -37,7 +38,7 @@ class Clip:
     signer: str = ''
     start: float | None = None
     end: float | None = None
-    box: tuple[int, int, int, int] | None = None
+    box: Box | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
     row: int | None = field(default=None, compare=False)
     # A pixel's width over its height, where the video's pixels are not square.
@@ -45,7 +46,7 @@ class Clip:
     # The fitted motion that `mmslr synthesize` kept.
     motion_file: Path | None = None
     # No column: the part of its box that shows the signer as a model's corpus did.
-    window: tuple[int, int, int, int] | None = field(default=None, compare=False)
+    window: Box | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not self.source:

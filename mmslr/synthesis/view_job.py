@@ -85,7 +85,8 @@ class ViewJob(Job):
         else:
             with self._recovering() as recovered:
                 result = {
-                    'quality': asdict(Quality.of(recovered)),
+                    # A clip keeps the verdict that its finished views were made under.
+                    'quality': earlier['quality'] if earlier else asdict(Quality.of(recovered)),
                     'kept': recovered.motion.look is not None,
                     'pixel_aspect': self.pipeline.render.pixel_aspect(recovered.footage),
                 }

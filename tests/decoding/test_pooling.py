@@ -128,7 +128,7 @@ DEV = {'Front': 18.0, 'R45': 38.0, 'L30': 28.0, 'ceiling': 78.0}
         ('R40U5', DEV, 38),
         ('R90', DEV, 38 + 45 - 15),
         ('R45', {'Front': 18.0}, 18 + 45 - 15),
-        ('webcam', DEV, 18),
+        ('', DEV, 100),
     ],
 )
 def test_a_camera_counts_by_the_dev_wer_of_its_angle(view, errors, wer):

@@ -1,6 +1,7 @@
 """A picture model sees a signer framed as its corpus framed them."""
 
 from dataclasses import replace
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -18,14 +19,16 @@ from mmslr.apis import (
 )
 from mmslr.apis.convert import _PHOENIX
 from mmslr.checkpoints import read_checkpoint, write_checkpoint
+from mmslr.engine import calibrating
 from mmslr.media import ArrayFrames, open_frames, write_video
 from mmslr.pose import framing as finding
-from mmslr.pose.framing import LiveFraming, corpus_framing, reframed
+from mmslr.pose.framing import LiveFraming
+from mmslr.recognition.framing import corpus_framing, reframed
 from mmslr.recognition.live import GlossStream
 from mmslr.safety import InputError
 from mmslr.structures import Clip, read_manifest
 from mmslr.structures.framing import Framing, SignerPlace
-from tests.inference.colours import PAINTS, film, write_colour_model
+from tests.inference.colours import PAINTS, film, recognize, write_colour_model
 from tests.tiny import shrunk, write_rows
 
 # Where the corpus's 128×128 picture lies in one of 480×270.
@@ -105,6 +108,26 @@ def test_the_signer_is_framed_within_a_box(trained, signer):
     assert error(result.clip.window, (100, 70, 160, 160)) < 0.05
 
 
+def test_a_span_of_bare_frames_is_framed_at_the_corpus_rate(trained, signer):
+    frames = np.concatenate([inset(signer, (20, 10, 250, 250)), inset(signer)])
+    result = load_recognizer(trained, 'cpu')(frames, start=8 / 25, end=16 / 25)
+    assert error(result.clip.window, INSET) < 0.05
+
+
+def test_a_corpus_of_arrays_has_the_framing_of_its_videos(trained, signer, tmp_path):
+    np.save(tmp_path / 'a.npy', signer)
+    framing = corpus_framing([Clip('a', video=tmp_path / 'a.npy')])
+    assert framing.usual == pytest.approx(read_checkpoint(trained).spec.framing.usual, abs=0.01)
+
+
+def test_a_rare_view_is_within_the_range(trained, corpus):
+    own, wide = corpus.with_name('own.mp4'), corpus.with_name('wide.mp4')
+    clips = [Clip('a', video=own)] * 999 + [Clip('b', video=wide, view='R45')]
+    with mock.patch.object(calibrating, '_CLIPS_TO_WATCH', 3):
+        framing = calibrating.with_framing(read_checkpoint(trained), clips).spec.framing
+    assert framing.high.x > 0.75
+
+
 def test_a_nearer_camera_gets_a_window_past_its_edges(trained, signer):
     near = np.ascontiguousarray(signer[:, 16:112, 16:112])
     assert error(load_recognizer(trained, 'cpu')(near).clip.window, (-16, -16, 128, 128)) < 0.06
@@ -133,6 +156,27 @@ def test_a_papers_config_tests_its_clips_as_they_are(name):
     assert not load_config(name).reframe_test
 
 
+def test_reframing_can_be_turned_off(colour_reader, signer, tmp_path, capsys):
+    write_video(tmp_path / 'a.mp4', on_a_green_wall(signer), 25)
+    for flags, gloss in (([], 'RED'), (['--no-reframe'], 'GREEN')):
+        _, (record,), _ = recognize(capsys, colour_reader, tmp_path / 'a.mp4', *flags)
+        assert [found['gloss'] for found in record['glosses']] == [gloss]
+
+
+def test_a_member_with_no_framing_reads_the_clip_as_it_is(colour_reader, signer, tmp_path):
+    write_video(tmp_path / 'a.mp4', on_a_green_wall(signer), 25)
+    rows = write_rows(tmp_path / 'a.csv', 'id video gloss split', [('a', 'a.mp4', 'RED', 'test')])
+    members, both = [colour_reader, write_colour_model(tmp_path / 'plain.pth')], tmp_path / 'b.pth'
+    for weights, wer in (([1, 0], 0), ([0, 1], 100)):
+        save_ensemble(members, both, weights=weights)
+        options = {
+            'work_dir': str(tmp_path),
+            'reframe_test': True,
+            'test_dataloader.num_workers': 0,
+        }
+        assert evaluate_model(load_config(both, options), both, rows)['wer'] == wer
+
+
 def test_a_video_of_nobody_is_read_as_it_is(colour_reader):
     result = load_recognizer(colour_reader, 'cpu')(film('.RR.'))
     assert result.pred_glosses == ('RED',) and result.clip.window is None
@@ -144,10 +188,10 @@ def test_without_the_networks_a_video_is_read_as_it_is(trained, signer, monkeypa
 
     monkeypatch.setattr(finding, 'mediapipe_files', unreachable)
     monkeypatch.delattr(finding._thread, 'networks')
-    finding._network_files.cache_clear()
+    finding.network_files.cache_clear()
     assert load_recognizer(trained, 'cpu')(inset(signer)).clip.window is None
     assert 'read as they are framed. No network.' in capsys.readouterr().err
-    finding._network_files.cache_clear()
+    finding.network_files.cache_clear()
 
 
 def test_a_live_window_holds_still_and_then_follows_the_signer(trained, signer):
@@ -201,7 +245,7 @@ def test_real_clips_are_framed_again(sample_data):
         framing = corpus_framing([Clip('own', video=path, pixel_aspect=13 / 15)])
         box, video = (60, 110, 168, 240), open_frames(path)
         wide = inset(video.read(np.arange(0, len(video.timeline), 2)), box, (640, 360))
-        assert error(reframed(Clip('wide'), framing, ArrayFrames(wide)).window, box) < 0.05
+        assert error(reframed(Clip('wide'), framing, wide).window, box) < 0.05
 
 
 @pytest.mark.parametrize('name', ['signs', 'sentences'])
@@ -214,5 +258,5 @@ def test_a_converted_phoenix_model_leaves_its_own_clips_alone_at_any_stored_size
     for path in sorted((sample_data / 'phoenix2014t' / 'clips').iterdir())[::4]:
         video = open_frames(path)
         for size in (None, (256, 256)):
-            frames = ArrayFrames(video.read(np.arange(0, len(video.timeline), 5), size=size))
+            frames = video.read(np.arange(0, len(video.timeline), 5), size=size)
             assert reframed(Clip('own'), _PHOENIX, frames).window is None

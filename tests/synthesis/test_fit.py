@@ -161,6 +161,14 @@ def test_a_lost_hand_keeps_its_shape_and_not_that_of_a_doubtful_glimpse():
     np.testing.assert_allclose(fingertip_reach(found), fingertip_reach(truth), atol=0.025)
 
 
+def test_a_finger_with_missing_points_is_not_taken_for_a_bent_one():
+    truth = holding('flat', 3)
+    landmarks, index = exact_landmarks(truth), HANDS[1].start + np.array([6, 7])
+    landmarks.pixels[:, index], landmarks.confidence[:, index] = 0, 0
+    found = fitted(landmarks)
+    np.testing.assert_allclose(fingertip_reach(found), fingertip_reach(truth), atol=0.025)
+
+
 def test_a_lost_hand_stays_on_the_face():
     landmarks = exact_landmarks(touching('chin', 50).truth)
     landmarks.confidence[HOLD.start + 1 : HOLD.stop, HANDS[1]] = 0

@@ -46,7 +46,9 @@ def test_every_way_to_name_starting_weights_is_found():
     assert list(pretrained_names(config)) == ['torchvision://resnet50', 'neck.pth', 'hf://a/b']
 
 
-def test_a_recipe_that_finds_keypoints_or_the_signer_gets_its_networks(tmp_path, monkeypatch, capsys):
+def test_a_recipe_that_finds_keypoints_or_the_signer_gets_its_networks(
+    tmp_path, monkeypatch, capsys
+):
     network = tmp_path / 'hand.tflite'
     monkeypatch.setattr(LiteRTEstimator, 'fetch_model_files', lambda self: [network])
     for name in ('small/continuous_pose', 'demo'):

@@ -52,7 +52,12 @@ class Ensemble(BaseModel):
             if state is not None:
                 load_state(self.members[name], state, entry['checkpoint'])
         pipelines = {
-            name: {'pipeline': member.pipeline, 'fps': member.fps, 'layout': member.layout}
+            name: {
+                'pipeline': member.pipeline,
+                'fps': member.fps,
+                'layout': member.layout,
+                'reframed': member.spec.framing == self.spec.framing,
+            }
             for name, member in self.entries.items()
         }
         self.pipeline: list[dict[str, Any]] = [{'type': 'MemberInputs', 'members': pipelines}]

@@ -64,10 +64,10 @@ def follow_rig(rig: Rig, earlier: RigState, landmarks: Landmarks, fps: float) ->
     """``fit_rig`` in a fifth of the steps, given the fit of the first frames of ``landmarks``."""
     state = earlier[np.minimum(np.arange(len(landmarks)), len(earlier) - 1)]
     focal = _likeliest_focal(rig, landmarks, (state.camera.width, state.camera.height))
-    new = slice(len(earlier), None)
-    state.angles[new, rig.finger_joints, 0] = likely_angles(rig, landmarks[new])[
-        :, rig.finger_joints, 0
-    ]
+    # A hand can close between two frames, and the fit could not follow it from the open one.
+    new, fingers = slice(len(earlier), None), rig.finger_joints
+    bends = likely_angles(rig, landmarks[new])[:, fingers, 0]
+    state.angles[new, fingers, 0] = bends
     return _solve(rig, state, with_lost_hands(landmarks, fps), fps, True, _FOLLOWING, focal)
 
 

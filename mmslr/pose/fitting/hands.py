@@ -34,7 +34,8 @@ def with_lost_hands(landmarks: Landmarks, fps: float) -> Landmarks:
             if abs(nearest - frame) <= (_OVERRULE if is_found[frame] else _HOLD) * fps:
                 moved = pixels[frame, wrist] - pixels[nearest, hand.start]
                 pixels[frame, hand] = pixels[nearest, hand] + moved
-                depth[frame, hand], confidence[frame, hand] = depth[nearest, hand], _GUESSED
+                depth[frame, hand] = depth[nearest, hand]
+                confidence[frame, hand] = _GUESSED * (confidence[nearest, hand] > 0)
     return replace(landmarks, pixels=pixels, confidence=confidence, depth=depth)
 
 
@@ -47,9 +48,10 @@ def likely_angles(rig: Rig, landmarks: Landmarks) -> np.ndarray:
     angles = np.tile(rig.relaxed.astype(float), (len(landmarks), 1, 1))
     points = np.dstack([landmarks.pixels, np.nan_to_num(landmarks.depth)])
     for side, hand in zip(SIDES, HANDS, strict=True):
-        found = landmarks.found(hand)
         for number, finger in enumerate(FINGERS[1:], 1):
             chain = hand.start + np.r_[0, 4 * number + 1 : 4 * number + 5]
+            # A file of keypoints can lack single points of a hand.
+            found = landmarks.found(hand) & (landmarks.confidence[:, chain] > 0).all(axis=1)
             bends = _bends(points[found][:, chain])
             excess = np.zeros(len(bends))
             for place, bend in enumerate(bends.T, 1):

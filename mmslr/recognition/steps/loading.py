@@ -272,8 +272,7 @@ class AddDepthChannel(OpenSignClip):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         opened = super().transform({key: results[key] for key in results.keys() & _TIMING_KEYS})
         height, width = results['img_shape']
-        box, window = results['clip'].box, results.get('window')
-        depths = opened['media'].read(opened['frame_inds'], box, (width, height), window=window)
+        depths = opened['media'].read(opened['frame_inds'], results['clip'].box, (width, height))
         results['imgs'] = list(np.concatenate([results['imgs'], depths[..., :1]], axis=3))
         return results
 
