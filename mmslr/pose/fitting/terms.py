@@ -199,10 +199,13 @@ class Evidence:
         )
         distance = np.maximum(points[:, KNUCKLES, 2], 0.05)
         excess = np.clip(np.log(seen / shown), -0.5, 0.5)
-        if self.hands_found.any():
-            excess -= _OWN_SIZE_SHARE * np.median(excess[self.hands_found])
+        # A hand that lacks some points has no known size.
+        is_whole = (self._trust[:, HAND_POINTS] > 0).all(axis=-1)
+        if is_whole.any():
+            excess -= _OWN_SIZE_SHARE * np.median(excess[is_whole])
         residual = distance * excess
         weight = self._trust[:, KNUCKLES] * _cauchy_weight(residual, _HAND_SIZE_ERROR * distance)
+        weight *= is_whole
         return Rows.of(KNUCKLES, CAMERA, AWAY, residual, weight, self._distance - distance)
 
 
