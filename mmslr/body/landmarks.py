@@ -17,7 +17,7 @@ HANDS = (slice(91, 112), slice(112, 133))  # the signer's own left and right
 FINGERTIPS = [part.start + point for part in HANDS for point in (4, 8, 12, 16, 20)]
 FOUND = 0.3  # the lowest confidence at which a point counts as found
 _SURE = 0.5  # below it, an estimator only guesses at a hidden wrist
-_CLEAR_SHARE = 0.7
+_CLEAR_SHARE = 0.7  # of the clip's best confidence in a hand
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +53,18 @@ class Landmarks:
         return np.median(self.confidence[:, part], axis=1) >= FOUND
 
     @property
+    def points(self) -> np.ndarray:
+        """T×133×3: the pixels with their depth, which is zero where there is none."""
+        return np.dstack([self.pixels, np.nan_to_num(self.depth)])
+
+    @property
     def body_found(self) -> np.ndarray:
         return self.found(SHOULDERS)
 
     @property
     def raised_hands(self) -> np.ndarray:
         """T×2: whether each wrist is seen in the signing space, with its hand found or not."""
-        shoulders = np.dstack([self.pixels, np.nan_to_num(self.depth)])[:, SHOULDERS]
+        shoulders = self.points[:, SHOULDERS]
         width = np.linalg.norm(shoulders[:, 0] - shoulders[:, 1], axis=1)
         rest_line = shoulders[..., 1].mean(axis=1) + REST_LINE * width
         is_seen = self.body_found[:, None] & (self.confidence[:, WRISTS] >= _SURE)

@@ -14,9 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmslr.apis import load_recognizer
-from mmslr.apis.configs import import_modules
-from mmslr.cli.recognize import announce, timed_line
+from mmslr.cli.recognize import announce, named_model, timed_line
 from mmslr.media import ArrayFrames, open_frames
 from mmslr.media.ffmpeg import video_writer
 from mmslr.media.live import LiveFrames, source_name, tick_at
@@ -35,10 +33,7 @@ _HANGUP = getattr(signal, 'SIGHUP', None) or getattr(signal, 'SIGBREAK', None)
 def recognize_live(args: argparse.Namespace) -> None:
     """Print each gloss once it is settled. However the stream ends, the files are written."""
     _check_arguments(args)
-    import_modules(args.imports)
-    model = load_recognizer(args.checkpoint, args.device)
-    if args.no_reframe:
-        model.forget_framing()
+    model = named_model(args)
     stream = GlossStream(model, args.min_confidence, sensitivity=args.sensitivity)
     frames = LiveFrames(args.live, stream.rate, args.fps)
     file = Path(args.live) if Path(args.live).is_file() and not args.live.isdecimal() else None

@@ -164,7 +164,7 @@ def _recognize_files(args: argparse.Namespace) -> int:
     from mmslr.structures.manifest import files_of
 
     # The model loads as late as possible, so that a mistake in the input is reported at once.
-    load_model = cache(partial(_load_model, args))
+    load_model = cache(partial(named_model, args))
     sources, every_row = _read_sources(args, load_model)
     if args.cameras:
         sources = _group_cameras(sources, args.videos)
@@ -215,7 +215,8 @@ def _recognize_files(args: argparse.Namespace) -> int:
     return 2 if failures else 0
 
 
-def _load_model(args: argparse.Namespace) -> Any:
+def named_model(args: argparse.Namespace) -> Any:
+    """The model that the command line names, for files and for a live stream."""
     from mmslr.apis import load_recognizer
     from mmslr.apis.configs import import_modules
 

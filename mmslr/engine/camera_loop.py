@@ -13,7 +13,6 @@ from mmslr.models.recognizers import CSLREnsembleRecognizer, CSLRRecognizer
 from mmslr.models.recognizers.ensembles import best_sentence, opinions_of
 from mmslr.recognition.pooling import weigh_cameras
 from mmslr.safety import InputError
-from mmslr.structures import DataSpec
 from mmslr.structures.clips import POOLED, group_cameras
 
 
@@ -35,7 +34,7 @@ class CameraTestLoop(TestLoop):
             )
         workers = dataloader.get('num_workers', 0)
         utterances = {
-            'dataset': _Utterances(build_dataset(dataloader['dataset'], runner.spec), runner.spec),
+            'dataset': _Utterances(build_dataset(dataloader['dataset'], runner.spec)),
             'sampler': {'type': 'DefaultSampler', 'shuffle': False},
             'collate_fn': _collate_cameras,
             'batch_size': 1,
@@ -64,9 +63,9 @@ class CameraTestLoop(TestLoop):
 class _Utterances:
     """Groups a dataset's items by utterance. It has the attributes that the runner's hooks read."""
 
-    def __init__(self, dataset: Any, spec: DataSpec) -> None:
+    def __init__(self, dataset: Any) -> None:
         self._dataset, self.metainfo, self.parts = dataset, dataset.metainfo, dataset_parts(dataset)
-        self._cameras, self._spec = dataset.clips, spec
+        self._cameras = dataset.clips
         self._groups = group_cameras(self._cameras, self.parts[0].views)
         self.clips = [self._cameras[group[0]] for group in self._groups]
 
@@ -76,7 +75,7 @@ class _Utterances:
     def __getitem__(self, index: int) -> list[Any]:
         group = self._groups[index]
         items = [self._dataset[camera] for camera in group]
-        weights = weigh_cameras([self._cameras[camera] for camera in group], self._spec)
+        weights = weigh_cameras([self._cameras[camera] for camera in group], self.parts[0].spec)
         for item, weight in zip(items, weights, strict=True):
             item['data_samples'].set_metainfo({'camera_weight': weight})
         return items

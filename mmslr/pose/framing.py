@@ -38,7 +38,7 @@ def find_place(footage: Footage) -> SignerPlace | None:
     if (networks := _networks()) is None:
         return None
     finder = SignerFinder.survey(networks, footage)
-    seen = list(_places(networks, finder, footage.samples.values()))
+    seen = list(_places(finder, footage.samples.values()))
     places = [place for place in seen if place]
     return _median(places) if 2 * len(places) >= len(seen) else None
 
@@ -72,7 +72,7 @@ class LiveFraming:
         if time - self._looked_at < _LIVE_INTERVAL or (networks := _networks()) is None:
             return self._window
         self._looked_at = time
-        self._places += filter(None, _places(networks, SignerFinder(networks), [picture]))
+        self._places += filter(None, _places(SignerFinder(networks), [picture]))
         if self._places:
             height, width = picture.shape[:2]
             wanted = self._framing.window(_median(self._places), (width, height))
@@ -82,12 +82,10 @@ class LiveFraming:
         return self._window
 
 
-def _places(
-    networks: Networks, finder: SignerFinder, pictures: Iterable[np.ndarray]
-) -> Iterable[SignerPlace | None]:
+def _places(finder: SignerFinder, pictures: Iterable[np.ndarray]) -> Iterable[SignerPlace | None]:
     found = None
     for picture in pictures:
-        found = found and networks.body(picture, found[2])
+        found = found and finder.networks.body(picture, found[2])
         found = found or finder.find_body(picture)
         yield _place_of(found[0], found[2], picture) if found else None
 

@@ -111,7 +111,7 @@ def pixel_points(footage: Footage, landmarks: Landmarks) -> np.ndarray:
 def depth_points(landmarks: Landmarks) -> np.ndarray:
     """Landmarks in square pixels, with a z that is zero where the estimator gives none."""
     found = landmarks.confidence > 0
-    points = np.dstack([landmarks.pixels, np.nan_to_num(landmarks.depth), landmarks.confidence])
+    points = np.dstack([landmarks.points, landmarks.confidence])
     join_hands_to_arms(points, found)
     return points * found[..., None]
 

@@ -131,7 +131,7 @@ def _first_guess(rig: Rig, landmarks: Landmarks, camera: Camera) -> RigState:
 def _shoulder_lines(landmarks: Landmarks) -> np.ndarray:
     """N×3, in pixels: from the right shoulder to the left, in each frame that shows them."""
     seen = landmarks[landmarks.body_found]
-    left, right = np.dstack([seen.pixels, np.nan_to_num(seen.depth)])[:, SHOULDERS].swapaxes(0, 1)
+    left, right = seen.points[:, SHOULDERS].swapaxes(0, 1)
     return left - right
 
 

@@ -20,12 +20,9 @@ def with_lost_hands(landmarks: Landmarks, fps: float) -> Landmarks:
 
     Hands are lost just where they touch each other or the face, and a sign is made.
     """
-    pixels, confidence = landmarks.pixels.copy(), landmarks.confidence.copy()
-    depth, is_raised, is_clear = (
-        landmarks.depth.copy(),
-        landmarks.raised_hands,
-        landmarks.clear_hands,
-    )
+    pixels, depth = landmarks.pixels.copy(), landmarks.depth.copy()
+    confidence = landmarks.confidence.copy()
+    is_raised, is_clear = landmarks.raised_hands, landmarks.clear_hands
     for side, (wrist, hand) in enumerate(zip(WRISTS, HANDS, strict=True)):
         clear, is_found = np.flatnonzero(is_clear[:, side]), landmarks.found(hand)
         for frame in np.flatnonzero(is_raised[:, side] & ~is_clear[:, side]) if len(clear) else ():
@@ -46,13 +43,14 @@ def likely_angles(rig: Rig, landmarks: Landmarks) -> np.ndarray:
     camera lies as near to the landmarks of a fist as any that is half bent.
     """
     angles = np.tile(rig.relaxed.astype(float), (len(landmarks), 1, 1))
-    points = np.dstack([landmarks.pixels, np.nan_to_num(landmarks.depth)])
+    points = landmarks.points
     for side, hand in zip(SIDES, HANDS, strict=True):
+        has_hand = landmarks.found(hand)
         for number, finger in enumerate(FINGERS[1:], 1):
             chain = hand.start + np.r_[0, 4 * number + 1 : 4 * number + 5]
             # A file of keypoints can lack single points of a hand.
-            found = landmarks.found(hand) & (landmarks.confidence[:, chain] > 0).all(axis=1)
-            bends = _bends(points[found][:, chain])
+            found = has_hand & (landmarks.confidence[:, chain] > 0).all(axis=1)
+            bends = _bends(points[:, chain][found])
             excess = np.zeros(len(bends))
             for place, bend in enumerate(bends.T, 1):
                 joint = rig.joint(f'{side}_{finger}{place}')
