@@ -1,6 +1,7 @@
 #!/usr/bin/env python
 """Write the graphs with which enrolled signs run without torch. Run it when their models change."""
 
+import io
 import json
 from typing import Any
 
@@ -8,7 +9,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from app_steps import AverageSpans, NameSigns, ReadLandmarks
 from mmslr.checkpoints import build_model
+from mmslr.decoding.spotting import LONGEST
 from mmslr.engine.export import FrameByFrame, OneSign, trace
 from mmslr.engine.torch_backend import length_of
 from mmslr.recognition.onnx_files import set_metadata
@@ -21,6 +24,7 @@ from mmslr.structures.data_sample import PackedClips
 _FRAMES = {'LandmarkEncoder': (49, 4), 'SignEncoder': (2, 94)}
 # The axes of a head's weights that its config decides, at the lengths that they are traced with.
 _SIZES = {'num_classes': 5, 'examples': 7, 'most': 3}
+_APP_SIZES: dict[Any, int] = {'given': 9, 'T': 9, 'T+1': 10, 'D': 6, 'C': 5}
 
 
 class _WithMeans(OneSign):
@@ -77,6 +81,62 @@ def _make_weights_inputs(graph: Any) -> None:
         node.input[:] = [name.removeprefix('model.') for name in node.input]
 
 
+def app_step(module: nn.Module, **shapes: tuple[int | str, ...]) -> Any:
+    """A step of an app's file. ``shapes`` are its inputs', where a named axis has any length."""
+    inputs, axes = [], {}
+    for name, shape in shapes.items():
+        axes[name] = {axis: size for axis, size in enumerate(shape) if isinstance(size, str)}
+        inputs.append(torch.rand([_APP_SIZES.get(size, size) for size in shape]))
+    outputs, buffer = list(module(*inputs)), io.BytesIO()
+    torch.onnx.export(
+        module,
+        tuple(inputs),
+        buffer,  # type: ignore[arg-type]
+        input_names=list(shapes),
+        output_names=outputs,
+        dynamic_axes=axes,
+        opset_version=17,
+        dynamo=False,
+    )
+    exported = onnx.load_from_string(buffer.getvalue())
+    _make_names_unique(exported.graph, type(module).__name__, {'', *shapes, *outputs})
+    return exported
+
+
+def _make_names_unique(graph: Any, prefix: str, kept: set[str]) -> None:
+    """So that it can be joined to other graphs, by the ``kept`` names of its tensors."""
+
+    def rename(name: str) -> str:
+        return name if name in kept else f'{prefix}{name}'
+
+    for tensor in (*graph.input, *graph.output, *graph.value_info):
+        tensor.name = rename(tensor.name)
+    for node in graph.node:
+        node.ClearField('name')
+        node.input[:], node.output[:] = map(rename, [*node.input]), map(rename, [*node.output])
+        for attribute in node.attribute:
+            _make_names_unique(attribute.g, prefix, kept)
+
+
+def app_steps() -> dict[str, Any]:
+    landmarks = ('given', 75, 3)
+    return {
+        'ReadLandmarks': app_step(ReadLandmarks(), landmarks=landmarks),
+        'AverageSpans': app_step(AverageSpans(), vectors=('T', 'D')),
+        'NameSigns': app_step(
+            NameSigns(),
+            landmarks=landmarks,
+            raised=('T',),
+            tags=('T', 3),
+            span_logits=('T+1', LONGEST, 'C'),
+            temperature=(),
+            none_logit=(),
+        ),
+    }
+
+
 if __name__ == '__main__':
     for pair in PAIRS:
         onnx.save(graph_without_weights(*pair), GRAPHS / f'{"_".join(pair)}.onnx')
+    for name, step in app_steps().items():
+        onnx.save(step, GRAPHS / f'{name}.onnx')

@@ -89,38 +89,59 @@ def export_onnx(
     out: str | Path,
     int8: bool = False,
     data: str | Path | Manifest | None = None,
+    landmarks: bool = False,
 ) -> None:
     """Write one file for any clip length, with the vocabulary and preprocessing in its metadata.
 
     ``int8`` quantizes the backbone, and needs a manifest as ``data`` to calibrate on: its training
-    clips or, if it has none, all of them.
+    clips or, if it has none, all of them. With ``landmarks``, enrolled signs become a file for an
+    app: it takes MediaPipe's landmarks, and needs only ONNX Runtime.
     """
     if Path(out).suffix.lower() != '.onnx':
         raise InputError(f'{out}: the name must end in .onnx.')
+    if landmarks and (int8 or data is not None):
+        raise InputError('A file for landmarks has no int8 form. Leave out --int8 and --data.')
     if int8 != (data is not None):
         raise InputError('--int8 and --data MANIFEST go together: int8 is calibrated on its clips.')
     manifest = read_manifest(data) if isinstance(data, str | Path) else data
     calibration = [manifest.path, *files_of(manifest.clips)] if manifest else []
     check_outputs([out], [checkpoint, *calibration])
+    if landmarks:
+        write_model(out, _graph_for_app(Path(checkpoint)))
+        return
     stored, clips = _read(Path(checkpoint)), None
     _refuse_encoder(stored)
     if manifest:
         training = [clip for clip in manifest.clips if clip.split == 'train']
         # For a manifest with no rows, `split` raises the error.
         clips = training or manifest.clips or manifest.split('train')
-    write_onnx(out, stored, clips)
+    write_model(out, _graph(stored, clips))
 
 
-def write_onnx(
-    out: str | Path, checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None = None
-) -> None:
+def write_onnx(out: str | Path, checkpoint: Checkpoint) -> None:
+    write_model(out, _graph(checkpoint))
+
+
+def _graph(checkpoint: Checkpoint, int8_clips: Sequence[Clip] | None = None) -> Any:
     """Export from a shipped graph if one fits, and otherwise by tracing the torch model."""
     if int8_clips or (graph := classifier_graph(checkpoint)) is None:
         load_plugin()
         from mmslr.engine.export import export_checkpoint
 
         graph = export_checkpoint(checkpoint, int8_clips)
-    write_model(out, graph)
+    return graph
+
+
+def _graph_for_app(path: Path) -> Any:
+    # It imports all of onnx, which takes most of a second.
+    from mmslr.recognition.app_graph import app_graph, check_reads_landmarks
+
+    # A model that will be refused must not ask for torch first.
+    outline = peek_at_checkpoint(path) or read_checkpoint(path)
+    _refuse_encoder(outline)
+    check_reads_landmarks(outline)
+    stored = _read(path)
+    return app_graph(stored, _graph(stored))
 
 
 def _read(path: Path) -> Checkpoint:

@@ -22,6 +22,11 @@ _FUSING_FLAGS = ('weights', 'modality_weights', 'fit', 'out', 'answer', 'order')
 def export_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('checkpoint', help='an mmslr checkpoint')
     parser.add_argument('--out', metavar='FILE.onnx', help='default: beside the checkpoint')
+    parser.add_argument(
+        '--landmarks',
+        action='store_true',
+        help="for an app: enrolled signs that take MediaPipe's landmarks, with ONNX Runtime alone",
+    )
     parser.add_argument('--int8', action='store_true', help='quantize the backbone; needs --data')
     parser.add_argument(
         '--data', metavar='MANIFEST', help='or a folder of signs, to calibrate int8 on'
@@ -39,9 +44,10 @@ def run_export(args: argparse.Namespace) -> None:
 
     import_modules(args.imports)
     checkpoint = Path(args.checkpoint)
-    out = args.out or checkpoint.parent / f'{checkpoint.stem}{".int8" * args.int8}.onnx'
+    kind = '.landmarks' if args.landmarks else '.int8' if args.int8 else ''
+    out = args.out or checkpoint.parent / f'{checkpoint.stem}{kind}.onnx'
     data = read_manifest(args.data, args.encoding, args.fps) if args.data else None
-    export_onnx(checkpoint, out, args.int8, data)
+    export_onnx(checkpoint, out, args.int8, data, args.landmarks)
     print(out)
 
 

@@ -127,7 +127,7 @@ def cut_graph(model: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
 
 
 def _tensors_read(node: Any) -> Iterator[str]:
-    """The names of a node's inputs, and of those in the branches of an ``If``."""
+    """The names of a node's inputs, and of those in the branches of an ``If`` or a loop's body."""
     yield from node.input
     for attribute in node.attribute:
         for inner in attribute.g.node:

@@ -30,6 +30,7 @@ SENTENCES_VERSION = 2  # a continuous model
 ISOLATED_VERSION = 3  # an isolated model that takes one clip
 VIEWS_VERSION = 4  # one that takes one view of a clip at a time
 FRAMES_VERSION = 5  # one that also gives each frame's vector and tags
+APP_VERSION = 6  # one that takes MediaPipe's landmarks, for an app
 
 # The names of the graph's tensors.
 INPUT, LOGITS, FEATURES = 'frames', 'logits', 'features'
@@ -41,6 +42,11 @@ _VERSION_KEY = 'mmslr_format_version'
 
 def onnx_recognizer(model: Any, path: Path | None, device: object = None) -> Recognizer:
     metadata = {entry.key: entry.value for entry in model.metadata_props}
+    if metadata.get(_VERSION_KEY) == str(APP_VERSION):
+        raise InputError(
+            f'{path}: `export --landmarks` wrote this file for an app, which runs it with ONNX '
+            'Runtime alone. Give mmslr the checkpoint, or an export without --landmarks.'
+        )
     if metadata.get(_VERSION_KEY) not in [str(n) for n in range(1, FRAMES_VERSION + 1)]:
         raise InputError(f'{path}: not a file of this mmslr. Write one with `mmslr export`.')
     device_type = choose_device(device)
@@ -71,8 +77,12 @@ def sign_metadata(checkpoint: Checkpoint, version: int, **facts: Any) -> dict[st
     return _metadata(checkpoint, version, calibration=checkpoint.meta.get(CALIBRATION), **facts)
 
 
+def app_metadata(checkpoint: Checkpoint) -> dict[str, str]:
+    spec = checkpoint.spec
+    return _as_json({_VERSION_KEY: APP_VERSION, 'glosses': spec.glosses, 'fps': spec.fps})
+
+
 def _metadata(checkpoint: Checkpoint, version: int, **more: Any) -> dict[str, str]:
-    """Each value is JSON."""
     facts = {
         _VERSION_KEY: version,
         'vocabulary': checkpoint.spec.glosses,
@@ -82,8 +92,12 @@ def _metadata(checkpoint: Checkpoint, version: int, **more: Any) -> dict[str, st
         **checkpoint.spec.findings(),
         **more,
     }
-    metadata = {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
-    return {**metadata, 'preprocessing': config_to_json({'pipeline': checkpoint.test_pipeline})}
+    preprocessing = config_to_json({'pipeline': checkpoint.test_pipeline})
+    return {**_as_json(facts), 'preprocessing': preprocessing}
+
+
+def _as_json(facts: Mapping[str, Any]) -> dict[str, str]:
+    return {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
 
 
 def _read_facts(metadata: Mapping[str, str]) -> dict[str, Any]:

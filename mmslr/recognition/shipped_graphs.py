@@ -37,7 +37,7 @@ _DTYPES = {1: '<f4', 7: '<i8'}
 
 def classifier_graph(checkpoint: Checkpoint) -> Any:
     """The whole model with its metadata, or ``None`` if no shipped graph fits it."""
-    head = _part(checkpoint, 'cls_head')
+    head = config_part(checkpoint, 'cls_head')
     model = _graph_for(checkpoint, head.get('type'))
     if model is None or not isinstance(head.get('scale'), int | float):
         return None
@@ -67,11 +67,15 @@ def embedder(checkpoint: Checkpoint) -> Callable[[Sequence[Frames]], np.ndarray]
     return embed
 
 
+def shipped_graph(name: str) -> Any:
+    return model_message().FromString((GRAPHS / f'{name}.onnx').read_bytes())
+
+
 def without_head(weights: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in weights.items() if not name.startswith(HEAD)}
 
 
-def _part(checkpoint: Checkpoint, name: str) -> Mapping[str, Any]:
+def config_part(checkpoint: Checkpoint, name: str) -> Mapping[str, Any]:
     """A part of the model's config. It needs no vetting, since it is compared and never built."""
     model = checkpoint.config.get('model')
     part = model.get(name) if isinstance(model, dict) else None
@@ -79,13 +83,13 @@ def _part(checkpoint: Checkpoint, name: str) -> Mapping[str, Any]:
 
 
 def _graph_for(checkpoint: Checkpoint, head: object) -> Any:
-    backbone = _part(checkpoint, 'backbone').get('type')
+    backbone = config_part(checkpoint, 'backbone').get('type')
     if (backbone, head) not in PAIRS or checkpoint.config['model'].get('type') != 'ISLRRecognizer':
         return None
-    preprocessor = _part(checkpoint, 'data_preprocessor').get('type', 'ClipPreprocessor')
-    if _part(checkpoint, 'temporal_model') or preprocessor != 'ClipPreprocessor':
+    preprocessor = config_part(checkpoint, 'data_preprocessor').get('type', 'ClipPreprocessor')
+    if config_part(checkpoint, 'temporal_model') or preprocessor != 'ClipPreprocessor':
         return None
-    return model_message().FromString((GRAPHS / f'{backbone}_{head}.onnx').read_bytes())
+    return shipped_graph(f'{backbone}_{head}')
 
 
 def _fill(model: Any, weights: Mapping[str, np.ndarray], sizes: Mapping[str, Any]) -> bool:
