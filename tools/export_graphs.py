@@ -24,7 +24,8 @@ from mmslr.structures.data_sample import PackedClips
 _FRAMES = {'LandmarkEncoder': (49, 4), 'SignEncoder': (2, 94)}
 # The axes of a head's weights that its config decides, at the lengths that they are traced with.
 _SIZES = {'num_classes': 5, 'examples': 7, 'most': 3}
-_APP_SIZES: dict[Any, int] = {'given': 9, 'T': 9, 'T+1': 10, 'D': 6, 'C': 5}
+# The same for the inputs of an app's steps.
+_APP_SIZES = {'given': 9, 'T': 9, 'T+1': 10, 'D': 6, 'C': 5}
 
 
 class _WithMeans(OneSign):
@@ -86,7 +87,8 @@ def app_step(module: nn.Module, **shapes: tuple[int | str, ...]) -> Any:
     inputs, axes = [], {}
     for name, shape in shapes.items():
         axes[name] = {axis: size for axis, size in enumerate(shape) if isinstance(size, str)}
-        inputs.append(torch.rand([_APP_SIZES.get(size, size) for size in shape]))
+        lengths = [_APP_SIZES[size] if isinstance(size, str) else size for size in shape]
+        inputs.append(torch.rand(lengths))
     outputs, buffer = list(module(*inputs)), io.BytesIO()
     torch.onnx.export(
         module,

@@ -99,6 +99,8 @@ def export_onnx(
     """
     if Path(out).suffix.lower() != '.onnx':
         raise InputError(f'{out}: the name must end in .onnx.')
+    if Path(checkpoint).suffix.lower() == '.onnx':
+        raise InputError(f'{checkpoint} is exported already. Name the .pth file that it came from.')
     if landmarks and (int8 or data is not None):
         raise InputError('A file for landmarks has no int8 form. Leave out --int8 and --data.')
     if int8 != (data is not None):

@@ -22,7 +22,7 @@ from mmslr.safety.notices import tell
 # The test pipeline that the graph stands for.
 _STEPS = ['OpenSignClip', 'LoadOwnKeypoints', 'SelectLandmarks', 'PackSignInputs']
 # The type and the shape of each output.
-_OUTPUTS = {
+_OUTPUTS: dict[str, tuple[int, list[str | int]]] = {
     'scores': (TensorProto.FLOAT, ['C']),
     'none_of_these': (TensorProto.FLOAT, [1]),
     'frame_signs': (TensorProto.INT32, ['T']),
@@ -38,9 +38,8 @@ def check_reads_landmarks(checkpoint: Checkpoint) -> None:
     backbone = config_part(checkpoint, 'backbone').get('type')
     if backbone == 'SignEncoder':
         raise InputError(
-            f'{checkpoint.path}: it has the earlier sign encoder, which does not read landmarks as '
-            'they are, and it kept no keypoints for the present one. Teach its signs again, into '
-            'a new file: `mmslr enroll VIDEOS --out new.pth`.'
+            f'{checkpoint.path}: it has the earlier sign encoder, which cannot read landmarks. '
+            'Teach its signs again, into a new file: `mmslr enroll VIDEOS --out new.pth`.'
         )
     is_isolated = backbone and checkpoint.config['model'].get('type') == 'ISLRRecognizer'
     is_plain = is_isolated and not config_part(checkpoint, 'temporal_model')
