@@ -12,7 +12,7 @@ _MODULES = {
     'apis.demo': ('run_demo',),
     'apis.doctor': ('check_installation',),
     'apis.downloads': ('download_models',),
-    'apis.enrolling': ('enroll_signs',),
+    'apis.enrolling': ('check_sign', 'enroll_signs'),
     'apis.ensembles': ('save_ensemble',),
     'apis.inferencer': ('CSLRInferencer',),
     'apis.language_models': ('add_language_model',),

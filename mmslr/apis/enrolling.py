@@ -1,12 +1,13 @@
-"""``enroll_signs``: a recognizer from a few examples of each sign, with no training."""
+"""Enrolled signs: making a recognizer from a few examples of each, and practising against it."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from mmslr.apis.recognition import write_onnx
+from mmslr.apis.recognition import load_recognizer, write_onnx
 from mmslr.checkpoints import Checkpoint, shipped_encoder, write_checkpoint
 from mmslr.checkpoints.format import read_array_checkpoint
 from mmslr.compat.mmaction import load_plugin
@@ -20,7 +21,9 @@ from mmslr.recognition.gallery import (
     read_examples,
     stored_examples,
 )
+from mmslr.recognition.recognizer import Source
 from mmslr.recognition.shipped_graphs import embedder
+from mmslr.recognition.signs import EnrolledSigns, Verdict
 from mmslr.safety import InputError, replacing
 from mmslr.safety.notices import counted, some, tell
 from mmslr.safety.outputs import can_write_file, locked, refuse_overwrites
@@ -108,13 +111,49 @@ def enroll_signs(
                 _refuse_losing(out, read_examples(earlier), new)
         if encoder:
             kept = [model.read_again(example) for example in kept]
-        examples = distinct([*kept, *new])
-        gallery = Gallery(examples)
-        checkpoint = model.with_signs(gallery)
-        checkpoint.meta[EXAMPLES] = stored_examples(examples)
         with replacing(file, mark=False) if starts_anew else nullcontext():
-            write_checkpoint(file, checkpoint)
+            return write_signs(file, model, [*kept, *new])
+
+
+def check_sign(
+    signs: str | Path,
+    gloss: str,
+    attempt: Source,
+    *,
+    sensitivity: float = 0.5,
+    device: str | None = None,
+    **cells: Any,
+) -> Verdict:
+    """Whether an attempt at a sign matches it, and if not, which feature differs most.
+
+    Args:
+        signs: A ``.pth`` file of enrolled signs.
+        gloss: The sign that was attempted. Its capitals do not matter.
+        attempt: A video or keypoints that show the sign once, as a recognizer takes them.
+        sensitivity, cells: As in a call of a recognizer.
+
+    Returns:
+        A ``Verdict``: ``matched``; ``differs_most``, which is ``handshape``, ``place`` or
+        ``movement``; each feature's ``differences``; and any sign that it was ``taken_for``.
+    """
+    return open_signs(read_signs(Path(signs)), device).check(gloss, attempt, sensitivity, **cells)
+
+
+def write_signs(file: Path, encoder: Encoder, examples: Sequence[Example]) -> Gallery:
+    """Replace the file. The caller holds its lock, from before it read the earlier examples."""
+    examples = distinct(examples)
+    gallery = Gallery(examples)
+    checkpoint = encoder.with_signs(gallery)
+    checkpoint.meta[EXAMPLES] = stored_examples(examples)
+    write_checkpoint(file, checkpoint)
     return gallery
+
+
+def open_signs(stored: Checkpoint | None, device: str | None = None) -> EnrolledSigns:
+    """With no checkpoint, there are no examples yet, and the encoder is the shipped one."""
+    examples = read_examples(stored) if stored else []
+    model: Any = load_recognizer(stored, device) if stored and examples else None
+    return EnrolledSigns(examples, load_encoder(stored, device), model)
 
 
 def read_signs(path: Path) -> Checkpoint:

@@ -1,7 +1,9 @@
 """The commands that enroll new signs, calibrate a model, and serve one."""
 
 import argparse
+import hashlib
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,10 @@ from mmslr.safety.notices import tell
 
 if TYPE_CHECKING:
     from mmslr.recognition.gallery import Gallery
+    from mmslr.serving.access import Access
+    from mmslr.serving.limits import Limits
+    from mmslr.serving.served import Served
+    from mmslr.serving.teacher import Teacher
 
 _PAIRS_TO_SHOW = 8
 _TAUGHT_SIGNS = 'taught_signs.pth'
@@ -124,6 +130,10 @@ def serve_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='FILE.pth',
         help=f'with no checkpoint, where taught signs are kept (default: {_TAUGHT_SIGNS})',
     )
+    parser.add_argument('--no-browser', action='store_true', help='do not open the teaching page')
+    parser.add_argument(
+        '--no-reframe', action='store_true', help='give a picture model each video as it was filmed'
+    )
     add_device_option(parser)
     add_import_option(parser)
     add_trust_option(parser)
@@ -146,8 +156,9 @@ def serve_arguments(parser: argparse.ArgumentParser) -> None:
         help='a site whose pages may call the server; may be repeated',
     )
     network.add_argument(
-        '--certificate', metavar='FILE.pem', help="serve HTTPS, which a phone's camera needs"
+        '--http', action='store_true', help='plain HTTP on any host, for use behind a proxy'
     )
+    network.add_argument('--certificate', metavar='FILE.pem', help='serve HTTPS with your own')
     network.add_argument('--key', metavar='FILE.pem', help="the certificate's private key")
 
 
@@ -155,38 +166,77 @@ def run_serve(args: argparse.Namespace) -> None:
     """Serve a model to a camera page and to apps.
 
     With no checkpoint, the page teaches new signs, and they are saved as one. The server listens on
-    this machine alone. With another --host it needs a token: MMSLR_TOKEN, or else one that it
-    prints.
+    this machine alone. With another --host it speaks HTTPS, and prints a QR code for a phone. To
+    teach, or from another machine, clients need a token: MMSLR_TOKEN, or else one that it prints.
     """
     if args.checkpoint and args.teach:
         raise InputError('A checkpoint is served as it is. Leave it out to --teach.')
-    for module in ('fastapi', 'uvicorn', 'websockets'):
+    if args.key and not args.certificate:
+        raise InputError('A --key belongs to a --certificate. Name that too.')
+    if args.http and args.certificate:
+        raise InputError('--http has no use for a --certificate. Leave one of them out.')
+    for module in ('cryptography', 'fastapi', 'segno', 'uvicorn', 'websockets'):
         require_extra(module, 'serve')
+    from mmslr.serving import listening
     from mmslr.serving.access import Access
+    from mmslr.serving.address import address_of, host_of, opened_in_browser
+    from mmslr.serving.certificates import check_certificate, own_certificate, root_of
     from mmslr.serving.limits import Limits
-    from mmslr.serving.listening import address_of, check_certificate, listen, make_server
 
     access = Access.for_host(args.host, os.environ.get('MMSLR_TOKEN', ''), args.allow_origin)
-    check_certificate(args.certificate, args.key)
+    certificate, root, limits = args.certificate, b'', Limits(sessions=args.sessions)
+    if certificate:
+        check_certificate(certificate, args.key)
     # Before the model loads, so that a port in use is known at once.
-    with listen(args.host, args.port) as listener:
-        from mmslr.apis.configs import import_modules
+    with listening.listen(args.host, args.port) as listener:
         from mmslr.serving.app import create_app
-        from mmslr.serving.served import Served
 
-        import_modules(args.imports)
-        served, teacher, limits = Served(device=args.device), None, Limits(sessions=args.sessions)
-        if args.checkpoint:
-            served.load(args.checkpoint)
-        else:
-            from mmslr.serving.served import Teacher
+        if not (access.is_local or args.http or certificate):
+            certificate = own_certificate({*access.names, host_of(listener), '127.0.0.1'})
+            root = root_of(certificate)
+        served, teacher = _load_served(args, limits)
+        # Other users of this machine may neither teach, nor see the keypoints of a take.
+        if served.signs:
+            access = access.with_token('/' if teacher else '/takes/')
+        app = create_app(served, teacher, access, limits, root)
 
-            teacher = Teacher(Path(args.teach or _TAUGHT_SIGNS), served)
-            tell(f'Taught signs are kept in {teacher.path.absolute()}')
-        served.fetch_body_networks()
-        app = create_app(served, teacher, access, limits)
+        address = _announce(address_of(listener, bool(certificate)), access, root)
+        opens = teacher and access.is_local and not args.no_browser
+        with opened_in_browser(address) if opens else nullcontext():
+            listening.make_server(app, limits, certificate, args.key).run([listener])
 
-        tell('Open this address. Ctrl-C stops the server.')
-        address = address_of(listener, bool(args.certificate))
-        print(f'{address}#token={access.token}' if access.token else address, flush=True)
-        make_server(app, limits, args.certificate, args.key).run([listener])
+
+def _load_served(args: argparse.Namespace, limits: 'Limits') -> tuple['Served', 'Teacher | None']:
+    from mmslr.apis.configs import import_modules
+    from mmslr.serving.served import Served
+    from mmslr.serving.teacher import Teacher
+
+    import_modules(args.imports)
+    served, teacher = Served(device=args.device), None
+    if args.checkpoint:
+        served.load(args.checkpoint)
+        if args.no_reframe:
+            served.required_model().forget_framing()
+    else:
+        teacher = Teacher(Path(args.teach or _TAUGHT_SIGNS), served, limits)
+        tell(f'Taught signs are kept in {teacher.path.absolute()}')
+    served.fetch_body_networks()
+    return served, teacher
+
+
+def _announce(page: str, access: 'Access', root: bytes) -> str:
+    """Print the page's address with its token, and return that."""
+    from mmslr.serving.access import CERTIFICATE_ROUTE
+    from mmslr.serving.address import show_qr_code
+
+    address = f'{page}#token={access.token}' if access.token else page
+    if not access.is_local:
+        show_qr_code(address)
+    if root:
+        tell(
+            f'On an iPhone, first install and trust {page[:-1]}{CERTIFICATE_ROUTE}\n'
+            f'Its SHA-256 is {hashlib.sha256(root).digest().hex(" ").upper()}'
+        )
+    tell('Open this address. Ctrl-C stops the server.')
+    print(address, flush=True)
+    return address

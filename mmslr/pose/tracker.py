@@ -10,6 +10,7 @@ from mmslr.body.landmarks import BODY, ELBOWS, FACE, HANDS, SHOULDERS, WRISTS, L
 from mmslr.media.footage import Footage
 from mmslr.pose.main_signer import Lookout, NotAlone, SignerFinder, frames_of_one_person
 from mmslr.pose.networks import UPRIGHT, Networks, Region
+from mmslr.safety.workers import report_position
 
 # These corrections were chosen against known depths: films of the rig, and a triangulated person.
 _SHOULDER_GAIN, _HAND_GAIN = 1.2, 1.25
@@ -62,6 +63,7 @@ def _track(
         due = frame % stride == 0 or frame == len(footage) - 1
         body_read[frame] = tracker.advance(picture, due, face_read[frame])
         tracker.record(landmarks, frame, footage.size, face_read[frame])
+        report_position(footage.timeline.times[footage.indices[frame]])
     _interpolate(landmarks, BODY, body_read)
     _interpolate(landmarks, FACE, face_read)
     return _finished(landmarks)

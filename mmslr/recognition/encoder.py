@@ -49,6 +49,10 @@ class Encoder:
         self._pipeline = Pipeline(checkpoint.test_pipeline, checkpoint.spec, checkpoint.path)
         self._reads_landmarks = checkpoint.config['model']['backbone']['type'] == 'LandmarkEncoder'
 
+    @property
+    def reads_keypoints(self) -> bool:
+        return all(opener.stream.column == 'pose' for opener in self._pipeline.openers)
+
     def is_encoder_of(self, checkpoint: Checkpoint) -> bool:
         own, other = without_head(self.checkpoint.state_dict), without_head(checkpoint.state_dict)
         return own.keys() == other.keys() and all(np.array_equal(own[k], other[k]) for k in own)
@@ -62,7 +66,7 @@ class Encoder:
         examples: list[Example | None] = []
         for first in range(0, len(clips), _BATCH):
             batch = clips[first : first + _BATCH]
-            examples += self._encode(batch, [self.inputs(clip) for clip in batch])
+            examples += self.encode(batch, [self.inputs(clip) for clip in batch])
         return examples
 
     def read_again(self, example: Example) -> Example:
@@ -73,11 +77,14 @@ class Encoder:
                 'Leave out --encoder, or enroll its video again with --overwrite.'
             )
         clip = Clip(example.source, example.gloss, signer=example.signer)
-        inputs = self.inputs(clip, as_keypoints(example.keypoints))
-        [again] = self._encode([clip], [inputs])
-        if again is None:
+        if (again := self.from_landmarks(clip, example.keypoints)) is None:
             raise InputError(f'That encoder sees no raised hand in the example {example.source}.')
-        return again._replace(keypoints=example.keypoints)
+        return again
+
+    def from_landmarks(self, clip: Clip, landmarks: np.ndarray) -> Example | None:
+        """The example that T×49×4 landmarks show, or ``None`` if they show no raised hand."""
+        [example] = self.encode([clip], [self.inputs(clip, as_keypoints(landmarks))])
+        return example and example._replace(keypoints=landmarks)
 
     def inputs(self, clip: Clip, keypoints: Keypoints | None = None) -> Frames | None:
         """What the model is fed, or ``None`` if the clip shows no raised hand."""
@@ -94,7 +101,8 @@ class Encoder:
     def embed(self, batch: Sequence[Frames]) -> np.ndarray:
         return unit(self._network(batch))
 
-    def _encode(self, clips: Sequence[Clip], inputs: list[Frames | None]) -> list[Example | None]:
+    def encode(self, clips: Sequence[Clip], inputs: list[Frames | None]) -> list[Example | None]:
+        """The examples of some clips, from their ``inputs``."""
         examples: list[Example | None] = [None] * len(clips)
         rows = [row for row, frames in enumerate(inputs) if frames is not None]
         batch: list[Frames] = [inputs[row] for row in rows]

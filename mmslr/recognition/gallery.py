@@ -3,6 +3,7 @@
 N is examples, C signs and D a vector's width.
 """
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -28,6 +29,9 @@ _RIDGE_SHARE, _RIDGE = 5.0, 200.0
 _DOUBTFUL_COSINE = 0.2
 # A sign's penalty is half the mean amount by which its nearest neighbours' cosines exceed chance.
 _NEIGHBOURS, _CHANCE_COSINE = 10, 0.2
+# Two people's examples of one sign seldom have a cosine below the first, and examples of two signs
+# seldom one above the second. Cosines within the third of each other are equally good matches.
+_UNLIKE, _ALIKE, _EQUALLY_NEAR = 0.55, 0.75, 0.05
 
 
 class Example(NamedTuple):
@@ -41,6 +45,11 @@ class Example(NamedTuple):
     signer: str
     vector: np.ndarray
     keypoints: np.ndarray | None = None
+
+    @property
+    def id(self) -> str:
+        """It follows from the content, so it holds while other examples come and go."""
+        return hashlib.sha256(self.gloss.encode() + self.vector.tobytes()).hexdigest()[:16]
 
 
 def distinct(examples: Iterable[Example]) -> list[Example]:
@@ -135,6 +144,13 @@ class Confusion(NamedTuple):
     examples: int
 
 
+class Doubt(NamedTuple):
+    """Whether an example is ``unlike`` its sign's others, and another sign that it is ``like``."""
+
+    unlike: bool
+    like: str | None
+
+
 class Gallery:
     """Each sign as the mean of its examples, and how well those tell the signs apart.
 
@@ -200,6 +216,19 @@ class Gallery:
         names, means = self.glosses, self.means
         found = [(names[a], names[b], float(means[a] @ means[b])) for a, b in sorted(pairs)]
         return sorted(found, key=lambda pair: -pair[2])[:count]
+
+    def doubts(self) -> list[Doubt]:
+        """For each example, by its nearest neighbours. A mean would spread one bad take's doubt."""
+        doubts = []
+        for rows in _row_blocks(np.arange(len(self.classes))):
+            for row, cosines in zip(rows, self.vectors[rows] @ self.vectors.T, strict=True):
+                cosines[row] = -np.inf
+                is_own = self.classes == self.classes[row]
+                own, others = cosines[is_own].max(), np.where(is_own, -np.inf, cosines)
+                is_alike = others.max() > max(_ALIKE, own - _EQUALLY_NEAR)
+                like = self.glosses[self.classes[others.argmax()]] if is_alike else None
+                doubts.append(Doubt(bool(-np.inf < own < _UNLIKE), like))
+        return doubts
 
     def _cosines_leaving_out(self, names: Sequence[str]) -> np.ndarray:
         numbers: dict[tuple[int, str], int] = {}

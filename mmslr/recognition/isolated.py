@@ -9,7 +9,7 @@ from mmslr.decoding.calibration import Calibration
 from mmslr.recognition.networks import Classifier
 from mmslr.recognition.pipeline import Pipeline
 from mmslr.recognition.recognizer import Recognizer, Recording, Request, Result, Source
-from mmslr.recognition.spotting import spot_signs
+from mmslr.recognition.spotting import no_signing, spot_signs
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 from mmslr.structures.frames import Frames
@@ -17,7 +17,6 @@ from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.manifest import MEDIA_COLUMNS
 
 NOT_FOR_SIGNS = '--glosses and .npz need a continuous recognizer, and this is isolated.'
-_NO_HAND, _NO_MOVEMENT = 'no raised hand was seen', 'nothing in the picture moves'
 _USUAL_FPS = 30.0
 LONGEST_SIGN = 8.0  # seconds, with the rest before and after it
 
@@ -54,8 +53,7 @@ class IsolatedRecognizer(Recognizer):
         result = Result(pred_score=scores, none_of_these=none, candidates=())
         result.seconds = end - start if recording.in_seconds else None
         if not inputs.shows_signing:
-            reason = _NO_HAND if 'pose' in self.columns else _NO_MOVEMENT
-            return replace(result, reason=reason, none_of_these=1.0)
+            return replace(result, reason=no_signing(self), none_of_these=1.0)
 
         confidences = scores.astype(float) * (1 - (none or 0))
         result.candidates = tuple(
@@ -104,7 +102,7 @@ class IsolatedRecognizer(Recognizer):
                 return self.open(replace(clip, start=start, end=end), **cells)
             return self.open(source, **{**cells, 'start': start, 'end': end})
 
-        signs, recording = spot_signs(self, clip, timeline, open_span, request)
+        result, recording = spot_signs(self, clip, timeline, open_span, request)
         recording.is_whole = recording.clip.start == clip.start
         recording.clip = replace(recording.clip, start=clip.start, end=clip.end)
-        return Result(tuple(signs)), recording
+        return result, recording

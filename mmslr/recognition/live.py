@@ -88,11 +88,9 @@ class GlossStream:
         sensitivity: float = 0.5,
     ) -> None:
         check_sensitivity(sensitivity)
-        self._model, self._min_confidence, self._sensitivity = model, min_confidence, sensitivity
-        self._source = _keypoint_source(model) if model else None
-        self._layout = layout or model and model.spec.layout or ''
-        self.rate = _rate_of(model, self._source)
-        self._wants_body = skeleton or not model or self._source is not None
+        self._min_confidence, self._sensitivity = min_confidence, sensitivity
+        self._skeleton, self._given_layout = skeleton, layout
+        self._use(model)
         self._track: Follower | None = None
         # While the body is followed on one core, the last frames are read on another.
         self._worker = ThreadPoolExecutor(1)
@@ -102,6 +100,28 @@ class GlossStream:
         self._last: _Frame | None = None
         self._read_at, self._time = 0, -math.inf
         self._tentative: Sequence[TimedGloss] = ()
+
+    def _use(self, model: Any) -> None:
+        self._model, self._source = model, _keypoint_source(model) if model else None
+        self._layout = self._given_layout or model and model.spec.layout or ''
+        self.rate = _rate_of(model, self._source)
+        self._wants_body = self._skeleton or not model or self._source is not None
+
+    @property
+    def body(self) -> np.ndarray | None:
+        """The last frame's points as ``Update`` has them, but 133×4, with the estimator's z."""
+        landmarks = self._last.landmarks if self._last else None
+        return None if landmarks is None else depth_points(landmarks)[0]
+
+    def change_model(self, model: Any) -> Update:
+        """Settle what is left, and go on with another model, as after a sign is taught."""
+        update, estimator = self.finish(), _estimator_of(self._source)
+        self._use(model)
+        self._last = None
+        # A new tracker takes a moment to find the body, in which a sign could be missed.
+        if _estimator_of(self._source) != estimator:
+            self._track = None
+        return update
 
     def wants(self, time: float) -> bool:
         """False if a frame of this time would be passed over, so that it need not be decoded."""
@@ -222,6 +242,12 @@ def _rate_of(model: Any, source: Any) -> float:
     # An isolated model's pipeline resamples each span, so it needs no more than it looks at.
     own_rate = model.spec.fps if model.reads_sentences else None
     return own_rate or looked_at or model.corpus_fps or _USUAL_RATE
+
+
+def _estimator_of(source: Any) -> Any:
+    if source is None:
+        return {'type': 'LiteRTEstimator', 'face': False}
+    return (source.settings or {}).get('estimator')
 
 
 def _follower(source: Any) -> Follower:

@@ -19,6 +19,7 @@ from mmslr.recognition.steps.loading import OpenSignClip, tell_assumed_rate
 from mmslr.recognition.streams import Media, Stream
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
+from mmslr.safety.workers import report_position
 from mmslr.structures import Clip, DataSpec, Timeline
 from mmslr.structures.glosses import ScoredSentence, TimedGloss
 from mmslr.structures.manifest import MEDIA_COLUMNS
@@ -106,6 +107,7 @@ class Recording:
         for positions in np.array_split(wanted, count):
             block = {'media': media, 'frame_inds': self._indices[positions], 'positions': positions}
             yield pipeline(self.clip, self.opened, **block), len(positions)
+            report_position(self.times[positions[-1]])
 
 
 @dataclass
@@ -120,7 +122,7 @@ class Result:
         candidates: An isolated model's ``top_k`` likeliest glosses, even if it accepts none.
         pred_score: The probability of each of ``spec.glosses``, given that the sign is one of them.
         none_of_these: From a calibrated model, the chance that the sign is none of them.
-        reason: Why there are no candidates.
+        reason: Why an isolated model has no candidates, or has spotted no sign.
         seconds: How long the isolated sign's clip lasts.
         n_best: The likeliest sentences, best first.
         frame_features, frame_times, logits, step_times, vocabulary: With ``keep_features``: T×D

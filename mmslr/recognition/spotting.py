@@ -10,11 +10,11 @@ import numpy as np
 
 from mmslr.decoding.spotting import LONGEST, NO_MATCHES, Matches, Span, SpanDecoder, SpanFilter
 from mmslr.recognition.pipeline import Inputs
-from mmslr.recognition.recognizer import Recording, Request
+from mmslr.recognition.recognizer import Recording, Request, Result
 from mmslr.recognition.steps.landmarks import has_raised_hand
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
-from mmslr.safety.workers import check_stop
+from mmslr.safety.workers import check_stop, report_position
 from mmslr.structures import Clip, Timeline
 from mmslr.structures.frames import as_array
 from mmslr.structures.glosses import TimedGloss
@@ -36,7 +36,7 @@ def spot_signs(
     timeline: Timeline,
     open_span: Callable[[float | None, float], Recording],
     request: Request,
-) -> tuple[list[TimedGloss], Recording]:
+) -> tuple[Result, Recording]:
     """The signs in order, and the last stretch that was opened. ``model`` is calibrated.
 
     ``timeline`` is that of the whole recording, in seconds.
@@ -60,7 +60,15 @@ def spot_signs(
     if not (request.spot or spotter.has_seen_anyone):
         raise NobodyFound('nobody was found in this recording. Give it a box, or leave it out.')
     assert recording
-    return [sign.rounded() for sign in found], recording
+    result = Result(tuple(sign.rounded() for sign in found))
+    if not (found or spotter.has_seen_signing):
+        result.reason = no_signing(model) if spotter.has_seen_anyone else 'nobody was found'
+    return result, recording
+
+
+def no_signing(model: Any) -> str:
+    """The ``reason`` of a result, for a recording that is all rest."""
+    return 'no raised hand was seen' if 'pose' in model.columns else 'nothing in the picture moves'
 
 
 class Spotter:
@@ -76,7 +84,8 @@ class Spotter:
     def __init__(self, model: Any, start: float, sensitivity: float, live: bool = False) -> None:
         self._model, self._start = model, start
         self._matcher = _ByFrames(model) if model.network.frames else _ByWindows(model, live)
-        self.rate, self.has_seen_anyone = self._matcher.rate, False
+        self.rate = self._matcher.rate
+        self.has_seen_anyone = self.has_seen_signing = False
         self._decoder, self._next = SpanDecoder(), 0
         self._filter = SpanFilter(sensitivity, self._matcher.support, self._matcher.repeat_gap)
 
@@ -102,6 +111,8 @@ class Spotter:
             except NobodyFound:
                 return None
             self.has_seen_anyone = True
+            self.has_seen_signing |= found.shows_signing
+            report_position(self._seconds(stop))
             return found
 
         if over:

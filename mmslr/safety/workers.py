@@ -1,4 +1,4 @@
-"""Work on several processes: a launcher's shards and a pool of workers; and stopping work."""
+"""Work on several processes: a launcher's shards and a pool of workers; and watching work."""
 
 import faulthandler
 import multiprocessing
@@ -28,6 +28,7 @@ _LAUNCHERS = (('RANK', 'WORLD_SIZE'), ('SLURM_PROCID', 'SLURM_STEP_NUM_TASKS'))
 _THREAD_VARIABLES = ('OMP_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
 
 _stop: ContextVar[threading.Event | None] = ContextVar('stop', default=None)
+_listener: ContextVar[Callable[[float], None] | None] = ContextVar('listener', default=None)
 
 
 class Stopped(Exception):
@@ -47,6 +48,22 @@ def stopping_on(event: threading.Event) -> Iterator[None]:
 def check_stop() -> None:
     if (event := _stop.get()) and event.is_set():
         raise Stopped
+
+
+@contextmanager
+def reporting_to(listener: Callable[[float], None]) -> Iterator[None]:
+    """Within the block, ``listener`` gets what ``report_position`` is told."""
+    before = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(before)
+
+
+def report_position(seconds: float) -> None:
+    """Say how far into a recording the slow work has come."""
+    if listener := _listener.get():
+        listener(float(seconds))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import ipaddress
 import secrets
 import socket
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -14,6 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mmslr.safety import InputError
 from mmslr.serving.limits import Refusal
+
+CERTIFICATE_ROUTE = '/certificate.crt'
 
 _SHORTEST_TOKEN = 16
 _HEADERS = {
@@ -33,6 +35,7 @@ class Access:
         names: What ``Host`` may be, beside a numeric address. This stops DNS rebinding.
         origins: Other sites whose pages may call the server.
         token: If there is one, all but the page's own files need it.
+        guarded: Only the routes that start with this need the token.
         is_local: Only loopback addresses count as a ``Host``.
     """
 
@@ -40,6 +43,7 @@ class Access:
     origins: frozenset[str] = frozenset()
     token: str = ''
     is_local: bool = True
+    guarded: str = '/'
 
     @classmethod
     def for_host(cls, host: str, token: str = '', origins: Iterable[str] = ()) -> 'Access':
@@ -54,7 +58,13 @@ class Access:
             return cls(frozenset(names), sites, token)
         machine = socket.gethostname().lower()
         names |= {host.lower(), machine, f'{machine}.local'}
-        return cls(frozenset(names), sites, token or secrets.token_urlsafe(24), is_local=False)
+        return cls(frozenset(names), sites, token, is_local=False).with_token()
+
+    def with_token(self, guarded: str = '/') -> 'Access':
+        """Make a token for some routes, unless there is one for all."""
+        return (
+            self if self.token else replace(self, token=secrets.token_urlsafe(24), guarded=guarded)
+        )
 
     def check(self, request: HTTPConnection) -> None:
         host, origin = request.headers.get('host', '').lower(), request.headers.get('origin')
@@ -63,7 +73,9 @@ class Access:
         allowed = {f'http://{host}', f'https://{host}', *self.origins}
         if origin is not None and origin not in allowed:
             raise Refusal(403, 'Pages of another site may not call this. See --allow-origin.')
-        if self.token and not _is_open_to_all(request.scope) and not self._has_token(request):
+        is_guarded = request.scope['path'].startswith(self.guarded)
+        needs_token = self.token and is_guarded and not _is_open_to_all(request.scope)
+        if needs_token and not self._has_token(request):
             raise Refusal(401, 'This server needs its token. Use the address that it printed.')
 
     def _is_own(self, name: str) -> bool:
@@ -101,7 +113,7 @@ class Guard:
 
 def _is_open_to_all(scope: Scope) -> bool:
     """The page holds no data, and it is what sends the token. A preflight cannot carry one."""
-    is_page = scope['path'] == '/' or scope['path'].startswith('/page/')
+    is_page = scope['path'] in ('/', CERTIFICATE_ROUTE) or scope['path'].startswith('/page/')
     return scope['type'] == 'http' and (is_page or scope['method'] == 'OPTIONS')
 
 

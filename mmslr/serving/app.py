@@ -1,14 +1,13 @@
 """The server's routes, and its replies to errors."""
 
 import mimetypes
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import anyio
 from anyio.to_thread import run_sync
 from fastapi import Depends, FastAPI, Query, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
@@ -23,21 +22,18 @@ from starlette.responses import JSONResponse
 from mmslr import __version__
 from mmslr.safety import InputError
 from mmslr.safety.workers import Stopped
-from mmslr.serving.access import Access, Guard
-from mmslr.serving.exports import MEDIA_TYPES, Format, checked_gloss, export_record
-from mmslr.serving.limits import Limits, Places, Refusal, refuse_above, status_of
+from mmslr.serving.access import CERTIFICATE_ROUTE, Access, Guard
+from mmslr.serving.exports import MEDIA_TYPES, Format, export_record
+from mmslr.serving.jobs import Jobs
+from mmslr.serving.limits import Limits, Places, Refusal, status_of
 from mmslr.serving.live import Captioner, refuse, run_session
 from mmslr.serving.served import Served
+from mmslr.serving.sign_routes import SignRoutes
+from mmslr.serving.teacher import Teacher
 from mmslr.serving.uploads import (
-    check_video,
-    leaving_no_trace,
-    read_body,
-    received_video,
-    stopping_if_abandoned,
+    clock_span,
+    read_json,
 )
-
-if TYPE_CHECKING:
-    from mmslr.serving.served import Teacher
 
 _PAGE = Path(__file__).with_name('page')
 # Windows' registry may call scripts plain text, which a browser refuses to run as modules.
@@ -55,39 +51,19 @@ class _Options(BaseModel, extra='forbid'):
 class FileOptions(_Options):
     spot: bool | None = None
     top_k: int = Field(5, ge=1)
+    job: str = Field('', max_length=64, exclude=True)
 
 
 class LiveOptions(_Options):
     skeleton: bool = False
-
-
-class _Files:
-    """Uploads are received side by side, and then worked on one at a time, in a thread."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.places, self.turn = Places(limits.uploads, 'videos'), anyio.Lock()
-        self._limits = limits
-
-    async def work_on(
-        self, request: Request, seconds: float, job: Callable[[Path], Any], saves: bool = False
-    ) -> Any:
-        """The job stops when its client leaves, unless it ``saves`` something."""
-
-        def privately(step: Callable[..., Any], video: Path, *arguments: Any) -> Any:
-            with leaving_no_trace(video):
-                return step(video, *arguments)
-
-        with self.places.take():
-            async with received_video(request, self._limits) as video:
-                with nullcontext() if saves else stopping_if_abandoned(request):
-                    await run_sync(privately, check_video, video, self._limits, seconds)
-                    async with self.turn:
-                        return await run_sync(privately, job, video)
+    takes: bool = False
 
 
 def create_app(
-    served: Served, teacher: 'Teacher | None', access: Access, limits: Limits
+    served: Served, teacher: Teacher | None, access: Access, limits: Limits, root: bytes = b''
 ) -> FastAPI:
+    """``root`` is the certificate that a phone must trust, if the server made its own."""
+
     def follow_the_file() -> None:
         # A file that is half copied is read at a later request.
         with suppress(InputError, OSError):
@@ -102,7 +78,8 @@ def create_app(
         redoc_url=None,
         dependencies=[Depends(follow_the_file)] if teacher else [],
     )
-    files, sessions = _Files(limits), Places(limits.sessions, 'cameras')
+    started = time.time()
+    jobs, sessions = Jobs(limits), Places(limits.sessions, 'cameras')
 
     @app.get('/', include_in_schema=False)
     async def page() -> FileResponse:
@@ -113,7 +90,8 @@ def create_app(
         return served.describe() | {
             'teaching': teacher is not None,
             'version': __version__,
-            'in_use': {'uploads': files.places.taken, 'sessions': sessions.taken},
+            'started': started,
+            'in_use': {'uploads': jobs.uploads.taken, 'sessions': sessions.taken},
             'limits': asdict(limits),
         }
 
@@ -123,8 +101,19 @@ def create_app(
         model = served.required_model()
         if options.spot:
             model.check_spotting()
-        job = partial(served.recognize, **options.model_dump())
-        return await files.work_on(request, limits.video_seconds, job)
+
+        def job(video: Path) -> Response:
+            record = served.recognize(video, **options.model_dump())
+            return JSONResponse(record, headers={'X-Video-Span': str(clock_span(video))})
+
+        return await jobs.work_on(request, limits.video_seconds, job, name=options.job)
+
+    @app.get('/progress')
+    async def progress(job: str) -> dict[str, Any]:
+        """How far the /recognize with this `job` has come."""
+        if job not in jobs.progress:
+            raise Refusal(404, 'No job of that name is running.')
+        return asdict(jobs.progress[job])
 
     @app.websocket('/live')
     async def live(socket: WebSocket, options: Annotated[LiveOptions, Query()]) -> None:
@@ -134,13 +123,18 @@ def create_app(
     @app.post('/export')
     async def export(request: Request, format: Format) -> Response:
         """The body is a record from /recognize. The reply is an ELAN or subtitle file."""
-        with files.places.take():
-            pieces = [piece async for piece in read_body(request, limits.record_bytes, limits)]
-            content = await run_sync(export_record, b''.join(pieces), format)
+        with jobs.errands.take():
+            content = await run_sync(export_record, await read_json(request, limits), format)
         return Response(content, media_type=MEDIA_TYPES[format])
 
-    if teacher:
-        _add_teaching(app, teacher, files, limits)
+    if root:
+
+        @app.get(CERTIFICATE_ROUTE, include_in_schema=False)
+        async def certificate() -> Response:
+            return Response(root, media_type='application/x-x509-ca-cert')
+
+    if served.signs:
+        app.include_router(SignRoutes(served, teacher, jobs, limits).router)
     app.mount('/page', StaticFiles(directory=_PAGE))
     _add_error_handlers(app, limits)
     app.add_middleware(
@@ -148,33 +142,6 @@ def create_app(
     )
     app.add_middleware(Guard, access=access)
     return app
-
-
-def _add_teaching(app: FastAPI, teacher: 'Teacher', files: _Files, limits: Limits) -> None:
-    @app.get('/signs')
-    async def signs() -> dict[str, Any]:
-        """The taught signs, and how many examples each has."""
-        counts = sorted(teacher.counts.items())
-        return {'signs': [{'gloss': gloss, 'examples': count} for gloss, count in counts]}
-
-    @app.post('/signs')
-    async def teach(request: Request, gloss: str) -> dict[str, Any]:
-        """The body is a video that shows the sign once."""
-        gloss = checked_gloss(gloss)
-        refuse_above(len(gloss), limits.gloss_characters, 'characters in a gloss')
-        if teacher.counts.total() >= limits.examples:
-            raise Refusal(409, f'The limit is {limits.examples:,} examples. Remove some signs.')
-        job = partial(teacher.add, gloss)
-        await files.work_on(request, limits.example_seconds, job, saves=True)
-        return await signs()
-
-    @app.delete('/signs')
-    async def forget(gloss: str) -> dict[str, Any]:
-        """Removes a sign with all its examples."""
-        with files.places.take():
-            async with files.turn:
-                await run_sync(teacher.remove, checked_gloss(gloss))
-        return await signs()
 
 
 def _add_error_handlers(app: FastAPI, limits: Limits) -> None:

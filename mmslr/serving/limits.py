@@ -17,6 +17,7 @@ class Limits:
     video_seconds: float = 300
     video_frames: int = 18_000
     video_side: int = 4096
+    errands: int = 16
     sessions: int = 4
     frame_bytes: int = 2_000_000
     frame_side: int = 1920

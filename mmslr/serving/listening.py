@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-import ssl
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -25,27 +25,6 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(
             f'Cannot listen on {host}, port {port} ({error}). Choose another --port or --host.'
         ) from error
-
-
-def check_certificate(certificate: str | None, key: str | None) -> None:
-    if key and not certificate:
-        raise InputError('A --key belongs to a --certificate. Name that too.')
-    try:
-        if certificate:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key)
-    except OSError as error:
-        raise InputError(
-            f'{certificate}: not a PEM certificate with its key ({error.strerror}). Check '
-            '--certificate and --key.'
-        ) from error
-
-
-def address_of(listener: socket.socket, is_secure: bool = False) -> str:
-    """What to open in a browser."""
-    host, port = listener.getsockname()[:2]
-    if host in ('0.0.0.0', '::'):
-        host = socket.gethostname()
-    return f'{"https" if is_secure else "http"}://{f"[{host}]" if ":" in host else host}:{port}/'
 
 
 class _Connection(H11Protocol):
@@ -87,7 +66,7 @@ class _Connection(H11Protocol):
 
 
 def make_server(
-    app: ASGIApp, limits: Limits, certificate: str | None = None, key: str | None = None
+    app: ASGIApp, limits: Limits, certificate: str | Path | None = None, key: str | None = None
 ) -> uvicorn.Server:
     config = uvicorn.Config(
         app,

@@ -1,4 +1,4 @@
-"""The WebSocket ``/live``: frames in, glosses out."""
+"""The WebSocket ``/live``: frames in; glosses and takes out."""
 
 import io
 import json
@@ -14,7 +14,8 @@ from anyio.to_thread import run_sync
 from PIL import Image
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from mmslr.recognition.live import Update
+from mmslr.recognition.live import GlossStream, Update
+from mmslr.recognition.takes import TakeCutter
 from mmslr.safety import InputError
 from mmslr.serving.limits import Limits, Places, Refusal, refuse_above, status_of
 from mmslr.serving.served import Served
@@ -132,25 +133,32 @@ class Captioner:
     It follows the served model, so a sign that is taught meanwhile is known from the next frame.
     """
 
-    def __init__(self, served: Served, limits: Limits, skeleton: bool, **options: float) -> None:
+    def __init__(
+        self, served: Served, limits: Limits, skeleton: bool, takes: bool, **options: Any
+    ) -> None:
         self._served, self._limits = served, limits
         self._options, self._skeleton = options, skeleton and served.follows_body
+        self._cutter = TakeCutter() if takes and served.follows_body else None
         self._last = Update()
 
     def start(self) -> list[Message]:
         self._model = self._served.model
-        self._stream = self._served.stream(self._model, skeleton=self._skeleton, **self._options)
-        ready = {'type': 'ready', 'rate': self._stream.rate}
-        return [ready | {'bones': _BONES} if self._skeleton else ready]
+        follows_body = self._skeleton or self._cutter is not None
+        with self._served.building:
+            self._stream = GlossStream(self._model, skeleton=follows_body, **self._options)
+        return [self._ready()]
 
     def see(self, frame: Frame) -> list[Message]:
         """The last of the messages is the frame's one ``update``."""
         messages, earlier = [], Update()
         if self._model is not self._served.model:
-            earlier = self._stream.finish()
-            messages = self.start()
+            self._model = self._served.model
+            with self._served.building:
+                earlier = self._stream.change_model(self._model)
+            messages.append(self._ready())
         if self._stream.wants(frame.time):
             self._last = self._stream.push(frame.decode(self._limits.frame_side), frame.time)
+            messages += self._cut_take(frame.time)
         else:
             self._last = replace(self._last, settled=(), skipped=0)
         update = {
@@ -162,11 +170,29 @@ class Captioner:
         }
         if self._skeleton:
             update |= _describe_body(self._last.points)
+        if self._cutter:
+            update['signer'] = self._cutter.state
         return [*messages, update]
+
+    def _ready(self) -> Message:
+        ready = {'type': 'ready', 'rate': self._stream.rate}
+        return ready | {'bones': _BONES} if self._skeleton else ready
+
+    def _cut_take(self, time: float) -> list[Message]:
+        body = self._stream.body if self._cutter else None
+        if self._cutter is None or body is None or not (take := self._cutter.push(body, time)):
+            return []
+        landmarks = None if take.landmarks is None else as_rows(take.landmarks)
+        return [{'type': 'take', 'landmarks': landmarks, 'fault': take.fault}]
 
     def finish(self) -> list[Message]:
         settled = self._stream.finish().settled
         return [{'type': 'finished', 'settled': [gloss._asdict() for gloss in settled]}]
+
+
+def as_rows(points: np.ndarray) -> list[Any]:
+    """Short numbers for JSON. Points that count in pictures or metres need five digits."""
+    return points.astype(float).round(2 if np.abs(points).max() > 100 else 5).tolist()
 
 
 def _describe_body(points: np.ndarray | None) -> Message:

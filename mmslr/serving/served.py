@@ -1,24 +1,22 @@
-"""The model that a server offers, and the signs that it is taught."""
+"""The model that a server offers."""
 
-import uuid
-from collections import Counter
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from mmslr import apis
-from mmslr.apis.enrolling import enroll_signs, load_encoder, read_signs
+from mmslr.apis.enrolling import open_signs, read_signs
+from mmslr.checkpoints.format import peek_at_checkpoint
 from mmslr.pose.model_files import mediapipe_files, model_folder
-from mmslr.recognition.gallery import read_examples
-from mmslr.recognition.live import GlossStream
+from mmslr.recognition.gallery import META_KEY as EXAMPLES
 from mmslr.recognition.outputs import as_record
+from mmslr.recognition.signs import EnrolledSigns
 from mmslr.safety import InputError
 from mmslr.safety.cache import version_of
+from mmslr.safety.checksums import digest
 from mmslr.safety.notices import tell
-from mmslr.safety.outputs import can_write_file
 from mmslr.serving.limits import Refusal
 from mmslr.serving.uploads import NAME
-from mmslr.structures import Clip
 
 if TYPE_CHECKING:
     from mmslr.recognition.recognizer import Recognizer
@@ -29,12 +27,15 @@ class Served:
 
     Attributes:
         building: Held while components are built, as MMEngine has one scope for all threads.
+        signs: The examples, if the model is a file of enrolled signs.
+        revision: It changes with the model, so that a page can tell when to ask again.
         follows_body: False if the networks that find a skeleton could not be had.
     """
 
     def __init__(self, model: 'Recognizer | None' = None, device: str | None = None) -> None:
         self.model, self.device, self.building = model, device, Lock()
-        self.follows_body = True
+        self.signs: EnrolledSigns | None = None
+        self.revision, self.follows_body = '', True
 
     def fetch_body_networks(self) -> None:
         """Call this at the start, so that no request causes a download."""
@@ -47,18 +48,45 @@ class Served:
             tell(f'The page will show no skeleton. {error}')
 
     def load(self, checkpoint: str | Path) -> None:
+        path = Path(checkpoint)
+        revision = _revision_of(path)
+        shapes = peek_at_checkpoint(path) if path.suffix == '.pth' else None
+        if shapes and EXAMPLES in shapes.meta and shapes.spec.glosses:
+            self.load_signs(path)
+            return
         with self.building:
             model = apis.load_recognizer(checkpoint, self.device)
-        if 'depth' in model.columns:
+        self._offer(model, path, revision)
+
+    def load_signs(self, path: Path) -> None:
+        """A file that does not exist yet has no signs."""
+        revision = _revision_of(path)
+        with self.building:
+            signs = open_signs(read_signs(path) if path.exists() else None, self.device)
+        self._offer(signs.model, path, revision, signs)
+
+    def is_serving(self, path: Path) -> bool:
+        """Whether the model is what the file holds now."""
+        return self.revision == _revision_of(path)
+
+    def _offer(
+        self,
+        model: 'Recognizer | None',
+        path: Path,
+        revision: str,
+        signs: EnrolledSigns | None = None,
+    ) -> None:
+        if model and 'depth' in model.columns:
             raise InputError(
-                f'{checkpoint} reads depth, and a server gets video alone. Use `mmslr recognize`.'
+                f'{path} reads depth, and a server gets video alone. Use `mmslr recognize`.'
             )
-        self.model = model
+        self.model, self.signs, self.revision = model, signs, revision
 
     def describe(self) -> dict[str, Any]:
+        facts = {'revision': self.revision, 'enrolled': self.signs is not None}
         if (model := self.model) is None:
-            return {'ready': False, 'kind': None, 'vocabulary_size': 0, 'spots': False}
-        return {
+            return facts | {'ready': False, 'kind': None, 'vocabulary_size': 0, 'spots': False}
+        return facts | {
             'ready': True,
             'kind': 'continuous' if model.reads_sentences else 'isolated',
             'vocabulary_size': len(model.spec.glosses),
@@ -74,10 +102,6 @@ class Served:
         """Not thread-safe: a model has one estimator for all files."""
         return as_record(self.required_model()(video, **options)) | {'video': NAME}
 
-    def stream(self, model: 'Recognizer | None', **options: Any) -> GlossStream:
-        with self.building:
-            return GlossStream(model, **options)
-
 
 def _can_spot(model: 'Recognizer') -> bool:
     try:
@@ -87,60 +111,5 @@ def _can_spot(model: 'Recognizer') -> bool:
     return True
 
 
-class Teacher:
-    """Enrolls signs one example at a time in the checkpoint at ``path``, and serves the result.
-
-    The file need not exist yet, and other programs may change it.
-
-    Attributes:
-        counts: How many examples each sign has.
-    """
-
-    def __init__(self, path: Path, served: Served) -> None:
-        self.path, self._served = path, served
-        self.counts: Counter[str] = Counter()
-        self._version: object = None
-        self._reading = Lock()
-        _check_place(path)
-        self.refresh()
-
-    def refresh(self) -> None:
-        """Serve the file as it is now."""
-        with self._reading:
-            if (version := version_of(self.path)) == self._version:
-                return
-            examples = read_examples(read_signs(self.path)) if self.path.exists() else []
-            if examples:
-                self._served.load(self.path)
-            else:
-                self._served.model = None
-            self.counts, self._version = Counter(one.gloss for one in examples), version
-
-    def add(self, gloss: str, video: Path) -> None:
-        clip = Clip(uuid.uuid4().hex, gloss, video=video)
-        with self._served.building:
-            earlier = read_signs(self.path) if self.path.exists() else None
-            encoder = load_encoder(earlier, self._served.device)
-        # This also caches the keypoints, so the lock below is held only for a moment.
-        if not any(encoder.examples([clip])):
-            raise InputError('No raised hand was seen. Keep the hands in view, and record again.')
-        self._enroll([clip], add=self.path.exists())
-
-    def remove(self, gloss: str) -> None:
-        self.refresh()
-        if gloss not in self.counts:
-            raise Refusal(404, f'No sign "{gloss}" was taught. Check its spelling and capitals.')
-        self._enroll(None, remove=[gloss])
-
-    def _enroll(self, clips: list[Clip] | None, **options: Any) -> None:
-        with self._served.building:
-            enroll_signs(clips, self.path, device=self._served.device, **options)
-        self.refresh()
-
-
-def _check_place(path: Path) -> None:
-    """Refuse a path that cannot be written before anybody has recorded a sign."""
-    if path.suffix != '.pth' or path.is_dir():
-        raise InputError(f'{path}: taught signs are kept in a file whose name ends in .pth.')
-    if not can_write_file(path):
-        raise InputError(f'Cannot write {path}. Name another place with --teach.')
+def _revision_of(path: Path) -> str:
+    return digest([str(path), version_of(path)])[:16]

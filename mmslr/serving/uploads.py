@@ -1,26 +1,34 @@
 """A request's body: received within limits, and kept no longer than the request."""
 
-import asyncio
 import tempfile
-import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import Annotated
 
 import anyio
 import av
+import numpy as np
+from pydantic import BaseModel, Field
 from starlette.requests import Request
 
 from mmslr.media import open_frames
 from mmslr.media.ffmpeg import ANY_METADATA
 from mmslr.safety import InputError, NobodyFound
 from mmslr.safety.cache import caching_in
-from mmslr.safety.workers import stopping_on
 from mmslr.serving.limits import Limits, Refusal, refuse_above, status_of
+from mmslr.structures.sign_landmarks import JOINTS, RATE
 
 NAME = 'upload'
 # Self-contained formats only. A playlist or a concat script would make FFmpeg open what it names.
 _CONTAINERS = 'mov,matroska,avi,mpeg,mpegts,asf,flv,ogg'
+_FARTHEST = 1e6  # pixels
+
+_Point = tuple[float, float, float, float]
+
+
+class _Take(BaseModel):
+    landmarks: list[Annotated[list[_Point], Field(min_length=len(JOINTS), max_length=len(JOINTS))]]
 
 
 async def read_body(request: Request, most_bytes: int, limits: Limits) -> AsyncIterator[bytes]:
@@ -41,9 +49,30 @@ async def read_body(request: Request, most_bytes: int, limits: Limits) -> AsyncI
         yield piece
 
 
+async def read_json(request: Request, limits: Limits) -> bytes:
+    return b''.join([piece async for piece in read_body(request, limits.record_bytes, limits)])
+
+
+async def read_landmarks(request: Request, limits: Limits) -> np.ndarray:
+    """A take as the WebSocket gives it."""
+    rows = _Take.model_validate_json(await read_json(request, limits)).landmarks
+    refuse_above(len(rows) / RATE, limits.example_seconds, 'seconds')
+    landmarks = np.array(rows)
+    check_landmarks(landmarks)
+    return landmarks.astype(np.float32)
+
+
+def check_landmarks(landmarks: np.ndarray) -> None:
+    is_sound = landmarks.shape[1:] == (len(JOINTS), 4) and (np.abs(landmarks) < _FARTHEST).all()
+    if not (is_sound and np.isin(landmarks[..., 3], (0, 1)).all()):
+        raise InputError('Landmarks are T×49×4 numbers: x, y, z, and 1 if found or else 0.')
+
+
 @asynccontextmanager
-async def received_video(request: Request, limits: Limits) -> AsyncIterator[Path]:
+async def received_file(request: Request, limits: Limits) -> AsyncIterator[Path]:
     """A private file, which is gone after the block."""
+    if request.headers.get('content-type', '').startswith('multipart/'):
+        raise Refusal(415, "Send the file's own bytes, and not a form.")
     with tempfile.TemporaryDirectory(prefix='mmslr-upload-') as folder:
         path = Path(folder, NAME)
         with path.open('wb') as file:
@@ -53,40 +82,27 @@ async def received_video(request: Request, limits: Limits) -> AsyncIterator[Path
 
 
 @contextmanager
-def stopping_if_abandoned(request: Request) -> Iterator[None]:
-    """Once the body is read: work on video that starts in the block stops if the client leaves."""
-    has_left = threading.Event()
-    # The only message that can follow a body is that the client has gone.
-    watcher = asyncio.ensure_future(request.receive())
-    watcher.add_done_callback(lambda _: has_left.set())
-    try:
-        with stopping_on(has_left):
-            yield
-    finally:
-        watcher.cancel()
-
-
-@contextmanager
 def leaving_no_trace(video: Path) -> Iterator[None]:
     """Cache the video's keypoints in its temporary folder, and keep its path out of errors."""
     try:
         with caching_in(video.parent):
             yield
     except InputError as error:
-        message = str(error).replace(str(video), NAME)
+        message = str(error).replace(f'{video}: ', '').replace(str(video), NAME)
+        message = message[:1].upper() + message[1:]
         # The usual remedies are about manifests.
         if isinstance(error, NobodyFound):
             message = 'Nobody was found in the video. Show the head, the shoulders and the hands.'
         raise Refusal(status_of(error), message) from error
 
 
-def check_video(path: Path, limits: Limits, most_seconds: float) -> None:
-    """Check the format and the limits. Call this before anything else opens the file."""
+def check_video(path: Path, limits: Limits, most_seconds: float) -> float:
+    """Check the format and the limits, and give the duration. Nothing may open the file before."""
     options = {'format_whitelist': _CONTAINERS, 'max_pixels': str(limits.video_side**2)}
     try:
         with av.open(str(path), options=options, **ANY_METADATA) as container:
             if not container.streams.video:
-                raise Refusal(415, 'The file has no picture. Send a video.')
+                raise Refusal(415, 'The file has no picture. Choose a video.')
             for stream in container.streams.video:
                 side = max(stream.width, stream.height) if stream.codec_context else 0
                 refuse_above(side, limits.video_side, 'pixels on a side')
@@ -95,8 +111,17 @@ def check_video(path: Path, limits: Limits, most_seconds: float) -> None:
     except (av.FFmpegError, OSError) as error:
         raise Refusal(
             415,
-            'That is not a whole video in MP4, MOV, WebM, MKV, AVI, MPEG, WMV, FLV or Ogg. Send '
-            "the file's own bytes, and not a form or a playlist.",
+            'That is not a whole video. If it was cut off while it was recorded or copied, get it '
+            'again. A video is MP4, MOV, WebM, MKV, AVI, MPEG, WMV, FLV or Ogg.',
         ) from error
     # A browser's recording states no duration.
-    refuse_above(open_frames(path).timeline.duration, most_seconds, 'seconds')
+    seconds = open_frames(path).timeline.duration
+    refuse_above(seconds, most_seconds, 'seconds')
+    return seconds
+
+
+def clock_span(path: Path) -> list[float]:
+    """When a checked video starts and ends on the file's own clock, which need not start at 0."""
+    with av.open(str(path), **ANY_METADATA) as container:
+        start = max(container.start_time or 0, 0) / av.time_base
+    return [start, start + open_frames(path).timeline.duration]

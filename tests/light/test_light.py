@@ -20,7 +20,7 @@ from mmslr.media import read_keypoints, write_video
 from tests.inference import colours
 from tests.serving.conftest import film_two_signs
 from tests.serving.tab import open_tab
-from tests.serving.test_page import teach
+from tests.serving.test_page_teaching import film, show, teach
 from tests.tiny import ROOT
 from tests.visualization.browser import CHROMIUM
 
@@ -64,7 +64,7 @@ def pictures():
 
 @contextmanager
 def serving(options, *flags):
-    command = [PYTHON, '-m', 'mmslr', 'serve', '--port', '0', *map(str, flags)]
+    command = [PYTHON, '-m', 'mmslr', 'serve', '--no-browser', '--port', '0', *map(str, flags)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as server:
         try:
             yield server.stdout.readline().strip()
@@ -130,10 +130,11 @@ def test_a_job_that_needs_more_says_what_to_install(mmslr, arguments):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason='needs chromium')
-def test_the_page_teaches(options, pictures, tmp_path):
+def test_the_page_teaches(options, tmp_path):
     with serving(options, '--teach', tmp_path / 'signs.pth') as address, open_tab(tmp_path) as tab:
         tab.allow_camera()
         tab.open(address)
-        teach(tab, 'HELLO', pictures[0][len(pictures[0]) // 2])
+        show(tab, film(tmp_path, [0], signer=1))
+        teach(tab, 'HELLO', takes=1)
         tab.wait_for_text('#settled', 'HELLO')
     assert read_checkpoint(tmp_path / 'signs.pth').spec.glosses == ('HELLO',)

@@ -6,6 +6,7 @@ import json
 import socket
 import struct
 import time
+import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -15,7 +16,7 @@ from PIL import Image
 from websockets.sync.client import connect
 
 from mmslr.cli.main import main
-from mmslr.serving import listening
+from mmslr.serving import app, listening
 from mmslr.serving.limits import Limits
 
 LOOPBACK = '127.0.0.1'
@@ -33,10 +34,14 @@ def wait_until(condition, describe=lambda: ''):
 
 @contextmanager
 def serving(*arguments, port=0, **limits):
-    """A client of the command. Whatever ``--host`` says, it listens on loopback."""
+    """A client of the command, with its token. Whatever ``--host`` says, it listens on loopback."""
     servers, make_server = [], listening.make_server
     listener = listening.listen(LOOPBACK, port)
-    client = Client(listener.getsockname()[1])
+    client, create_app = Client(listener.getsockname()[1]), app.create_app
+
+    def note_the_token(served, teacher, access, *options):
+        client.token = access.token
+        return create_app(served, teacher, access, *options)
 
     def make_and_keep(*options):
         servers.append(make_server(*options))
@@ -44,10 +49,12 @@ def serving(*arguments, port=0, **limits):
 
     # On a busy machine a client can be silent for long.
     limits = {'idle_seconds': PATIENCE, **limits}
-    with ThreadPoolExecutor(1) as thread:
+    with ThreadPoolExecutor(1) as thread, pytest.MonkeyPatch.context() as browser:
+        browser.setattr(webbrowser, 'open', client.opened.append)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(listening, 'listen', lambda *_: listener)
             patch.setattr(listening, 'make_server', make_and_keep)
+            patch.setattr(app, 'create_app', note_the_token)
             patch.setattr('mmslr.serving.limits.Limits', partial(Limits, **limits))
             command = thread.submit(main, ['serve', *map(str, arguments)])
             wait_until(lambda: servers or command.done())
@@ -72,9 +79,19 @@ def receive(live):
 class Client:
     def __init__(self, port):
         self.port, self.origin = port, f'http://{LOOPBACK}:{port}'
+        self.token, self.opened = '', []
+
+    @property
+    def address(self):
+        return f'{self.origin}/#token={self.token}'
+
+    @property
+    def _credentials(self):
+        return {'Authorization': f'Bearer {self.token}'} if self.token else {}
 
     def ask(self, method, route, body=None, **headers):
         """The status, and the reply's JSON or else its bytes. Its headers are kept."""
+        headers = self._credentials | headers
         with closing(http.client.HTTPConnection(LOOPBACK, self.port, timeout=PATIENCE)) as link:
             link.request(method, route, body, {k.replace('_', '-'): v for k, v in headers.items()})
             reply = link.getresponse()
@@ -85,16 +102,18 @@ class Client:
     def socket(self):
         return socket.create_connection((LOOPBACK, self.port), PATIENCE)
 
-    def begin_upload(self, size, start=b''):
+    def begin_upload(self, size, start=b'', query=''):
         """A socket that has promised so many bytes."""
         link = self.socket()
-        head = f'POST /recognize HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n\r\n'
+        head = f'POST /recognize{query} HTTP/1.1\r\nHost: localhost\r\n'
+        head += f'Content-Length: {size}\r\n\r\n'
         link.sendall(head.encode() + start)
         return link
 
     def live(self, query='', host=LOOPBACK, **options):
         """``host`` is only what the header says."""
         address = f'ws://{host}:{self.port}/live{query}'
+        options['additional_headers'] = self._credentials
         return connect(address, sock=self.socket(), open_timeout=PATIENCE, **options)
 
     def stream(self, pictures, fps, query=''):

@@ -19,6 +19,10 @@ _MISFITS = """[...document.querySelectorAll('button, .stage, .panel, .notice')].
     const isSmall = box.height < 44 || box.width < 44;
     return box.width && (box.left < 0 || box.right > %d || isSmall);
 }).map((part) => part.id || part.className)"""
+_CUT_OFF = """[...document.querySelectorAll('.captions bdi, .cue')].filter((words) => {
+    const [box, stage] = [words, words.closest('.stage')].map((e) => e.getBoundingClientRect());
+    return box.width && (box.left < stage.left || box.right > stage.right || box.top < stage.top);
+}).map((words) => words.textContent)"""
 
 
 @contextmanager
@@ -42,12 +46,14 @@ class Tab:
     def allow_camera(self, setting='granted'):
         self.send('Browser.setPermission', permission={'name': 'camera'}, setting=setting)
 
-    def hold_up(self, picture):
-        """What the camera shows from its next start. It is still, so no frame matters."""
-        height, width = picture.shape[:2]
-        head = f'YUV4MPEG2 W{width} H{height} F10:1 Ip A1:1 C420jpeg\nFRAME\n'.encode()
+    def film(self, pictures, fps):
+        """What the camera shows, over and over, from its next start."""
         new = self._folder / 'new.y4m'
-        new.write_bytes(head + cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420).tobytes())
+        height, width = pictures[0].shape[:2]
+        with new.open('wb') as file:
+            file.write(f'YUV4MPEG2 W{width} H{height} F{fps}:1 Ip A1:1 C420jpeg\n'.encode())
+            for picture in pictures:
+                file.write(b'FRAME\n' + cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420).tobytes())
         new.replace(self._folder / 'camera.y4m')
 
     def wait(self, condition):
@@ -71,9 +77,18 @@ class Tab:
                 'Input.dispatchKeyEvent', type=kind, key=name, windowsVirtualKeyCode=code, text=text
             )
 
+    def record_cues(self):
+        """From now on, `shown` lists each result that appears on the picture."""
+        self.run(
+            'window.shown = [];'
+            'window.watcher ??= new MutationObserver('
+            '  () => result.textContent && shown.push(result.textContent));'
+            'watcher.observe(result, {childList: true})'
+        )
+
     def tab_to(self, selector):
         self.wait(f'document.querySelector("{selector}")?.checkVisibility()')
-        for _ in range(60):
+        for _ in range(90):
             if self.run(f'document.activeElement === document.querySelector("{selector}")'):
                 return
             self.key('Tab')
@@ -93,15 +108,13 @@ class Tab:
         for kind in ('dragEnter', 'dragOver', 'drop'):
             self.send('Input.dispatchDragEvent', type=kind, x=300, y=300, data=data)
 
-    def choose(self, path):
+    def choose(self, button, path):
         self.send('Page.setInterceptFileChooserDialog', enabled=True)
-        self.press('#choose')
-        chooser = self.wait_for_event('Page.fileChooserOpened')['backendNodeId']
+        earlier = len(self.sent('Page.fileChooserOpened'))
+        self.press(button)
+        wait_until(lambda: self.run('true') and len(self.sent('Page.fileChooserOpened')) > earlier)
+        chooser = self.sent('Page.fileChooserOpened')[-1]['backendNodeId']
         self.send('DOM.setFileInputFiles', files=[str(path)], backendNodeId=chooser)
-
-    def wait_for_event(self, method):
-        wait_until(lambda: self.run('true') and self.sent(method))
-        return self.sent(method)[-1]
 
     def sent(self, method):
         return [event['params'] for event in self.events if event['method'] == method]
@@ -121,6 +134,7 @@ class Tab:
         for size in ('phone', 'laptop'):
             self.resize(size)
             assert self.run(_MISFITS % SIZES[size][0]) == []
+            assert self.run(_CUT_OFF) == []
             assert self.run('document.documentElement.scrollWidth <= innerWidth')
             if folder := os.environ.get('MMSLR_SCREENSHOTS'):
                 picture = base64.b64decode(self.send('Page.captureScreenshot')['data'])

@@ -1,5 +1,6 @@
 """``mmslr serve`` as a program."""
 
+import hashlib
 import http.client
 import re
 import signal
@@ -7,12 +8,16 @@ import socket
 import ssl
 import subprocess
 import sys
+from contextlib import closing
 from shutil import which
 
+import cv2
+import numpy as np
 import pytest
 
 from mmslr.apis import export_onnx
 from mmslr.cli.main import main
+from mmslr.pose.model_files import model_folder
 from mmslr.safety import InputError
 from tests.inference.colours import FPS, SENTENCE, TIMED, film, timed
 from tests.serving.clients import LOOPBACK, PATIENCE, Client, names, serving, settled
@@ -57,6 +62,7 @@ def test_an_onnx_file_is_served_on_loopback_without_torch(checkpoint, sentence, 
         (['--port', '70000'], 'Choose another --port'),
         (['--allow-origin', '*'], 'is not an origin'),
         (['--certificate', 'missing.pem'], 'not a PEM certificate'),
+        (['--http', '--certificate', 'a.pem'], 'Leave one of them out'),
         (['--key', 'key.pem'], 'belongs to a --certificate'),
     ],
 )
@@ -97,3 +103,52 @@ def test_https(checkpoint, tmp_path, capsys):
         assert link.getresponse().status == 200
         link.close()
     assert capsys.readouterr().out == f'https://{LOOPBACK}:{server.port}/\n'
+
+
+@pytest.mark.skipif(not which('openssl'), reason='needs openssl')
+def test_another_host_gets_https_with_a_certificate_that_a_phone_can_trust(
+    checkpoint, tmp_path, monkeypatch, capsys
+):
+    def get(route, context):
+        with closing(http.client.HTTPSConnection(LOOPBACK, server.port, context=context)) as link:
+            link.request('GET', route)
+            reply, own = link.getresponse(), link.sock.getpeercert(binary_form=True)
+            return reply.status, reply.read(), own
+
+    monkeypatch.setenv('MMSLR_MODELS', str(model_folder()))
+    monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path))
+    with serving(checkpoint, '--host', '0.0.0.0') as server:
+        _, root, own = get('/certificate.crt', ssl._create_unverified_context())
+        trusting = ssl.create_default_context(cadata=root)
+        trusting.verify_flags |= ssl.VERIFY_X509_STRICT
+        assert get('/health', trusting)[0] == 401
+        assert get(f'/health?token={server.token}', trusting)[0] == 200
+    printed = capsys.readouterr()
+    assert printed.out == f'https://{LOOPBACK}:{server.port}/#token={server.token}\n'
+    assert read_qr_code(printed.err) == printed.out.strip()
+    assert hashlib.sha256(root).digest().hex(' ').upper() in printed.err
+
+    # Apple's rules for a server's certificate, as another program reads it.
+    reading = ['openssl', 'x509', '-inform', 'der', '-noout', '-text']
+    text = subprocess.run(reading, input=own, capture_output=True, check=True).stdout.decode()
+    for fact in ('TLS Web Server Authentication', 'DNS:localhost', 'SHA256', 'CA:FALSE'):
+        assert fact in text
+    lasts = [*reading, '-checkend', str(398 * 24 * 3600)]
+    assert subprocess.run(lasts, input=own, capture_output=True).returncode == 1
+
+    # The root's key is kept nowhere, and a phone need not trust a new root at each start.
+    [stored] = (tmp_path / 'mmslr/certificates').iterdir()
+    assert stored.stat().st_mode & 0o077 == 0 and stored.read_text().count('BEGIN PRIVATE') == 1
+    with serving(checkpoint, '--host', '0.0.0.0') as server:
+        assert get('/', trusting)[0] == 200
+    stored.write_text('damaged')
+    with serving(checkpoint, '--host', '0.0.0.0') as server:
+        assert get('/certificate.crt', ssl._create_unverified_context())[1] not in (root, b'')
+
+
+def read_qr_code(printed):
+    """Each character is two squares, one above the other."""
+    lines = [line for line in printed.splitlines() if '█' in line or '▀' in line]
+    rows = [[letter in lit for letter in line] for line in lines for lit in ('█▀', '█▄')]
+    picture = np.kron(np.array(rows[:-1]), np.full((8, 8), 255)).astype(np.uint8)
+    return cv2.QRCodeDetector().detectAndDecode(np.pad(picture, 32, constant_values=255))[0]

@@ -5,7 +5,8 @@ from threading import Event
 
 import pytest
 
-from mmslr.media import frames
+from mmslr.media import frames, write_video
+from tests.inference.colours import FPS, film
 from tests.serving.clients import serving, wait_until
 
 
@@ -46,3 +47,35 @@ def test_work_stops_when_its_client_leaves(checkpoint, sentence, monkeypatch):
             wait_until(working.is_set)
         server.wait_for_use(uploads=0)
     assert len(decoded) == 1
+
+
+def test_progress_is_told_and_a_client_that_leaves_the_line_frees_its_place(
+    checkpoint, tmp_path, monkeypatch
+):
+    may_go_on, check_stop = Event(), frames.check_stop
+    write_video(tmp_path / 'long.mp4', film('.RGB' * 20), FPS)
+    body, decoded = (tmp_path / 'long.mp4').read_bytes(), []
+
+    def pause_near_the_end():
+        decoded.append(check_stop())
+        if len(decoded) == len(film('.RGB' * 19)):
+            may_go_on.wait()
+
+    def progress(job):
+        return server.ask('GET', f'/progress?job={job}')[1]
+
+    monkeypatch.setattr(frames, 'check_stop', pause_near_the_end)
+    with serving(checkpoint) as server, ExitStack() as cleanup:
+        cleanup.callback(may_go_on.set)
+        first = cleanup.enter_context(server.begin_upload(len(body), body, '?job=first'))
+        wait_until(lambda: len(decoded) == len(film('.RGB' * 19)))
+        told = progress('first')
+        assert told['stage'] == 'reading' and 0.3 * told['seconds'] < told['done'] < told['seconds']
+        assert told['seconds'] == pytest.approx(len(film('.RGB' * 20)) / FPS)
+        with server.begin_upload(len(body), body, '?job=second'):
+            wait_until(lambda: progress('second').get('seconds'))
+            assert progress('second')['stage'] == 'waiting'
+        server.wait_for_use(uploads=1)
+        may_go_on.set()
+        assert b' 200 ' in first.recv(99)
+        assert server.ask('GET', '/progress?job=first')[0] == 404

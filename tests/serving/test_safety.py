@@ -6,7 +6,10 @@ import socket
 import subprocess
 import tempfile
 from dataclasses import asdict
+from pathlib import Path
 from shutil import which
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -14,7 +17,7 @@ from websockets.exceptions import InvalidStatus
 from mmslr.media import write_video
 from mmslr.serving.limits import Limits
 from tests.inference.colours import FPS, TIMED, film, timed
-from tests.serving.clients import LOOPBACK, receive, serving
+from tests.serving.clients import LOOPBACK, receive, serving, wait_until
 from tests.tiny import ROOT
 
 FOREIGN = 'elsewhere.invalid'
@@ -61,7 +64,8 @@ def test_an_origin_can_be_allowed(checkpoint):
 @pytest.mark.parametrize('own_token', ['', 'a-token-of-my-own'])
 def test_another_host_needs_a_token(checkpoint, sentence, own_token, monkeypatch, capsys):
     monkeypatch.setenv('MMSLR_TOKEN', own_token)
-    with serving(checkpoint, '--host', '0.0.0.0') as server:
+    with serving(checkpoint, '--host', '0.0.0.0', '--http') as server:
+        server.token = ''
         token = capsys.readouterr().out.strip().partition('#token=')[2]
         assert token == own_token if own_token else len(token) >= 32
         for wrong in ('', 'Bearer ', f'Bearer {token}x', 'Bearer é'):
@@ -75,6 +79,27 @@ def test_another_host_needs_a_token(checkpoint, sentence, own_token, monkeypatch
         assert server.ask('GET', '/health', Host='192.0.2.1:8000', **right)[0] == 200
         assert server.ask('GET', '/health', Host=FOREIGN, **right)[0] == 403
         assert handshake_status(server, f'?token={token}') == 101
+
+
+def test_teaching_needs_a_token_on_loopback_and_opens_the_page_with_it(tmp_path, capsys):
+    with serving('--teach', tmp_path / 'signs.pth') as server:
+        address = capsys.readouterr().out.strip()
+        assert address == server.address and len(server.token) >= 32
+        assert server.ask('GET', '/signs')[0] == 200
+        server.token = ''
+        for request in ('GET /signs', 'DELETE /signs?gloss=A', 'GET /signs/file', 'POST /undo'):
+            assert server.ask(*request.split())[0] == 401
+        assert handshake_status(server) == 401
+
+        # Any user can read the browser's arguments, but not the file that they name.
+        [opened] = wait_until(lambda: server.opened)
+        page = Path(url2pathname(urlsplit(opened).path))
+        assert 'token' not in opened and f'url={address}"' in page.read_text()
+        assert page.parent.stat().st_mode & 0o077 == 0
+    assert not page.exists()
+    with serving('--teach', tmp_path / 'signs.pth', '--no-browser') as server:
+        assert server.ask('GET', '/signs')[0] == 200
+    assert server.opened == []
 
 
 def test_only_the_files_of_the_page_are_served(server):
@@ -158,6 +183,19 @@ def test_a_busy_server_says_so_at_once(checkpoint, sentence):
             assert server.stream([], FPS)[0]['status'] == 503
         server.wait_for_use()
         assert server.ask('POST', '/recognize', sentence.read_bytes())[0] == 200
+
+
+def test_a_video_that_is_being_read_blocks_no_export(checkpoint):
+    with serving(checkpoint, uploads=1) as server, server.begin_upload(99):
+        server.wait_for_use(uploads=1)
+        assert server.ask('POST', '/export?format=srt', '{"glosses": []}')[0] == 200
+
+
+def test_only_a_client_that_sent_a_form_is_told_of_forms(server, sentence):
+    status, reply = server.ask('POST', '/recognize', sentence.read_bytes()[:900])
+    assert status == 415 and 'cut off' in reply['error'] and 'bytes' not in reply['error']
+    form = {'Content_Type': 'multipart/form-data; boundary=x'}
+    assert 'not a form' in server.ask('POST', '/recognize', '--x--', **form)[1]['error']
 
 
 def test_a_silent_client_loses_its_place(checkpoint):

@@ -5,6 +5,7 @@ import pytest
 from mmslr.cli.main import main
 from mmslr.evaluation.predictions import write_predictions
 from mmslr.evaluation.wer import Transcript
+from tests.serving.clients import wait_until
 from tests.visualization.browser import CHROMIUM, browse
 
 SCRIPT = '</script><script>window.ran=1</script>'
@@ -93,3 +94,28 @@ def test_the_page_in_a_real_browser(run):
         events = [event['method'] for event in page.events]
         assert events.count('Network.requestWillBeSent') == 1
         assert not {'Runtime.exceptionThrown', 'Log.entryAdded'} & set(events)
+
+
+@pytest.mark.skipif(not CHROMIUM, reason='needs chromium on the PATH')
+def test_a_search_takes_whole_glosses_and_back_restores_what_the_filters_say(tmp_path):
+    rows = [('one', 'IX', 'IX', 'Ana'), ('two', 'IX-1P', 'GO', 'Ben'), ('six', 'GO', 'GO', 'Ben')]
+    transcripts = [Transcript(name, (a,), (b,), signer=signer) for name, a, b, signer in rows]
+    write_predictions(tmp_path, transcripts, 'plain')
+    assert main(['report', str(tmp_path)]) == 0
+    (tmp_path / 'other.html').write_text('Another page.')
+    with browse(tmp_path / 'profile', '--disable-features=BackForwardCache') as page:
+        page.open(tmp_path / 'report.html')
+
+        def after(change):
+            page.run(f'{change}; element("filters").dispatchEvent(new Event("input"))')
+            return page.run(SHOWN)
+
+        for typed, ids in {'IX': 'one', 'ix*': 'one two', 'tw': 'two', '': 'one two six'}.items():
+            assert after(f'element("search").value = "{typed}"') == ids.split()
+        assert after('groups.at(-1).value = "Ben"') == ['two', 'six']
+        page.open(tmp_path / 'other.html')
+        report = page.send('Page.getNavigationHistory')['entries'][-2]
+        page.send('Page.navigateToHistoryEntry', entryId=report['id'])
+        wait_until(lambda: page.run(SHOWN) == ['two', 'six'])
+        assert page.run('groups.at(-1).value') == 'Ben'
+        assert page.run('element("shown").textContent') == '2 of 3 sentences, WER 50.00%'

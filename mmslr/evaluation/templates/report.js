@@ -3,8 +3,12 @@
 const element = (id) => document.getElementById(id);
 const folded = (text) => text.normalize('NFC').toLowerCase();
 const sentences = [...element('sentences').tBodies[0].rows];
-const texts = sentences.map((row) =>
-  folded(`${row.cells[0].textContent} ${row.querySelector('.glosses').textContent}`));
+const ids = sentences.map((row) => folded(row.cells[0].textContent));
+// With a space on each side of every word, so that IX is not found in IX-1P.
+const glosses = sentences.map((row) => {
+  const names = [...row.querySelectorAll('.glosses bdi')].map((name) => name.textContent);
+  return folded(` ${names.join(' ')} `);
+});
 // One for each column that follows the id.
 const groups = [...document.querySelectorAll('#filters select')];
 let confusion = null;
@@ -15,12 +19,19 @@ function hasConfusion(row) {
     edit.lastChild.textContent === confusion.hypothesis);
 }
 
+// A typed word is a whole gloss, or the start of glosses if it ends in *, or else a part of an id.
+function testFor(word) {
+  const gloss = word.endsWith('*') ? ` ${word.slice(0, -1)}` : ` ${word} `;
+  if (glosses.some((own) => own.includes(gloss))) return (row) => glosses[row].includes(gloss);
+  return (row) => ids[row].includes(word);
+}
+
 function filter() {
-  const words = folded(element('search').value).split(/\s+/);
-  let shown = 0, errors = 0, glosses = 0;
+  const tests = folded(element('search').value).split(/\s+/).filter(Boolean).map(testFor);
+  let shown = 0, errors = 0, signed = 0;
   sentences.forEach((row, index) => {
     row.hidden = !(
-      words.every((word) => texts[index].includes(word)) &&
+      tests.every((test) => test(index)) &&
       groups.every((group, column) =>
         !group.selectedIndex || group.value === row.cells[column + 1].textContent) &&
       (!element('errors-only').checked || row.dataset.errors > 0) &&
@@ -28,11 +39,11 @@ function filter() {
     if (row.hidden) return;
     shown += 1;
     errors += Number(row.dataset.errors);
-    glosses += Number(row.dataset.glosses);
+    signed += Number(row.dataset.glosses);
   });
   const [unit, name, count] = element('sentences').classList.contains('signs')
-    ? ['clips', 'top-1', glosses - errors] : ['sentences', 'WER', errors];
-  const score = glosses ? `, ${name} ${(100 * count / glosses).toFixed(2)}%` : '';
+    ? ['clips', 'top-1', signed - errors] : ['sentences', 'WER', errors];
+  const score = signed ? `, ${name} ${(100 * count / signed).toFixed(2)}%` : '';
   element('shown').textContent = `${shown} of ${sentences.length} ${unit}${score}`;
 }
 
@@ -70,4 +81,6 @@ for (const button of document.querySelectorAll('.confusions td button')) {
 }
 element('confusion').addEventListener('click', () => showConfusion(null));
 element('filters').addEventListener('input', filter);
+// After Back, a browser restores the filters just before this, with no input event.
+addEventListener('pageshow', () => setTimeout(filter));
 filter();

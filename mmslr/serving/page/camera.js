@@ -3,6 +3,8 @@
 import { byId, notify } from './dom.js';
 
 const SIZE = { width: { ideal: 640 }, height: { ideal: 480 } };
+const FRONT = { facingMode: 'user' };
+const BITS_PER_SECOND = 2_500_000;
 const FAULTS = {
   NotAllowedError: 'The camera was refused. Allow it for this page in the browser, and try again.',
   NotFoundError: 'No camera was found. Plug one in, or open a file under Video.',
@@ -11,12 +13,13 @@ const FAULTS = {
 
 export const picture = byId('camera');
 let starting = null;
+let lastChoice = FRONT;
 
 export const isOn = () => picture.srcObject !== null;
 const track = () => picture.srcObject.getVideoTracks()[0];
 
 /** Resolves to whether the camera is on. If it is not, the user has been told why. */
-export async function start(choice = { facingMode: 'user' }) {
+export async function start(choice = lastChoice) {
   if (!isOn()) await (starting ??= open(choice).finally(() => { starting = null; }));
   return isOn();
 }
@@ -24,13 +27,16 @@ export async function start(choice = { facingMode: 'user' }) {
 async function open(choice) {
   if (!navigator.mediaDevices) {
     notify('camera', 'A browser gives the camera only to localhost or to HTTPS. '
-      + 'Start mmslr serve with --certificate, or open a file under Video.');
+      + 'Start mmslr serve without --http, or open a file under Video.');
     return;
   }
   try {
-    picture.srcObject = await navigator.mediaDevices.getUserMedia({ video: { ...SIZE, ...choice } });
+    const video = { ...SIZE, ...choice };
+    picture.srcObject = await navigator.mediaDevices.getUserMedia({ video });
     await picture.play();
+    lastChoice = choice;
   } catch (error) {
+    lastChoice = FRONT;
     stop();
     notify('camera', FAULTS[error.name] ?? `The camera does not start: ${error.message}`);
     return;
@@ -75,30 +81,38 @@ async function switchCamera() {
   await start({ deviceId: { exact: ids[(ids.indexOf(current) + 1) % ids.length] } });
 }
 
-/** Resolves to the video, after so many seconds, at the signal, or when the camera stops. */
-export function record(seconds, signal, cue) {
-  const recorder = new MediaRecorder(picture.srcObject);
+/** Resolves to the video, at the signal, when the camera stops, or just within the `limits`. */
+export function record(signal, limits) {
+  // Left to itself, Safari records at 10 Mbit/s. A browser may also overshoot what it is told.
+  const recorder = new MediaRecorder(picture.srcObject, { videoBitsPerSecond: BITS_PER_SECOND });
   const end = () => recorder.state === 'inactive' || recorder.stop();
-  recorder.onstart = () => {
-    showCue(cue, true);
-    setTimeout(end, 1000 * seconds);
+  const pieces = [];
+  recorder.ondataavailable = ({ data }) => {
+    pieces.push(data);
+    if (new Blob(pieces).size > 0.9 * limits.upload_bytes) end();
   };
+  const timer = setTimeout(end, 1000 * (limits.video_seconds - 5));
   signal.addEventListener('abort', end);
-  recorder.start();
+  recorder.start(1000);
   return new Promise((resolve) => {
-    recorder.ondataavailable = ({ data }) => {
-      showCue('');
-      resolve(data);
+    recorder.onstop = () => {
+      clearTimeout(timer);
+      resolve(new Blob(pieces, { type: pieces[0]?.type }));
     };
   });
 }
 
-/** Large words over the picture, since nothing may depend on sound. */
-export function showCue(words, isRecording = false) {
-  byId('cue').textContent = words;
-  byId('camera-screen').classList.toggle('recording', isRecording);
-}
-
+// A camera is never on out of sight, where a browser would also starve it of frames.
+let wasOn = false;
+document.addEventListener('visibilitychange', async () => {
+  if (document.hidden) {
+    await starting;
+    wasOn = document.hidden && isOn();
+    if (wasOn) stop();
+  } else if (wasOn && picture.offsetParent) {
+    start();
+  }
+});
 byId('start-camera').onclick = () => start();
 byId('stop-camera').onclick = stop;
 byId('switch-camera').onclick = switchCamera;

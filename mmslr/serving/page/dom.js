@@ -11,6 +11,14 @@ export function make(tag, properties = {}, ...children) {
 // <bdi> keeps a right-to-left gloss from reordering its neighbours.
 export const glossText = (gloss) => make('bdi', {}, gloss);
 
+/** Large words are made smaller as they get longer, so that they fit a phone. */
+export function fitted(element) {
+  element.style.setProperty('--letters', element.textContent.length);
+  return element;
+}
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 /** The cells of a timed gloss in a list. */
@@ -20,7 +28,7 @@ export function glossCells({ gloss, start, confidence }) {
   return [
     make('small', {}, `${Math.floor(tenths / 600)}:${seconds}`),
     glossText(gloss),
-    make('small', { title: 'Confidence' }, `${Math.round(100 * confidence)}%`),
+    make('small', { title: 'Confidence' }, percent(confidence)),
   ];
 }
 
@@ -36,6 +44,15 @@ export function notify(topic, message = '') {
   notices.set(topic, notice);
   byId('notices').append(notice);
   notice.scrollIntoView({ block: 'nearest' });
+}
+
+/** Resolves to the files that the user picks, or never. */
+export function chooseFiles(accept, multiple = false) {
+  const input = make('input', { type: 'file', accept, multiple });
+  return new Promise((resolve) => {
+    input.onchange = () => resolve([...input.files]);
+    input.click();
+  });
 }
 
 export const sleep = (seconds) => new Promise((wake) => setTimeout(wake, 1000 * seconds));

@@ -1,13 +1,14 @@
-// The three views. The document gets a `view` event when one is shown.
+// The views. The document gets a `view` event when one is shown.
 
 import * as camera from './camera.js';
 import { byId, counted, notify } from './dom.js';
 import './live.js';
 import { openVideo } from './player.js';
-import { health, reachServer } from './server.js';
+import './practice.js';
+import { health, watchServer } from './server.js';
 import './teach.js';
 
-const viewButtons = document.querySelectorAll('nav button');
+const viewButtons = [...document.querySelectorAll('nav button')];
 
 function showView(view) {
   for (const button of viewButtons) button.ariaCurrent = button.value === view;
@@ -32,7 +33,10 @@ function showModel() {
   const known = health.teaching ? `${signs} taught` : `${signs}, ${health.kind}`;
   byId('model').textContent = health.ready ? known : 'No signs taught yet';
   byId('show-teach').hidden = !health.teaching;
+  byId('show-practice').hidden = byId('show-lookup').hidden = !health.enrolled;
   byId('one-sign-label').hidden = !health.spots;
+  const current = viewButtons.find((button) => button.ariaCurrent === 'true');
+  if (!current || current.hidden) showView(health.teaching ? 'teach' : 'live');
 }
 
 function acceptDrops() {
@@ -51,9 +55,13 @@ function acceptDrops() {
   });
 }
 
-document.addEventListener('health', showModel);
-await reachServer();
-showView(health.teaching ? 'teach' : 'live');
-for (const button of viewButtons) button.onclick = () => showView(button.value);
-document.addEventListener('video', ({ detail }) => showVideo(detail));
-acceptDrops();
+function start() {
+  for (const button of viewButtons) button.onclick = () => showView(button.value);
+  document.addEventListener('video', ({ detail }) => showVideo(detail));
+  byId('start-camera').disabled = byId('record-video').disabled = false;
+  acceptDrops();
+}
+
+document.addEventListener('model', showModel);
+document.addEventListener('model', start, { once: true });
+watchServer();

@@ -1,53 +1,91 @@
-// Calls to the server.
+// Calls to the server, and the watch on it.
 
 import { notify, sleep } from './dom.js';
 
-const RETRY_SECONDS = 2;
+const POLL_SECONDS = 2;
+const PATIENCE_SECONDS = 10;
+const LOST = 'The connection to the server is lost. Check that mmslr serve is running. '
+  + 'This page keeps trying.';
+const OLD_TOKEN = 'The server has a new token, since it was started again. '
+  + 'Open the address that it printed.';
 
-// The token comes after the # of the address, which a browser sends to nobody.
-const given = new URLSearchParams(location.hash.slice(1)).get('token');
-if (given) {
-  sessionStorage.setItem('token', given);
+// The token comes after the # of the address, which a browser sends to nobody. All tabs share it,
+// so an old tab goes on once a restarted server has opened a new one.
+function takeToken() {
+  const given = new URLSearchParams(location.hash.slice(1)).get('token');
+  if (!given) return;
+  localStorage.setItem('token', given);
   history.replaceState(null, '', location.pathname);
 }
-const token = sessionStorage.getItem('token');
-addEventListener('hashchange', () => location.reload());
+const token = () => localStorage.getItem('token');
+takeToken();
+addEventListener('hashchange', takeToken);
 
-/** The reply, or an Error whose message is for the user. */
-export async function call(method, route, { query = {}, ...options } = {}) {
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+/** The reply, or an Error with a message for the user, and any `status` of a refusal. */
+export async function call(method, route, { query = {}, json, ...options } = {}) {
+  const headers = token() ? { Authorization: `Bearer ${token()}` } : {};
+  if (json) {
+    headers['Content-Type'] = 'application/json';
+    options.body = JSON.stringify(json);
+  }
   let reply;
   try {
     reply = await fetch(`${route}?${new URLSearchParams(query)}`, { method, headers, ...options });
   } catch {
-    throw new Error('The connection to the server is lost. Check that mmslr serve is running.');
+    // In the past tense, so that it is still true when the server is back.
+    throw new Error('The server did not answer.');
   }
   if (reply.ok) return reply;
   const { error } = await reply.json().catch(() => ({}));
-  throw new Error(error ?? `The server answered ${reply.status}. Try again shortly.`);
+  // A refusal that is not JSON comes from a proxy.
+  const byProxy = reply.status === 413
+    ? 'A proxy in front of the server refused it as too large.'
+    : `The server answered ${reply.status}.`;
+  throw Object.assign(new Error(error ?? byProxy), { status: error ? reply.status : undefined });
 }
+
+export const ask = async (...request) => (await call(...request)).json();
 
 export function openSocket(route, query) {
   const address = new URL(route, location.href);
   address.protocol = address.protocol.replace('http', 'ws');
-  address.search = new URLSearchParams(token ? { ...query, token } : query);
+  address.search = new URLSearchParams(token() ? { ...query, token: token() } : query);
   return new WebSocket(address);
 }
 
-/** What /health last said. The document gets a `health` event with each answer. */
+/** What /health last said. The document gets a `model` event whenever the model is another. */
 export const health = {};
+let known = '';
+let asked = 0;
 
-/** Asks until the server answers, and meanwhile tells the user why it does not. */
-export async function reachServer() {
-  for (;;) {
-    try {
-      Object.assign(health, await (await call('GET', 'health')).json());
-      break;
-    } catch (error) {
-      notify('server', `${error.message} This page keeps trying.`);
-      await sleep(RETRY_SECONDS);
-    }
+/** Resolves to whether the server answers. If it does not, the user has been told why. */
+export async function checkServer() {
+  const number = ++asked;
+  let now;
+  try {
+    now = await ask('GET', 'health', { signal: AbortSignal.timeout(1000 * PATIENCE_SECONDS) });
+  } catch (error) {
+    const refusal = error.status === 401 && known ? OLD_TOKEN : error.message;
+    notify('server', error.status ? refusal : LOST);
+    return false;
   }
   notify('server');
-  document.dispatchEvent(new Event('health'));
+  // An answer that was overtaken by a later question may be out of date.
+  if (number < asked && known) return true;
+  Object.assign(health, now);
+  const state = `${now.started} ${now.revision}`;
+  if (state !== known) {
+    known = state;
+    document.dispatchEvent(new Event('model'));
+  }
+  return true;
+}
+
+/** Another tab or program may change the signs, and the server may come back with another model. */
+export async function watchServer() {
+  document.addEventListener('visibilitychange', () => document.hidden || checkServer());
+  for (;;) {
+    if (!document.hidden || !known) await checkServer();
+    await sleep(POLL_SECONDS);
+  }
 }

@@ -7,7 +7,6 @@ const HEIGHT = 960; // of the canvas, so that lines are sharp whatever the frame
 const WIDTHS = { body: 7, left_hand: 4, right_hand: 4 };
 
 const canvas = byId('skeleton');
-const pen = canvas.getContext('2d');
 
 /** `points` are in the pixels of `frame`, and `bones` has each part's pairs of them. */
 export function showBody({ points, in_view: inView }, bones, frame) {
@@ -18,7 +17,7 @@ export function showBody({ points, in_view: inView }, bones, frame) {
   for (const [part, pairs] of Object.entries(bones)) {
     // Lines across the face would hide its expression, which is part of signing.
     const shown = pairs.filter((pair) => pair.every((joint) => places[joint] && !isHead(joint)));
-    drawPart(part, shown.map((pair) => pair.map((joint) => places[joint])));
+    drawPart(canvas, part, shown.map((pair) => pair.map((joint) => places[joint])));
   }
 
   byId('in-view').hidden = false;
@@ -29,14 +28,15 @@ export function showBody({ points, in_view: inView }, bones, frame) {
 }
 
 export function hideBody() {
-  pen.clearRect(0, 0, canvas.width, canvas.height);
+  canvas.getContext('2d').clearRect(0, 0, canvas.width, canvas.height);
   byId('in-view').hidden = true;
 }
 
 const isHead = (joint) => joint < 5;
 
-function drawPart(part, lines) {
-  const width = WIDTHS[part];
+/** `lines` are pairs of points. `part` decides their colour and, by default, their width. */
+export function drawPart(canvas, part, lines, width = WIDTHS[part]) {
+  const pen = canvas.getContext('2d');
   const path = new Path2D();
   for (const [from, to] of lines) {
     path.moveTo(...from);
@@ -49,7 +49,7 @@ function drawPart(part, lines) {
   Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: width }).stroke(path);
   for (const place of lines.flat()) {
     pen.beginPath();
-    pen.arc(...place, width, 0, 2 * Math.PI);
+    pen.arc(...place, 0.9 * width, 0, 2 * Math.PI);
     pen.fill();
   }
 }

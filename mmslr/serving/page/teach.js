@@ -1,100 +1,113 @@
-// Teaching: a countdown, a short recording, and the list of known signs.
+// Teaching: several takes from one press, or from video files.
 
-import * as camera from './camera.js';
-import { byId, counted, glossText, make, notify, sleep } from './dom.js';
-import { call, health, reachServer } from './server.js';
+import { showResult } from './cues.js';
+import { byId, chooseFiles, counted, notify } from './dom.js';
+import { currentLesson, endLesson, Lesson } from './lesson.js';
+import { ask, checkServer, health } from './server.js';
+import { openSign } from './signlist.js';
+import { doubtOf } from './signs.js';
 
-const COUNTDOWN = ['3', '2', '1'];
-const COUNT_SECONDS = 0.7;
-const EXAMPLE_SECONDS = 3;
+// Takes that the server never judged. They are kept until it has, or the page is closed.
+let unsaved = [];
 
-const button = byId('record-example');
-let lesson = null; // an AbortController, from the countdown until the server has answered
-
-async function teach(gloss) {
-  lesson = new AbortController();
+async function teach(typed, wanted) {
+  const saved = [];
+  const lesson = new Lesson(byId('record-example'),
+    () => `Sign now: take ${saved.length + 1} of ${wanted}`);
   report('');
-  showStep('Cancel');
-  const video = await recordExample(lesson.signal);
-  if (video) {
-    showStep('Learning…');
-    if (!health.ready) report('After a new install, the first sign takes about half a minute.');
-    const isLearned = await change('POST', { query: { gloss }, body: video });
-    if (isLearned) report(`Learned ${gloss}. Record it again, or sign it to try it.`);
+  for await (const body of lesson.takes()) {
+    try {
+      saved.push(await save(typed, body));
+    } catch (error) {
+      showResult('bad', `Not saved. ${error.message}`);
+      if (mayPass(error)) showUnsaved([...unsaved, { typed, body }]);
+      else notify('teach', `A take of ${typed} was not saved. ${error.message}`);
+      break;
+    }
+    const take = saved.at(-1);
+    const name = `Take ${saved.length} of ${wanted}`;
+    if (doubtOf(take)) showResult('doubt', `Take ${saved.length} ${doubtOf(take)}`);
+    else if (saved.length < wanted) showResult('good', `${name} saved`);
+    else showResult('good', `Learned ${take.gloss}`);
+    reportSaved(typed, saved);
+    if (saved.length === wanted) break;
   }
-  lesson = null;
-  showStep('Record');
 }
 
-/** The video, or null if it was cancelled or the camera is off. */
-async function recordExample(signal) {
-  await camera.start();
-  const goesOn = () => camera.isOn() && !signal.aborted;
-  if (goesOn()) camera.picture.scrollIntoView({ block: 'nearest' });
-  for (const count of COUNTDOWN) {
-    if (!goesOn()) break;
-    camera.showCue(count);
-    await sleep(COUNT_SECONDS);
-  }
-  camera.showCue('');
-  const video = goesOn() && await camera.record(EXAMPLE_SECONDS, signal, 'Sign now');
-  return goesOn() ? video : null;
+async function save(typed, body) {
+  const take = await ask('POST', 'takes', { query: { gloss: typed }, ...body });
+  openSign(take.gloss);
+  checkServer();
+  return take;
 }
 
-function showStep(words) {
-  button.textContent = words;
-  button.classList.toggle('recording', words === 'Cancel');
-  // A button that is really disabled would lose the keyboard's focus.
-  button.ariaDisabled = words === 'Learning…';
+/** No answer, an old token, a busy server or a full one: the take itself may be good. */
+const mayPass = ({ status }) => [undefined, 401, 408, 409, 500, 503].includes(status);
+
+function reportSaved(typed, takes) {
+  const { gloss } = takes[0];
+  const joined = gloss === typed ? '' : ` “${typed}” joined ${gloss}.`;
+  report(`Saved ${counted(takes.length, 'take')} of ${gloss}.${joined}`);
 }
 
 function report(words) {
-  notify('teach');
   byId('teach-status').textContent = words;
 }
 
-/** Resolves to whether the server took the change. */
-async function change(method, options) {
-  try {
-    await call(method, 'signs', options);
-  } catch (error) {
-    report('');
-    notify('teach', error.message);
-    return false;
+function showUnsaved(takes) {
+  unsaved = takes;
+  const names = [...new Set(takes.map(({ typed }) => typed))].join(', ');
+  byId('unsaved').hidden = !takes.length;
+  const words = `Not saved: ${counted(takes.length, 'take')} of ${names}.`;
+  byId('unsaved').firstElementChild.textContent = words;
+}
+
+async function saveAgain() {
+  const takes = unsaved;
+  showUnsaved([]);
+  notify('teach');
+  for (const take of takes) {
+    try {
+      reportSaved(take.typed, [await save(take.typed, take.body)]);
+    } catch (error) {
+      notify('teach', `A take of ${take.typed} was not saved. ${error.message}`);
+      if (mayPass(error)) showUnsaved([...unsaved, take]);
+    }
   }
-  await reachServer();
-  return true;
 }
 
-async function forget(gloss, examples) {
-  if (!confirm(`Remove ${gloss}, with its ${counted(examples, 'recording')}?`)) return;
-  report('');
-  if (await change('DELETE', { query: { gloss } })) report(`Removed ${gloss}.`);
-  byId('gloss').focus();
-}
-
-function signEntry({ gloss, examples }) {
-  const remove = { ariaLabel: `Remove ${gloss}`, onclick: () => forget(gloss, examples) };
-  return make('li', { className: 'entry' },
-    glossText(gloss),
-    make('small', {}, counted(examples, 'recording')),
-    make('button', remove, 'Remove'));
-}
-
-document.addEventListener('health', async () => {
-  if (!health.teaching) return;
-  byId('gloss').maxLength = health.limits.gloss_characters;
-  try {
-    const { signs } = await (await call('GET', 'signs')).json();
-    byId('signs').replaceChildren(...signs.map(signEntry));
-  } catch (error) {
-    notify('teach', error.message);
+async function addVideos() {
+  if (!byId('gloss').reportValidity()) return;
+  const typed = byId('gloss').value.trim();
+  const saved = [];
+  const faults = [];
+  for (const file of await chooseFiles('video/*,.mkv', true)) {
+    report(`Reading ${file.name}…`);
+    try {
+      saved.push(await save(typed, { body: file }));
+    } catch (error) {
+      faults.push(`${file.name} was not saved. ${error.message}`);
+    }
   }
-});
+  if (saved.length) reportSaved(typed, saved);
+  else report('');
+  notify('teach', faults.join(' '));
+}
+
 byId('teach').onsubmit = (event) => {
   event.preventDefault();
-  if (lesson) lesson.abort();
-  else teach(byId('gloss').value.trim());
+  notify('teach');
+  teach(byId('gloss').value.trim(), byId('take-count').valueAsNumber);
 };
-addEventListener('keydown', ({ key }) => key === 'Escape' && lesson?.abort());
-document.addEventListener('view', () => lesson?.abort());
+// Stopping must work whatever the form holds by then.
+byId('record-example').onclick = (event) => {
+  if (!currentLesson()) return;
+  event.preventDefault();
+  endLesson();
+};
+byId('save-again').onclick = saveAgain;
+byId('add-videos').onclick = addVideos;
+addEventListener('beforeunload', (event) => unsaved.length && event.preventDefault());
+document.addEventListener('model', () => {
+  byId('gloss').maxLength = health.limits.gloss_characters;
+});
