@@ -31,7 +31,6 @@ from mmslr.structures import Clip, read_manifest
 from mmslr.structures.sign_landmarks import HANDS, PALM, RATE, SHOULDERS, WRISTS
 
 _EXAMPLES = 3
-_NOBODY = np.zeros((1, 49, 4), np.float32)
 
 # The fields of the generator's signs that show which feature a minimal pair differs in.
 _FIELDS = {'handshape': ['shapes'], 'place': ['place'], 'movement': ['line', 'circle', 'sweep']}
@@ -41,7 +40,7 @@ _PAIRS_PER_TRIAL = 40  # are drawn, since most differ in another feature or too 
 _LEAST_CHANGE = {'handshape': 0.045, 'place': 0.15, 'movement': 0.04}
 _FRAMES = (16, 36)
 # The field of a filmed sign that each feature is, and its values.
-_FILMED = {
+_FILMED: dict[str, tuple[str, Iterable[str]]] = {
     'handshape': ('handshape', RIG_HANDSHAPES),
     'place': ('location', LOCATIONS),
     'movement': ('movement', MOVEMENTS),
@@ -107,7 +106,7 @@ def _changes(originals: Signs, copies: Signs) -> dict[str, np.ndarray]:
 
 def _sign(rng: Generator, signs: Signs, row: int) -> np.ndarray:
     """The landmarks of a new signer, who makes that sign from rest to rest."""
-    style, frames = Style(signs=1, haste=0, pauses=0, cut=0), rng.integers(*_FRAMES)
+    style, frames = Style(signs=1, haste=0, pauses=0, cut=0), int(rng.integers(*_FRAMES))
     poses = sign_sentences(rng, signs.take(np.array([row])), np.array([False]), style, frames).poses
     return film(rng, poses, has_body=np.array([True]))[0]
 
@@ -126,8 +125,7 @@ def filmed_trials(rng: Generator, count: int, folder: Path) -> Iterator[Trial]:
             video = folder / f'{number}_{take}.mp4'
             _film(video, sign, rng)
             clips.append(Clip(video.stem, entry.gloss, video=video))
-        # A clip in which no hand is found stays in, and counts as a miss.
-        takes = [one.keypoints if one else _NOBODY for one in encoder.examples(clips)]
+        takes = [_landmarks(example) for example in encoder.examples(clips)]
         for feature, attempt in zip(_FILMED, takes[_EXAMPLES:], strict=True):
             yield Trial(feature, attempt, takes[:_EXAMPLES])
 
@@ -142,6 +140,13 @@ def _film(path: Path, sign: Sign, rng: Generator) -> None:
         write_video(path, pictures, RATE)
 
 
+def _landmarks(example: Example | None) -> np.ndarray:
+    """A clip with no raised hand stays in the trials, as an empty frame, and counts as a miss."""
+    if example is None or example.keypoints is None:
+        return np.zeros((1, 49, 4), np.float32)
+    return example.keypoints
+
+
 def real_trials(
     rng: Generator, clips: Sequence[Example], pairs: Mapping[tuple[str, str], str]
 ) -> Iterator[Trial]:
@@ -151,7 +156,7 @@ def real_trials(
             others = [one for one in clips if one.gloss == wanted and one.signer != clip.signer]
             if others:
                 rows = rng.permutation(len(others))[:_EXAMPLES]
-                yield Trial(feature, clip.keypoints, [others[row].keypoints for row in rows])
+                yield Trial(feature, _landmarks(clip), [_landmarks(others[row]) for row in rows])
 
 
 def same_sign_trials(rng: Generator, clips: Sequence[Example]) -> Iterator[Trial]:
@@ -201,7 +206,7 @@ def report(title: str, trials: Iterable[Trial]) -> None:
     trials = list(trials)
     for count in (1, _EXAMPLES):
         results = [differences(trial.attempt, trial.examples[:count]) for trial in trials]
-        named = np.array([max(result, key=result.get, default='') for result in results])
+        named = np.array([max(one, key=one.__getitem__, default='') for one in results])
         values = np.array([[result.get(name, np.nan) for name in FEATURES] for result in results])
         changed = np.array([trial.changed for trial in trials])
         print(f'\n{title}, against {count} of the examples')

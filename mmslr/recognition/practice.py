@@ -27,8 +27,8 @@ FEATURES = ('handshape', 'place', 'movement')
 
 # The median distances between two real signers of one sign. tools/measure_practice.py checks them.
 _USUAL = {'handshape': 0.345, 'place': 0.33, 'movement': 0.22}
-# Signs may have variants, so only the nearest examples count.
-_MOST_EXAMPLES, _NEAREST_EXAMPLES = 32, 3
+# Of many examples, an even sample is compared. Signs may have variants, so the nearest count.
+_MOST_EXAMPLES, _NEAREST_EXAMPLES = 20, 3
 _NOSE_HEIGHT, _PALM_LENGTH = 0.55, 0.25
 _FAST = 0.15  # a hand that rises or falls this far in a frame is on its way to or from the sign
 _STEPS = 16  # to which a stroke is resampled
@@ -80,7 +80,7 @@ def _find_hands(landmarks: np.ndarray) -> list[_Hand]:
     is_signing = has_raised_hand(landmarks)
     if not is_signing.any():
         return []
-    shows_body = landmarks[:, SHOULDERS, 3].all(axis=1)
+    shows_body = landmarks[:, SHOULDERS, 3].min(axis=1) > 0
     has_body = bool(shows_body[is_signing].mean() >= 0.5)
     landmarks = (landmarks[shows_body] if has_body else landmarks).astype(float)
     hands = landmarks[:, HANDS].reshape(-1, 2, 21, 4)
