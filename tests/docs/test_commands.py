@@ -122,7 +122,7 @@ def test_the_commands_of_a_page(page, workspace, written):
             run_program(words)
         elif arguments[0] == 'serve':
             with serving(*arguments[1:]) as server:
-                assert '--certificate' in arguments or server.ask('GET', '/health')[0] == 200
+                assert '--host' in arguments or server.ask('GET', '/health')[0] == 200
         else:
             run_once(arguments, written)
 
