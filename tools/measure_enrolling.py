@@ -19,6 +19,7 @@ from mmslr.cli.main import main as mmslr
 from mmslr.media import open_frames
 from mmslr.recognition.gallery import Example, Gallery
 from mmslr.recognition.recognizer import Recognizer
+from mmslr.recognition.takes import TakeCutter
 from mmslr.safety.errors import NobodyFound
 from mmslr.structures import Clip, read_manifest
 from mmslr.structures.glosses import TimedGloss
@@ -46,6 +47,41 @@ class Trials:
             untaught.append(bool(caption(self._enroll(other_signs), clip)))
         yield 'wlasl_videos live, each signer left out: the exact caption', percent(exact)
         yield "The same, with the clip's sign not taught: any caption", percent(untaught)
+
+    def takes(self) -> Rows:
+        clips = self._read('wlasl_videos/signs.csv')
+        cut = [(clip, cut_takes(clip)) for clip in clips]
+        whole = [(clip, takes[0]) for clip, takes in cut if len(takes) == 1]
+        yield 'wlasl_videos live: the number of clips that give one take', len(whole)
+        yield 'The same: that give several', sum(len(takes) > 1 for _, takes in cut)
+        taken = [self._encoder.from_landmarks(clip, take) for clip, take in whole]
+        filmed = self._examples([clip for clip, _ in whole])
+        for name, examples in (('takes', list(filter(None, taken))), ('videos', filmed)):
+            ranks = []
+            for clip, _ in whole:
+                others = [example for example in examples if example.signer != clip.signer]
+                ranks.append(ranks_of(self._enroll(others), [clip])[0])
+            yield (
+                f'Those, taught as {name}, each signer left out: top-1',
+                percent(np.equal(ranks, 1)),
+            )
+
+    def doubts(self) -> Rows:
+        examples, rng = (
+            self._examples(self._read('include/signs.csv', 'dev')),
+            np.random.default_rng(0),
+        )
+        glosses, good, stray = sorted({example.gloss for example in examples}), [], []
+        for _ in range(100):
+            *signs, other = rng.permutation(glosses)[:11]
+            shuffled = [examples[row] for row in rng.permutation(len(examples))]
+            takes = [t for sign in signs for t in [e for e in shuffled if e.gloss == sign][:3]]
+            wrong = next(e for e in shuffled if e.gloss == other)._replace(gloss=signs[0])
+            *others, last = Gallery([*takes, wrong]).doubts()
+            good += map(any, others)
+            stray.append(any(last))
+        yield 'include, 10 signs of 3 takes: good takes that are pointed out', percent(good)
+        yield "The same: an untaught sign among a sign's takes", percent(stray)
 
     def spotting(self) -> Rows:
         clips = self._read('wlasl_videos/signs.csv')
@@ -127,6 +163,19 @@ def caption(model: Recognizer, clip: Clip) -> list[str]:
         picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
         settled += stream.push(picture, number / _CAMERA_RATE).settled
     return [sign.gloss for sign in (*settled, *stream.finish().settled)]
+
+
+def cut_takes(clip: Clip) -> list[np.ndarray]:
+    """The takes of a video that is sent so, with its first and last frame held for a second."""
+    assert clip.video
+    frames, stream, cutter, takes = camera_frames(clip.video), GlossStream(None), TakeCutter(), []
+    for number, jpeg in enumerate(frames[:1] * _CAMERA_RATE + frames + frames[-1:] * _CAMERA_RATE):
+        picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+        time = stream.push(picture, number / _CAMERA_RATE).time
+        assert stream.body is not None
+        if (take := cutter.push(stream.body, time)) and take.landmarks is not None:
+            takes.append(take.landmarks)
+    return takes
 
 
 def camera_frames(video: Path, offset: float = 0.0) -> list[bytes]:

@@ -9,13 +9,14 @@ docs/results.md describes.
 import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from benchmarks._camera import perform_sentence
 from benchmarks._known_motion import draw_signer, film_of
+from mmslr.apis import load_recognizer
 from mmslr.apis.enrolling import load_encoder
 from mmslr.generated.endless import Style, draw_signs, film, sign_sentences
 from mmslr.generated.endless.hand import SHAPE, hand_points
@@ -24,9 +25,10 @@ from mmslr.generated.endless.signs import Signs
 from mmslr.generated.handshapes import RIG_HANDSHAPES
 from mmslr.generated.lexicon import LOCATIONS, MOVEMENTS, Entry, Sign, invent_lexicon
 from mmslr.media import write_video
-from mmslr.recognition.gallery import Example
+from mmslr.recognition.gallery import Example, Gallery
 from mmslr.recognition.practice import FEATURES, differences
-from mmslr.recognition.steps.landmarks import has_raised_hand
+from mmslr.recognition.signs import EnrolledSigns, Verdict
+from mmslr.recognition.steps.landmarks import as_keypoints, has_raised_hand
 from mmslr.structures import Clip, read_manifest
 from mmslr.structures.sign_landmarks import HANDS, PALM, RATE, SHOULDERS, WRISTS
 
@@ -126,8 +128,9 @@ def filmed_trials(rng: Generator, count: int, folder: Path) -> Iterator[Trial]:
             _film(video, sign, rng)
             clips.append(Clip(video.stem, entry.gloss, video=video))
         takes = [_landmarks(example) for example in encoder.examples(clips)]
+        examples = takes[:_EXAMPLES]
         for feature, attempt in zip(_FILMED, takes[_EXAMPLES:], strict=True):
-            yield Trial(feature, attempt, takes[:_EXAMPLES])
+            yield Trial(feature, attempt, examples)
 
 
 def _film(path: Path, sign: Sign, rng: Generator) -> None:
@@ -201,6 +204,22 @@ def _with_other_fingers(rng: Generator, landmarks: np.ndarray) -> np.ndarray:
     return altered
 
 
+def verdicts(trials: Iterable[Trial]) -> Iterator[Verdict | None]:
+    """What a user is told, with each trial's examples as the one enrolled sign."""
+    encoder, enrolled = load_encoder(None), None
+    for _, attempt, takes in trials:
+        if takes is not enrolled:
+            found = [encoder.from_landmarks(Clip('take', 'SIGN'), take) for take in takes]
+            examples, enrolled = [example for example in found if example], takes
+            model: Any = examples and load_recognizer(encoder.with_signs(Gallery(examples)))
+            signs = EnrolledSigns(examples, encoder, model)
+        if not (examples and has_raised_hand(attempt).sum() > 1):
+            yield None
+            continue
+        keypoints = as_keypoints(attempt)
+        yield signs.check('SIGN', keypoints.points, layout=str(keypoints.layout), fps=RATE)
+
+
 def report(title: str, trials: Iterable[Trial]) -> None:
     """For each change: the share of trials that name each feature, and its median difference."""
     trials = list(trials)
@@ -218,7 +237,14 @@ def report(title: str, trials: Iterable[Trial]) -> None:
             cells = [f'{100 * s:.0f} ({m:.2f})' for s, m in zip(shares, medians, strict=True)]
             print(feature or 'nothing', rows.sum(), *cells, sep='\t')
         if all(changed):
-            print(f'right\t{len(trials)}\t{100 * np.mean(named == changed):.1f}', flush=True)
+            print(f'right\t{len(trials)}\t{100 * np.mean(named == changed):.1f}')
+
+    told = list(zip(trials, verdicts(trials), strict=True))
+    matched = np.mean([bool(verdict and verdict.matched) for _, verdict in told])
+    right = np.mean(
+        [bool(verdict and verdict.differs_most == one.changed) for one, verdict in told]
+    )
+    print(f'verdicts, %: matched\t{100 * matched:.1f}\tnamed the change\t{100 * right:.1f}')
 
 
 def read_examples(manifest: Path, split: str | None) -> list[Example]:

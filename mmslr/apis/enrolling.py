@@ -134,7 +134,7 @@ def check_sign(
 
     Returns:
         A ``Verdict``: ``matched``; ``differs_most``, which is ``handshape``, ``place`` or
-        ``movement``; each feature's ``differences``; and any sign that it was ``taken_for``.
+        ``movement``; each feature's ``differences``; and any sign that it was ``recognized_as``.
     """
     return open_signs(read_signs(Path(signs)), device).check(gloss, attempt, sensitivity, **cells)
 

@@ -1,7 +1,7 @@
 """A file of enrolled signs, open for use: practising a sign, and looking one up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +15,8 @@ from mmslr.structures.text import normal_text
 
 NO_RAISED_HAND = 'No raised hand was seen. Keep the hands in view, and record again.'
 # A feature that differs by more than this spoils an attempt, even if the sign is recognized.
-_MOST_DIFFERENCE = 2.0
+# The recognizer alone would pass most attempts that have one feature wrong.
+_MOST_DIFFERENCE = 1.7
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Verdict:
     Attributes:
         gloss: The sign that was attempted.
         matched: It was recognized as that sign, and none of its features differs by much.
-        taken_for: Any other sign that it was recognized as.
+        recognized_as: The enrolled sign that it was recognized as, if any.
         differences: For ``handshape``, ``place`` and ``movement``. Two people who make the same
             sign differ by about 1. It is empty if the examples kept no keypoints.
         differs_most: If it did not match, the feature with the largest difference.
@@ -33,9 +34,9 @@ class Verdict:
 
     gloss: str
     matched: bool
-    taken_for: str | None = None
-    differences: dict[str, float] = field(default_factory=dict)
-    differs_most: str | None = None
+    recognized_as: str | None
+    differences: dict[str, float]
+    differs_most: str | None
 
 
 class Entry(NamedTuple):
@@ -86,10 +87,9 @@ class EnrolledSigns:
         found = {}
         if kept and attempt.keypoints is not None:
             found = differences(attempt.keypoints, kept)
-        if recognized == gloss and max(found.values(), default=0) <= _MOST_DIFFERENCE:
-            return Verdict(gloss, matched=True, differences=found)
-        other = None if recognized == gloss else recognized
-        return Verdict(gloss, False, other, found, max(found, key=found.__getitem__, default=None))
+        matched = recognized == gloss and max(found.values(), default=0) <= _MOST_DIFFERENCE
+        largest = None if matched else max(found, key=found.__getitem__, default=None)
+        return Verdict(gloss, matched, recognized, found, largest)
 
     def look_up(self, source: Source, top_k: int = 5, **cells: Any) -> tuple[list[Entry], float]:
         """The likeliest signs, best first, and the chance that it is none of the enrolled ones."""

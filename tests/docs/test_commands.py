@@ -27,6 +27,7 @@ RUN_ELSEWHERE = {
     r'^mmslr download': 'tools/test_download.py::test_a_config_trains_after_its_server_is_gone',
     r'^mmslr study (tools/)?studies/(?!.*--print)': 'study/test_study.py::test_every_row_is_scored',
     r'^tools/measure_recognition': 'inference/test_measuring.py::test_the_tool_tells_a_repeat',
+    r'^tools/measure_practice': 'enrolling/test_practice.py::test_generated_minimal_pairs_are',
     r'^tools/measure_enrolling': 'enrolling/test_real_signing.py::test_the_table_of_signs',
     r'^tools/benchmark.py (train|infer|decode|scaling)': 'speed/test_benchmarks.py::test_it_prints',
     r'^tools/benchmark.py start': 'speed/test_benchmarks.py::test_start_times_both_commands',
@@ -71,14 +72,14 @@ def run_program(words):
     if words[0] == 'tools/few_shot.py':
         few_shot.main([*words[1:], '--signs', '2', '--draws', '1'])
     elif not shutil.which(words[0]):
-        assert words[0] in ('curl', 'openssl', 'sctk'), words
+        assert words[0] in ('curl', 'sctk'), words
         pytest.skip(f'needs {words[0]}')
     elif words[0] == 'curl':
         with serving('best.pth') as server:
             own = [word.replace(ADDRESS, f'{LOOPBACK}:{server.port}') for word in words]
             assert own != words and b'"DOCTOR"' in subprocess.check_output([*own, '--noproxy', '*'])
     else:
-        assert words[0] in ('openssl', 'sctk'), words
+        assert words[0] == 'sctk', words
         subprocess.run(words, check=True, capture_output=True)
 
 

@@ -129,7 +129,7 @@ def test_signs_are_downloaded_and_loaded_again(server, takes, videos, checkpoint
 def test_practice_and_look_up_agree_for_a_take_a_video_and_the_api(server, takes, videos, tmp_path):
     for gloss, matched in (('A', True), ('b', False)):
         verdict = check_sign(tmp_path / 'signs.pth', gloss, videos['A'][0])
-        assert (verdict.matched, verdict.taken_for) == (matched, None if matched else 'A')
+        assert (verdict.matched, verdict.recognized_as) == (matched, 'A')
         assert verdict.differs_most == (
             None if matched else max(verdict.differences, key=verdict.differences.get)
         )

@@ -31,10 +31,12 @@ async function practise() {
   }
 }
 
-function showVerdict({ gloss, matched, taken_for: other, differences, differs_most: most }, tried) {
-  const faults = [most && `The ${most} differed most`, other && `It looked like ${other}`];
-  const why = faults.filter(Boolean).join('. ') || `That was not ${gloss}`;
-  tell('practice-status', matched ? 'good' : 'bad', matched ? `That matched ${gloss}` : why);
+function showVerdict(verdict, tried) {
+  const { gloss, matched, recognized_as: seen, differences, differs_most: most } = verdict;
+  const faults = [most && `The ${most} differed most`, seen && `It looked like ${seen}`];
+  if (matched) tell('practice-status', 'good', `That matched ${gloss}`);
+  else if (seen === gloss) tell('practice-status', 'doubt', `Nearly. ${faults[0]}`);
+  else tell('practice-status', 'bad', faults.filter(Boolean).join('. ') || `That was not ${gloss}`);
   byId('compared').children[1]?.remove();
   byId('compared').append(tile(tried, 'Your last try'));
   const rows = Object.entries(differences).map(([feature, value]) => make('li', {},
