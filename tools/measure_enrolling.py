@@ -71,7 +71,8 @@ class Trials:
             self._examples(self._read('include/signs.csv', 'dev')),
             np.random.default_rng(0),
         )
-        glosses, good, stray = sorted({example.gloss for example in examples}), [], []
+        glosses = sorted({example.gloss for example in examples})
+        good, stray = list[bool](), list[bool]()
         for _ in range(100):
             *signs, other = rng.permutation(glosses)[:11]
             shuffled = [examples[row] for row in rng.permutation(len(examples))]

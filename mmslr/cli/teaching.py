@@ -178,7 +178,7 @@ def run_serve(args: argparse.Namespace) -> None:
     for module in ('cryptography', 'fastapi', 'segno', 'uvicorn', 'websockets'):
         require_extra(module, 'serve')
     from mmslr.serving import listening
-    from mmslr.serving.access import Access
+    from mmslr.serving.access import Access, own_names
     from mmslr.serving.address import address_of, host_of, opened_in_browser
     from mmslr.serving.certificates import check_certificate, own_certificate, root_of
     from mmslr.serving.limits import Limits
@@ -192,7 +192,7 @@ def run_serve(args: argparse.Namespace) -> None:
         from mmslr.serving.app import create_app
 
         if not (access.is_local or args.http or certificate):
-            certificate = own_certificate({*access.names, host_of(listener), '127.0.0.1'})
+            certificate = own_certificate({*own_names(args.host), host_of(listener), '127.0.0.1'})
             root = root_of(certificate)
         served, teacher = _load_served(args, limits)
         # Other users of this machine may neither teach, nor see the keypoints of a take.

@@ -29,9 +29,10 @@ _RIDGE_SHARE, _RIDGE = 5.0, 200.0
 _DOUBTFUL_COSINE = 0.2
 # A sign's penalty is half the mean amount by which its nearest neighbours' cosines exceed chance.
 _NEIGHBOURS, _CHANCE_COSINE = 10, 0.2
-# Two people's examples of one sign seldom have a cosine below the first, and examples of two signs
-# seldom one above the second. Cosines within the third of each other are equally good matches.
-_UNLIKE, _ALIKE, _EQUALLY_NEAR = 0.55, 0.75, 0.05
+# Two people's examples of one sign are seldom this far below the cosine at which a sign is
+# recognized, and examples of two signs are seldom this far above it.
+_UNLIKE, _ALIKE = 0.07, 0.13
+_EQUALLY_NEAR = 0.05  # between two cosines
 
 
 class Example(NamedTuple):
@@ -217,17 +218,20 @@ class Gallery:
         found = [(names[a], names[b], float(means[a] @ means[b])) for a, b in sorted(pairs)]
         return sorted(found, key=lambda pair: -pair[2])[:count]
 
-    def doubts(self) -> list[Doubt]:
-        """For each example, by its nearest neighbours. A mean would spread one bad take's doubt."""
+    def doubts(self, threshold: float = 0.62) -> list[Doubt]:
+        """For each example, by its nearest neighbours. A mean would spread one bad take's doubt.
+
+        ``threshold`` is the cosine of a match, by default the shipped encoder's for a dozen signs.
+        """
         doubts = []
         for rows in _row_blocks(np.arange(len(self.classes))):
             for row, cosines in zip(rows, self.vectors[rows] @ self.vectors.T, strict=True):
                 cosines[row] = -np.inf
                 is_own = self.classes == self.classes[row]
                 own, others = cosines[is_own].max(), np.where(is_own, -np.inf, cosines)
-                is_alike = others.max() > max(_ALIKE, own - _EQUALLY_NEAR)
+                is_alike = others.max() > max(threshold + _ALIKE, own - _EQUALLY_NEAR)
                 like = self.glosses[self.classes[others.argmax()]] if is_alike else None
-                doubts.append(Doubt(bool(-np.inf < own < _UNLIKE), like))
+                doubts.append(Doubt(bool(-np.inf < own < threshold - _UNLIKE), like))
         return doubts
 
     def _cosines_leaving_out(self, names: Sequence[str]) -> np.ndarray:

@@ -59,7 +59,14 @@ class EnrolledSigns:
     @cached_property
     def doubts(self) -> dict[str, Doubt]:
         """By each example's id."""
-        return dict(zip(self.by_id, Gallery(list(self.by_id.values())).doubts(), strict=True))
+        gallery, config = Gallery(list(self.by_id.values())), self.encoder.checkpoint.config
+        if 'enrolling' in config or not (self.model and self.model.calibration):
+            doubts = gallery.doubts()
+        else:
+            # This encoder's threshold was fitted on the examples.
+            scale = config['model']['cls_head']['scale']
+            doubts = gallery.doubts(self.model.calibration.none_logit / scale)
+        return dict(zip(self.by_id, doubts, strict=True))
 
     def examples_of(self, gloss: str) -> list[Example]:
         return [example for example in self.examples if example.gloss == gloss]

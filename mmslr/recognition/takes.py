@@ -14,14 +14,20 @@ from mmslr.structures.sign_landmarks import HANDS, NOSE, RATE, SHOULDERS, WRISTS
 
 # In seconds: the rest that must come before a take, and that ends one.
 _REST = 0.5
+# A hand that vanishes above the shoulders has more likely left the picture, and may come back.
+_REST_AFTER_VANISHING = 1.5
 # Hands that are up for less have only twitched, or the estimator has made a mistake.
 _SHORTEST = 0.2
 # A longer gap between two frames may hide a part of the sign.
 _LONGEST_GAP = 0.6
 # A signer who moves by more than this many shoulder widths in a rest is still stepping back.
 _MOST_SWAY = 0.25
-# The share of the frames with an arm up in which a hand must be seen too.
-_LEAST_SEEN = 0.4
+# The share of a sign's frames in which a hand must be seen.
+_LEAST_SEEN = 0.5
+# The arm of a lost hand is up if its wrist is less than this share of the way to the rest line.
+# Its confidence may be low, as for any point beyond the picture's edge.
+_ARM_LINE, _GUESSED = 0.7, 0.1
+_ARM_WRISTS = [9, 10]
 
 State = Literal['nobody', 'unready', 'ready', 'signing']
 
@@ -36,9 +42,10 @@ class Take(NamedTuple):
 class _Frame(NamedTuple):
     time: float
     points: np.ndarray  # 133×4
-    shoulders: np.ndarray | None  # 2×2
-    has_hand_up: bool
-    has_arm_up: bool
+    shoulders: np.ndarray | None = None  # 2×2
+    has_hand_up: bool = False
+    is_up: bool = False  # a hand, or the arm of a lost one
+    is_high: bool = False  # above the shoulders
 
 
 class TakeCutter:
@@ -65,7 +72,7 @@ class TakeCutter:
             self.state = 'unready'
         self._frames.append(frame)
 
-        if self.state == 'ready' and frame.has_hand_up:
+        if self.state == 'ready' and frame.is_up:
             self.state = 'signing'
         if self.state == 'signing':
             return self._end_if_over(frame)
@@ -79,25 +86,26 @@ class TakeCutter:
             self.state = 'nobody'
         elif self.state != 'ready' or _has_stepped(self._frames):
             has_rested = frame.time - self._frames[0].time >= _REST
-            is_calm = not (_has_stepped(self._frames) or any(f.has_hand_up for f in self._frames))
+            is_calm = not (_has_stepped(self._frames) or any(f.is_up for f in self._frames))
             self.state = 'ready' if has_rested and is_calm else 'unready'
 
     def _end_if_over(self, frame: _Frame) -> Take | None:
-        signing = [one for one in self._frames if one.has_hand_up or one.has_arm_up]
-        seconds = signing[-1].time - signing[0].time
+        frames = list(self._frames)
+        first, last = np.flatnonzero([one.is_up for one in frames])[[0, -1]]
+        seconds = frames[last].time - frames[first].time
         if seconds > LONGEST_SIGN:
             return self._give_up(f'The hands stayed up for over {LONGEST_SIGN:g} seconds.')
-        if frame.time - signing[-1].time < _REST:
+        rest = _REST_AFTER_VANISHING if frames[last].is_high else _REST
+        if frame.time - frames[last].time < rest:
             return None
-        if any(one.shoulders is None for one in self._frames if one.time > signing[-1].time):
+        if any(one.shoulders is None for one in frames[last + 1 : last + 3]):
             return self._give_up('The signer left the picture before the hands were down.')
 
-        frames = list(self._frames)
         self.state = 'ready'
         self._wait(frame)
         if seconds < _SHORTEST:
             return None
-        if np.mean([one.has_hand_up for one in signing]) < _LEAST_SEEN:
+        if np.mean([one.has_hand_up for one in frames[first : last + 1]]) < _LEAST_SEEN:
             return Take(fault='The hands were out of sight for most of the sign.')
         return Take(_at_the_encoders_rate(frames))
 
@@ -111,12 +119,16 @@ def _describe(points: np.ndarray, time: float) -> _Frame:
     landmarks = _select(points[None], np.zeros(1, int))
     trunk = landmarks[:, np.r_[NOSE, SHOULDERS]]
     if not trunk[0, 1:, 3].all():
-        return _Frame(time, points, None, False, False)
-    # Where a hand is lost, its arm still tells whether the sign goes on.
-    wrists, is_lost = landmarks[0, WRISTS], landmarks[0, HANDS][::21, 3] == 0
-    is_up = (wrists[:, 3] > 0) & (wrists[:, 1] < rest_line(trunk[..., :3], trunk[..., 3]))
+        return _Frame(time, points)
+    shoulders, [line] = trunk[0, 1:, :2], rest_line(trunk[..., :3], trunk[..., 3])
+    # Of each wrist: 0 at the shoulders, and 1 at the rest line.
+    level, wrists = shoulders[:, 1].mean(), points[_ARM_WRISTS]
+    is_seen = landmarks[0, HANDS][::21, 3] > 0
+    heights = np.where(is_seen, landmarks[0, WRISTS, 1], wrists[:, 1])
+    drops = np.where(is_seen | (wrists[:, 3] > _GUESSED), (heights - level) / (line - level), 1)
     has_hand_up = bool(has_raised_hand(landmarks)[0])
-    return _Frame(time, points, trunk[0, 1:, :2], has_hand_up, bool((is_up & is_lost).any()))
+    is_up = has_hand_up or bool((drops[~is_seen] < _ARM_LINE).any())
+    return _Frame(time, points, shoulders, has_hand_up, is_up, bool(drops.min() < 0))
 
 
 def _has_stepped(frames: deque[_Frame]) -> bool:

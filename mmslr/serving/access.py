@@ -56,8 +56,7 @@ class Access:
         names = {'localhost', *(_host_name(urlsplit(site).netloc) for site in sites)}
         if host.lower() == 'localhost' or (address := _address(host)) and address.is_loopback:
             return cls(frozenset(names), sites, token)
-        machine = socket.gethostname().lower()
-        names |= {host.lower(), machine, f'{machine}.local'}
+        names |= own_names(host)
         return cls(frozenset(names), sites, token, is_local=False).with_token()
 
     def with_token(self, guarded: str = '/') -> 'Access':
@@ -76,7 +75,11 @@ class Access:
         is_guarded = request.scope['path'].startswith(self.guarded)
         needs_token = self.token and is_guarded and not _is_open_to_all(request.scope)
         if needs_token and not self._has_token(request):
-            raise Refusal(401, 'This server needs its token. Use the address that it printed.')
+            raise Refusal(
+                401,
+                'This server needs its token. Open the address that it printed. A program sends '
+                'the token as "Authorization: Bearer TOKEN".',
+            )
 
     def _is_own(self, name: str) -> bool:
         if address := _address(name):
@@ -88,6 +91,12 @@ class Access:
         header = request.headers.get('authorization', '').removeprefix('Bearer ')
         given = header or request.query_params.get('token', '')
         return secrets.compare_digest(given.encode(), self.token.encode())
+
+
+def own_names(host: str) -> set[str]:
+    """What this machine is called, when it listens on ``host``."""
+    machine = socket.gethostname().lower()
+    return {'localhost', machine, f'{machine}.local', host.lower()} - {'', '0.0.0.0', '::'}
 
 
 class Guard:

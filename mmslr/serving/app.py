@@ -137,10 +137,15 @@ def create_app(
         app.include_router(SignRoutes(served, teacher, jobs, limits).router)
     app.mount('/page', StaticFiles(directory=_PAGE))
     _add_error_handlers(app, limits)
-    app.add_middleware(
-        CORSMiddleware, allow_origins=list(access.origins), allow_methods=['*'], allow_headers=['*']
-    )
     app.add_middleware(Guard, access=access)
+    # Outermost, so that an allowed site's page can read the guard's refusals too.
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=list(access.origins),
+        allow_methods=['*'],
+        allow_headers=['*'],
+        expose_headers=['Retry-After', 'X-Video-Span'],
+    )
     return app
 
 

@@ -83,7 +83,11 @@ class Served:
         self.model, self.signs, self.revision = model, signs, revision
 
     def describe(self) -> dict[str, Any]:
-        facts = {'revision': self.revision, 'enrolled': self.signs is not None}
+        facts = {
+            'revision': self.revision,
+            'enrolled': self.signs is not None,
+            'cuts_takes': self.signs is not None and self.signs.encoder.reads_keypoints,
+        }
         if (model := self.model) is None:
             return facts | {'ready': False, 'kind': None, 'vocabulary_size': 0, 'spots': False}
         return facts | {

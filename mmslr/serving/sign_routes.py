@@ -98,10 +98,13 @@ class SignRoutes:
         return {'signs': [{'gloss': gloss, 'examples': count} for gloss, count in counts]}
 
     async def add_take(self, request: Request, gloss: str) -> dict[str, Any]:
-        """The body shows the sign once. Gives the new take."""
+        """The body shows the sign once. Gives the new take, and its `number` in the sign."""
         add = partial(self._teacher.add, self._teacher.checked_name(gloss))
         take = await self._with_take(request, add, saves=True)
-        return await run_sync(lambda: _describe(self._signs, find_take(self._signs, take.id)))
+        signs = self._signs
+        described = await run_sync(_describe, signs, find_take(signs, take.id))
+        ids = [example.id for example in signs.examples_of(take.gloss)]
+        return described | {'number': ids.index(take.id) + 1}
 
     async def teach(self, request: Request, gloss: str) -> dict[str, Any]:
         """As POST /takes, but it gives the taught signs."""

@@ -3,6 +3,7 @@
 import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import RLock
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from mmslr.apis.enrolling import write_signs
 from mmslr.checkpoints.arrays import load_arrays
 from mmslr.checkpoints.format import parse_checkpoint
 from mmslr.recognition.gallery import META_KEY as EXAMPLES
-from mmslr.recognition.gallery import Example, distinct, read_examples
+from mmslr.recognition.gallery import Example, distinct, missing_from, read_examples
 from mmslr.recognition.signs import NO_RAISED_HAND, EnrolledSigns
 from mmslr.safety import InputError
 from mmslr.safety.notices import counted
@@ -36,6 +37,8 @@ class _Change(NamedTuple):
     words: str
     removed: list[Example]
     added_ids: set[str]
+    # From a renamed sign's new name to its old one, which its later takes get too.
+    old_names: dict[str, str]
 
 
 class Teacher:
@@ -152,14 +155,17 @@ class Teacher:
             new = [
                 one._replace(gloss=signs.spelling(self.checked_name(one.gloss))) for one in given
             ]
-            is_own = signs.encoder.is_encoder_of(stored)
-            if not is_own and any(example.keypoints is None for example in new):
+            is_readable = signs.encoder.reads_keypoints and all(
+                e.keypoints is not None for e in new
+            )
+            if is_readable:
+                new = [signs.encoder.read_again(example) for example in new]
+            elif not signs.encoder.is_encoder_of(stored):
                 raise InputError(
-                    'Those signs belong to another encoder, and kept no keypoints for this one. '
+                    'Those signs belong to another encoder, and this one cannot read their takes. '
                     'To use them, start `mmslr serve --teach` on that file.'
                 )
-            new = [one if one.keypoints is None else signs.encoder.read_again(one) for one in new]
-            examples = distinct([*signs.examples, *new])
+            examples = distinct([*signs.examples, *_absent(new, signs.examples)])
             return examples, f'Loaded {counted(len(examples) - len(signs.examples), "new take")}.'
 
         self._change(edit)
@@ -173,7 +179,13 @@ class Teacher:
 
             def edit(signs: EnrolledSigns) -> tuple[list[Example], None]:
                 kept = [one for one in signs.examples if one.id not in change.added_ids]
-                return kept + change.removed, None
+                kept = [e._replace(gloss=change.old_names.get(e.gloss, e.gloss)) for e in kept]
+                if change.added_ids:
+                    return change.removed + kept, None
+                # A removed sign may have been taught again, in other capitals.
+                return kept + [
+                    e._replace(gloss=signs.spelling(e.gloss)) for e in change.removed
+                ], None
 
             self._change(edit)
             self._changes.pop()
@@ -188,12 +200,20 @@ class Teacher:
             examples, words = edit(before)
             if len(examples) > max(self._limits.examples, len(before.examples)):
                 raise Refusal(409, f'The limit is {self._limits.examples:,} takes. Remove some.')
+            is_new = not file.exists()
             write_signs(file, before.encoder, examples)
+            # The token would be of no use if other users could read the keypoints here.
+            with suppress(OSError):
+                if is_new:
+                    file.chmod(0o600)
             self._served.load_signs(self.path)
             if words:
                 after = self.signs.by_id
                 removed = [example for example in before.examples if example.id not in after]
-                self._changes.append(_Change(words, removed, after.keys() - before.by_id.keys()))
+                added_ids = after.keys() - before.by_id.keys()
+                old, new = ({one.gloss for one in side.examples} for side in (before, self.signs))
+                old_names = dict(zip(new - old, old - new, strict=False))
+                self._changes.append(_Change(words, removed, added_ids, old_names))
             return self.signs
 
 
@@ -207,6 +227,13 @@ def _takes_of(signs: EnrolledSigns, gloss: str) -> list[Example]:
     if not (takes := signs.examples_of(gloss)):
         raise Refusal(404, f'No sign "{gloss}" was taught. Check its spelling and capitals.')
     return takes
+
+
+def _absent(given: list[Example], present: Sequence[Example]) -> list[Example]:
+    """Names do not count, since a sign may have been renamed after it was downloaded."""
+    nameless = [[example._replace(gloss='') for example in side] for side in (present, given)]
+    vectors = {example.vector.tobytes() for example in missing_from(*nameless)}
+    return [example for example in given if example.vector.tobytes() in vectors]
 
 
 def _check_loaded(example: Example) -> None:

@@ -117,7 +117,7 @@ def test_another_host_gets_https_with_a_certificate_that_a_phone_can_trust(
 
     monkeypatch.setenv('MMSLR_MODELS', str(model_folder()))
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path))
-    with serving(checkpoint, '--host', '0.0.0.0') as server:
+    with serving(checkpoint, '--host', '0.0.0.0', '--allow-origin', 'https://a.invalid') as server:
         _, root, own = get('/certificate.crt', ssl._create_unverified_context())
         trusting = ssl.create_default_context(cadata=root)
         trusting.verify_flags |= ssl.VERIFY_X509_STRICT
@@ -133,6 +133,7 @@ def test_another_host_gets_https_with_a_certificate_that_a_phone_can_trust(
     text = subprocess.run(reading, input=own, capture_output=True, check=True).stdout.decode()
     for fact in ('TLS Web Server Authentication', 'DNS:localhost', 'SHA256', 'CA:FALSE'):
         assert fact in text
+    assert 'a.invalid' not in text
     lasts = [*reading, '-checkend', str(398 * 24 * 3600)]
     assert subprocess.run(lasts, input=own, capture_output=True).returncode == 1
 

@@ -6,18 +6,21 @@ import pytest
 from mmslr.recognition.takes import TakeCutter
 
 FPS = 12
-# One letter is a quarter of a second. A hand rests (.), is up (^), or is up and lost (?). The
-# signer walks (w), is gone (-), or the frames are missing (a space).
+# One letter is a quarter of a second. A hand rests (.), is up (^), is up and lost (?), is above the
+# head (!) or is beyond the picture's top (x). The signer walks (w) or is gone (-), or the frames
+# are missing (a space).
 
 
 def points_of(letter, number):
     points = np.zeros((133, 4))
     if letter == '-':
         return points
-    height = 250 + number % 3 if letter in '^?' else 480
+    height = {'^': 250, '?': 250, '!': 60, 'x': -50}.get(letter, 480) + number % 3
     points[[0, 5, 6, 8, 10], :2] = [(300, 130), (380, 220), (220, 220), (200, 350), (250, height)]
     points[[0, 5, 6, 8, 10], 3] = 1
-    if letter != '?':
+    if letter == 'x':
+        points[10] = 0
+    if letter not in '?x':
         points[112:133, :2] = (250, height) - np.c_[np.arange(21) % 5 * 6, np.arange(21) * 2]
         points[112:133, 3] = 1
     points[:, 0] += 15 * number * (letter == 'w') * points[:, 3]
@@ -43,6 +46,9 @@ def seconds_up(take):
         ('...^^...^^^^^^^^^^^^^^^^^^^^...', [0.5, 5], 'ready'),
         ('...^^.^^...', [1], 'ready'),
         ('...^^^???^^...', [2], 'ready'),
+        ('...??^^^^...', [1.5], 'ready'),
+        ('...^^!xxx!^^...', [2.25], 'ready'),
+        ('...^^^^..--', [1], 'nobody'),
         ('^^^^...^^...', [0.5], 'ready'),
         ('...^^^^', [], 'signing'),
         ('^^^^^^^^', [], 'unready'),
@@ -70,6 +76,8 @@ def test_skipped_frames_are_filled_in():
         ('...^^     ^^...', 'did not arrive'),
         ('...' + '^' * 40 + '...', 'over 8 seconds'),
         ('...^???????...', 'out of sight'),
+        ('...???????^...', 'out of sight'),
+        ('...????...', 'out of sight'),
     ],
 )
 def test_a_sign_that_is_cut_off_is_no_take(script, words):

@@ -66,7 +66,7 @@ def test_teach_take_back_rename_restart_caption_practise_and_look_up(tab, tmp_pa
         # One press, three takes, of which one is another sign.
         show(tab, film(tmp_path, [0, 0, 3], signer=1))
         teach(tab, 'HELO', takes=3)
-        tab.wait_for_text('#cue', 'Sign now: take 1 of 3')
+        tab.wait_for_text('#cue', 'Sign now: 1 of 3')
         tab.check_layout('ready')
         assert 'unlike the others' in ' '.join(results(tab, 3))
         tab.wait_for_text('#record-example', 'Record')
@@ -93,7 +93,7 @@ def test_teach_take_back_rename_restart_caption_practise_and_look_up(tab, tmp_pa
         tab.wait_for_text('#teach-status', '“hello” joined HELLO')
         show(tab, film(tmp_path, [1, 1], signer=1))
         teach(tab, MARKUP, takes=2)
-        assert results(tab, 2) == ['✓ Take 1 of 2 saved', f'✓ Learned {MARKUP}']
+        assert results(tab, 2) == ['✓ 1 of 2 saved', f'✓ Learned {MARKUP}']
         tab.wait_for_text('#signs summary', '2 takes')
         assert signs_of(tab) == {MARKUP: '2 takes', 'HELLO': '3 takes'}
         tab.wait(IS_DRAWN % ('#camera-screen', 1))
@@ -159,9 +159,13 @@ def test_a_take_that_did_not_arrive_is_named_and_can_be_saved_later(tab, tmp_pat
         tab.wait_for_text('#unsaved', 'Not saved: 1 take of HELLO')
         tab.check_layout('unsaved')
 
-        tab.send('Network.setBlockedURLs', urls=[])
+        # A skeleton that did not come is asked for again.
+        tab.send('Network.setBlockedURLs', urls=['*/takes/*'])
+        assert 'Stopped, with 0 of 3 takes' in tab.text('#teach-status')
         tab.press('#save-again')
-        tab.wait_for_text('#signs', 'HELLO')
+        tab.wait_for_text('#signs .replay', 'did not answer')
+        tab.send('Network.setBlockedURLs', urls=[])
+        tab.wait(IS_DRAWN % ('#signs', 1))
         assert not tab.run('unsaved.checkVisibility()') and tab.text('#notices') == ''
 
         # A video is a take too.

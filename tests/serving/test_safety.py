@@ -57,6 +57,8 @@ def test_an_origin_can_be_allowed(checkpoint):
         asking = {'Origin': site, 'Access_Control_Request_Method': 'POST'}
         assert server.ask('OPTIONS', '/recognize', **asking)[0] == 200
         assert server.headers['Access-Control-Allow-Origin'] == site
+        assert server.ask('GET', '/health', Origin=site, Host=FOREIGN)[0] == 403
+        assert server.headers['Access-Control-Allow-Origin'] == site
         assert handshake_status(server, origin=site) == 101
         assert handshake_status(server, origin=f'{site}0') == 403
 

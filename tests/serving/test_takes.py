@@ -67,6 +67,7 @@ def test_a_take_is_seen_doubted_and_taken_back(server, takes):
     assert add(server, 'A', takes['A'][0])[1] == good
     _, stray = add(server, 'A', takes['C'][0])
     _, misnamed = add(server, 'D', takes['B'][0])
+    assert (good['number'], stray['number'], misnamed['number']) == (3, 4, 1)
     assert (stray['unlike'], stray['like'], misnamed['like']) == (True, None, 'B')
 
     seen = server.ask('GET', f'/takes/{stray["id"]}')[1]['landmarks']
@@ -97,6 +98,22 @@ def test_changes_are_undone_in_turn_and_later_takes_stay(server, takes):
     assert (last['takes'][:3], last['undo']) == (first, None)
     assert server.ask('PATCH', '/signs?gloss=Z&to=A')[0] == 404
     assert server.ask('PATCH', '/signs?gloss=A&to=%20')[0] == 422
+
+
+def test_undoing_and_loading_split_no_sign(server, takes, tmp_path):
+    content = server.ask('GET', '/signs/file')[1]
+    server.ask('PATCH', '/signs?gloss=A&to=Z')
+    add(server, 'Z', takes['A'][0])
+    server.ask('POST', '/undo')
+    assert counts(server) == {'A': 3, 'B': 1}
+    server.ask('DELETE', '/signs?gloss=B')
+    add(server, 'b', takes['B'][0])
+    server.ask('POST', '/undo')
+    server.ask('POST', '/signs/file', content)
+    server.ask('PATCH', '/signs?gloss=A&to=Z')
+    server.ask('POST', '/signs/file', content)
+    assert counts(server) == {'Z': 3, 'b': 2}
+    assert (tmp_path / 'signs.pth').stat().st_mode & 0o077 == 0
 
 
 def test_signs_are_downloaded_and_loaded_again(server, takes, videos, checkpoint, tmp_path):

@@ -33,7 +33,7 @@ function showModel() {
   const known = health.teaching ? `${signs} taught` : `${signs}, ${health.kind}`;
   byId('model').textContent = health.ready ? known : 'No signs taught yet';
   byId('show-teach').hidden = !health.teaching;
-  byId('show-practice').hidden = byId('show-lookup').hidden = !health.enrolled;
+  byId('show-practice').hidden = byId('show-lookup').hidden = !health.cuts_takes;
   byId('one-sign-label').hidden = !health.spots;
   const current = viewButtons.find((button) => button.ariaCurrent === 'true');
   if (!current || current.hidden) showView(health.teaching ? 'teach' : 'live');

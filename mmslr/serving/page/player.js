@@ -36,8 +36,10 @@ export function openVideo(chosen) {
 function showUnplayable() {
   player.hidden = true;
   byId('player-cover').hidden = false;
-  byId('player-hint').textContent = `This browser cannot show ${file.name}. A phone's HEVC is the `
-    + 'usual cause: try Safari, or save the video as H.264.';
+  const advice = "A phone's HEVC is the usual cause: try Safari, or save the video as H.264.";
+  // Only once the server has read the file is it known to be a whole video.
+  const why = records.size ? advice : '';
+  byId('player-hint').textContent = `This browser cannot show ${file.name}. ${why}`;
 }
 
 async function recognize() {
@@ -49,6 +51,7 @@ async function recognize() {
   show([], `Sending ${file.name}…`);
   try {
     if (!records.has(spot)) records.set(spot, await send(spot, signal));
+    if (player.hidden) showUnplayable();
     showRecord(records.get(spot), health.kind === 'isolated' && !spot);
   } catch (error) {
     if (signal.aborted) return;

@@ -6,6 +6,7 @@ import { drawPart } from './skeleton.js';
 
 const RATE = 12;
 const PAUSE_FRAMES = 4; // before it starts again
+const RETRY_SECONDS = 2;
 const SIDE = 360;
 const [NOSE, LEFT_SHOULDER, RIGHT_SHOULDER] = [0, 1, 2];
 
@@ -25,11 +26,19 @@ export function replay(take, label) {
   const box = make('div', { className: 'replay' }, canvas);
   const say = (words) => box.replaceChildren(make('small', {}, words));
   const play = (landmarks) => {
-    if (landmarks) playing.set(canvas, inSquare(landmarks));
-    else say('This take kept no skeleton.');
+    if (!landmarks) return say('This take kept no skeleton.');
+    playing.set(canvas, inSquare(landmarks));
+    return box.replaceChildren(canvas);
   };
+  const fetchTake = () => ask('GET', `takes/${take}`).then(
+    ({ landmarks }) => play(landmarks),
+    ({ message }) => {
+      say(message);
+      setTimeout(() => box.isConnected && fetchTake(), 1000 * RETRY_SECONDS);
+    },
+  );
   if (Array.isArray(take)) play(take);
-  else ask('GET', `takes/${take}`).then(({ landmarks }) => play(landmarks), (e) => say(e.message));
+  else fetchTake();
   return box;
 }
 

@@ -50,7 +50,8 @@ export class Session {
   }
 
   #connect() {
-    const socket = this.#socket = openSocket('live', { skeleton: true, takes: health.enrolled });
+    const query = { skeleton: true, takes: health.cuts_takes };
+    const socket = this.#socket = openSocket('live', query);
     const { started } = health;
     let isAnswered = false;
     let isRefused = false;

@@ -97,7 +97,8 @@ function showSigns() {
   });
   byId('undoing').hidden = !known.undo;
   byId('undoing').firstElementChild.textContent = known.undo;
-  for (const part of ['signs', 'app', 'hint']) byId(`download-${part}`).hidden = !known.signs.size;
+  byId('download-signs').hidden = byId('download-hint').hidden = !known.signs.size;
+  byId('download-app').hidden = !known.signs.size || !health.cuts_takes;
 }
 
 async function save(format, name) {

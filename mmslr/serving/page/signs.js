@@ -3,6 +3,8 @@
 import { notify } from './dom.js';
 import { ask, health } from './server.js';
 
+const RETRY_SECONDS = 2;
+
 /** `signs` maps each gloss to its takes. `undo` names the change that can be undone. */
 export const known = { signs: new Map(), undo: null };
 let asked = 0;
@@ -15,6 +17,7 @@ export async function refreshSigns() {
     notify('signs');
   } catch (error) {
     notify('signs', `The list of signs may be out of date. ${error.message}`);
+    setTimeout(() => number === asked && refreshSigns(), 1000 * RETRY_SECONDS);
     return;
   }
   if (number < asked) return;

@@ -13,7 +13,7 @@ let unsaved = [];
 async function teach(typed, wanted) {
   const saved = [];
   const lesson = new Lesson(byId('record-example'),
-    () => `Sign now: take ${saved.length + 1} of ${wanted}`);
+    () => `Sign now: ${saved.length + 1} of ${wanted}`);
   report('');
   for await (const body of lesson.takes()) {
     try {
@@ -25,13 +25,13 @@ async function teach(typed, wanted) {
       break;
     }
     const take = saved.at(-1);
-    const name = `Take ${saved.length} of ${wanted}`;
-    if (doubtOf(take)) showResult('doubt', `Take ${saved.length} ${doubtOf(take)}`);
-    else if (saved.length < wanted) showResult('good', `${name} saved`);
+    if (doubtOf(take)) showResult('doubt', `Take ${take.number} ${doubtOf(take)}`);
+    else if (saved.length < wanted) showResult('good', `${saved.length} of ${wanted} saved`);
     else showResult('good', `Learned ${take.gloss}`);
     reportSaved(typed, saved);
-    if (saved.length === wanted) break;
+    if (saved.length === wanted) return;
   }
+  report(`Stopped, with ${saved.length} of ${counted(wanted, 'take')} of ${typed} saved.`);
 }
 
 async function save(typed, body) {
@@ -109,5 +109,7 @@ byId('save-again').onclick = saveAgain;
 byId('add-videos').onclick = addVideos;
 addEventListener('beforeunload', (event) => unsaved.length && event.preventDefault());
 document.addEventListener('model', () => {
+  byId('record-example').disabled = !health.cuts_takes;
+  if (!health.cuts_takes) report('The encoder of these signs reads pictures. Use Add videos.');
   byId('gloss').maxLength = health.limits.gloss_characters;
 });
