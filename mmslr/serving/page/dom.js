@@ -55,4 +55,9 @@ export function chooseFiles(accept, multiple = false) {
   });
 }
 
+/** Setting a canvas's size takes new memory, even if the size is the same. */
+export function resize(canvas, width, height) {
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+}
+
 export const sleep = (seconds) => new Promise((wake) => setTimeout(wake, 1000 * seconds));

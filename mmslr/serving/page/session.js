@@ -1,10 +1,11 @@
 // The WebSocket /live. A frame goes out once the last is answered, so none waits in the network.
 
-import { notify, sleep } from './dom.js';
+import { notify, resize, sleep } from './dom.js';
 import { checkServer, health, openSocket } from './server.js';
 
 const LONGEST_SIDE = 640;
 const JPEG_QUALITY = 0.8;
+const TIME_BYTES = 8;
 const EARLY = 0.25; // of a tick, by which the server lets a frame be early
 const RETRY_SECONDS = 2;
 const PATIENCE_SECONDS = 8;
@@ -90,7 +91,7 @@ export class Session {
   async #film(socket) {
     while (!this.#isOver && socket.readyState === WebSocket.OPEN) {
       const time = this.#now();
-      this.#waiting.push(await this.#grab(time));
+      this.#waiting.push(this.#grab(time));
       if (this.#waiting.length > MOST_WAITING) this.#waiting.shift();
       this.#send(socket);
       await sleep((Math.floor(time * this.#rate + EARLY) + 1) / this.#rate - this.#now());
@@ -120,16 +121,21 @@ export class Session {
     return (performance.now() - this.#started) / 1000;
   }
 
-  async #grab(time) {
+  #grab(time) {
     const { videoWidth, videoHeight } = this.#video;
     const scale = Math.min(1, LONGEST_SIDE / Math.max(videoWidth, videoHeight));
     const width = Math.max(1, Math.round(scale * videoWidth));
     const height = Math.max(1, Math.round(scale * videoHeight));
-    const canvas = Object.assign(this.#canvas, { width, height });
-    canvas.getContext('2d').drawImage(this.#video, 0, 0, width, height);
-    const picture = await new Promise((done) => canvas.toBlob(done, 'image/jpeg', JPEG_QUALITY));
-    const stamp = new DataView(new ArrayBuffer(8));
-    stamp.setFloat64(0, time, true);
-    return { width, height, content: new Blob([stamp, picture]) };
+    const canvas = this.#canvas;
+    resize(canvas, width, height);
+    canvas.getContext('2d', { willReadFrequently: true }).drawImage(this.#video, 0, 0, width, height);
+    // toBlob waits for an idle moment, which a busy page has only once a second.
+    const jpeg = atob(canvas.toDataURL('image/jpeg', JPEG_QUALITY).split(',')[1]);
+    const content = new Uint8Array(TIME_BYTES + jpeg.length);
+    new DataView(content.buffer).setFloat64(0, time, true);
+    for (let byte = 0; byte < jpeg.length; byte += 1) {
+      content[TIME_BYTES + byte] = jpeg.charCodeAt(byte);
+    }
+    return { width, height, content };
   }
 }

@@ -1,6 +1,6 @@
 // The skeleton over the picture, and what of the signer is in view.
 
-import { byId } from './dom.js';
+import { byId, resize } from './dom.js';
 
 const SEEN = 0.3; // the confidence from which a point is drawn
 const HEIGHT = 960; // of the canvas, so that lines are sharp whatever the frames' size
@@ -11,8 +11,8 @@ const canvas = byId('skeleton');
 /** `points` are in the pixels of `frame`, and `bones` has each part's pairs of them. */
 export function showBody({ points, in_view: inView }, bones, frame) {
   const scale = HEIGHT / frame.height;
-  canvas.width = Math.round(scale * frame.width);
-  canvas.height = HEIGHT;
+  resize(canvas, Math.round(scale * frame.width), HEIGHT);
+  canvas.getContext('2d').clearRect(0, 0, canvas.width, canvas.height);
   const places = points.map(([x, y, confidence]) => confidence > SEEN && [scale * x, scale * y]);
   for (const [part, pairs] of Object.entries(bones)) {
     // Lines across the face would hide its expression, which is part of signing.
