@@ -70,10 +70,11 @@ class Access:
         if not self._is_own(_host_name(host)):
             raise Refusal(403, 'The Host header names another server. Use the printed address.')
         allowed = {f'http://{host}', f'https://{host}', *self.origins}
-        if origin is not None and origin not in allowed:
+        # Behind a proxy that is not yet allowed, the page must still load, so that it can say so.
+        if origin is not None and origin not in allowed and not _is_page(request.scope):
             raise Refusal(403, 'Pages of another site may not call this. See --allow-origin.')
         is_guarded = request.scope['path'].startswith(self.guarded)
-        needs_token = self.token and is_guarded and not _is_open_to_all(request.scope)
+        needs_token = self.token and is_guarded and not _is_page(request.scope)
         if needs_token and not self._has_token(request):
             raise Refusal(
                 401,
@@ -120,10 +121,10 @@ class Guard:
         await answer(scope, receive, send_with_headers)
 
 
-def _is_open_to_all(scope: Scope) -> bool:
-    """The page holds no data, and it is what sends the token. A preflight cannot carry one."""
-    is_page = scope['path'] in ('/', CERTIFICATE_ROUTE) or scope['path'].startswith('/page/')
-    return scope['type'] == 'http' and (is_page or scope['method'] == 'OPTIONS')
+def _is_page(scope: Scope) -> bool:
+    """The page holds no data, and it is what sends the token."""
+    is_file = scope['path'] in ('/', CERTIFICATE_ROUTE) or scope['path'].startswith('/page/')
+    return scope['type'] == 'http' and is_file
 
 
 def _is_plain(token: str) -> bool:

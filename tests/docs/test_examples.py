@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from mmslr.apis import load_config
+from mmslr.apis import enroll_signs, load_config
 from mmslr.checkpoints import build_model, without_pretrained
 from mmslr.structures import DataSpec
 from tests.docs.pages import ADDRESS, PAGES, blocks
@@ -57,6 +57,8 @@ def test_a_program_runs(code, workspace, monkeypatch, capsys):
 
     monkeypatch.setattr('mmslr.apis.load_config', load_unpretrained, raising=False)
     monkeypatch.setattr('mmslr.generated.corpus.run_jobs', lambda *_: ())
+    if 'check_sign' in code:
+        enroll_signs('my_signs', 'signs.pth')
     before = set(Path().rglob('*'))
     if ADDRESS in code:
         with serving('best.pth') as server:

@@ -117,10 +117,10 @@ def test_teach_take_back_rename_restart_caption_practise_and_look_up(tab, tmp_pa
         tab.check_layout('live')
 
         tab.press('#show-practice')
-        tab.run('practised.value = "HELLO"; practised.dispatchEvent(new Event("change"))')
+        tab.run(f'practised.value = "{MARKUP}"; practised.dispatchEvent(new Event("change"))')
         tab.press('#start-practice')
-        tab.wait_for_text('#result', 'That matched HELLO')
-        tab.wait_for_text('#result', f'differed most. It looked like {MARKUP}')
+        tab.wait_for_text('#result', f'That matched {MARKUP}')
+        tab.wait_for_text('#result', 'differed most. It looked like HELLO')
         tab.wait(IS_DRAWN % ('#compared', 2))
         tab.check_layout('practice')
 

@@ -48,6 +48,7 @@ def test_its_own_names_are_served(server, host):
 def test_a_foreign_origin_is_refused(server, sentence, origin):
     assert server.ask('POST', '/recognize', sentence.read_bytes(), Origin=origin)[0] == 403
     assert handshake_status(server, origin=origin) == 403
+    assert server.ask('GET', '/page/main.js', Origin=origin)[0] == 200
     assert handshake_status(server, origin=server.origin) == 101
 
 

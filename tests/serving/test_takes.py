@@ -191,7 +191,7 @@ def test_bad_landmarks_change_nothing(server, takes, route):
 
 
 def test_the_websocket_cuts_a_take_that_is_recognized(server, videos):
-    pictures = list(open_frames(videos['A'][0]).stream())[::2]
+    pictures = list(open_frames(videos['B'][0]).stream())[::2]
     pictures = pictures[:1] * 12 + pictures + pictures[-1:] * 12
     messages = []
     with server.live('?takes=true') as live:
@@ -204,7 +204,8 @@ def test_the_websocket_cuts_a_take_that_is_recognized(server, videos):
     states = [message['signer'] for message in messages if message['type'] == 'update']
     assert [state for state, _ in groupby(states)] == ['unready', 'ready', 'signing', 'ready']
     [take] = [message for message in messages if message['type'] == 'take']
-    assert server.ask('POST', '/practice?gloss=A', json.dumps(take), **JSON)[1]['matched']
+    verdict = server.ask('POST', '/practice?gloss=B', json.dumps(take), **JSON)[1]
+    assert verdict['matched']
 
 
 def test_a_video_with_nobody_or_no_hands_says_so(server, sentence, videos, tmp_path):
