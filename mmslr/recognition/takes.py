@@ -101,7 +101,7 @@ class TakeCutter:
         if any(one.shoulders is None for one in frames[last + 1 : last + 3]):
             return self._give_up('The signer left the picture before the hands were down.')
 
-        self.state = 'ready'
+        self._frames, self.state = deque(frames[last + 1 :]), 'ready'
         self._wait(frame)
         if seconds < _SHORTEST:
             return None

@@ -134,7 +134,7 @@ class Teacher:
             others = [example for example in signs.examples if example.gloss != gloss]
             is_merged = bool(signs.examples_of(name))
             words = f'Merged {gloss} into {name}.' if is_merged else f'Renamed {gloss} to {name}.'
-            return others + [take._replace(gloss=name) for take in takes], words
+            return others + [_renamed(take, name) for take in takes], words
 
         self._change(edit)
 
@@ -152,13 +152,9 @@ class Teacher:
             _check_loaded(example)
 
         def edit(signs: EnrolledSigns) -> tuple[list[Example], str]:
-            new = [
-                one._replace(gloss=signs.spelling(self.checked_name(one.gloss))) for one in given
-            ]
-            is_readable = signs.encoder.reads_keypoints and all(
-                e.keypoints is not None for e in new
-            )
-            if is_readable:
+            new = [_renamed(one, signs.spelling(self.checked_name(one.gloss))) for one in given]
+            have_keypoints = all(example.keypoints is not None for example in new)
+            if have_keypoints and signs.encoder.reads_keypoints:
                 new = [signs.encoder.read_again(example) for example in new]
             elif not signs.encoder.is_encoder_of(stored):
                 raise InputError(
@@ -179,13 +175,12 @@ class Teacher:
 
             def edit(signs: EnrolledSigns) -> tuple[list[Example], None]:
                 kept = [one for one in signs.examples if one.id not in change.added_ids]
-                kept = [e._replace(gloss=change.old_names.get(e.gloss, e.gloss)) for e in kept]
+                kept = [_renamed(one, change.old_names.get(one.gloss, one.gloss)) for one in kept]
                 if change.added_ids:
                     return change.removed + kept, None
                 # A removed sign may have been taught again, in other capitals.
-                return kept + [
-                    e._replace(gloss=signs.spelling(e.gloss)) for e in change.removed
-                ], None
+                restored = [_renamed(one, signs.spelling(one.gloss)) for one in change.removed]
+                return kept + restored, None
 
             self._change(edit)
             self._changes.pop()
@@ -203,8 +198,8 @@ class Teacher:
             is_new = not file.exists()
             write_signs(file, before.encoder, examples)
             # The token would be of no use if other users could read the keypoints here.
-            with suppress(OSError):
-                if is_new:
+            if is_new:
+                with suppress(OSError):
                     file.chmod(0o600)
             self._served.load_signs(self.path)
             if words:
@@ -229,9 +224,13 @@ def _takes_of(signs: EnrolledSigns, gloss: str) -> list[Example]:
     return takes
 
 
+def _renamed(example: Example, gloss: str) -> Example:
+    return example._replace(gloss=gloss)
+
+
 def _absent(given: list[Example], present: Sequence[Example]) -> list[Example]:
     """Names do not count, since a sign may have been renamed after it was downloaded."""
-    nameless = [[example._replace(gloss='') for example in side] for side in (present, given)]
+    nameless = [[_renamed(example, '') for example in side] for side in (present, given)]
     vectors = {example.vector.tobytes() for example in missing_from(*nameless)}
     return [example for example in given if example.vector.tobytes() in vectors]
 
