@@ -140,9 +140,9 @@ def test_points_that_coincide_give_finite_plain_numbers():
 
 def test_generated_minimal_pairs_are_named_far_above_chance(capsys):
     measure_practice.main(['keypoints', '--signs', '20'])
-    title, trials, percent = capsys.readouterr().out.splitlines()[-1].split('\t')
-    assert (title, trials) == ('right', '60')
-    assert float(percent) > 60
+    largest, told = (line.split('\t') for line in capsys.readouterr().out.splitlines()[-2:])
+    assert largest[:2] == ['right', '60'] and float(largest[2]) > 60
+    assert told[2] == 'named the change' and float(told[3]) > 45
 
 
 def test_real_signers_of_one_sign_differ_by_about_one(sample_data):
