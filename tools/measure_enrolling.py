@@ -67,10 +67,8 @@ class Trials:
             )
 
     def doubts(self) -> Rows:
-        examples, rng = (
-            self._examples(self._read('include/signs.csv', 'dev')),
-            np.random.default_rng(0),
-        )
+        examples = self._examples(self._read('include/signs.csv', 'dev'))
+        rng = np.random.default_rng(0)
         glosses = sorted({example.gloss for example in examples})
         good, stray = list[bool](), list[bool]()
         for _ in range(100):

@@ -308,4 +308,4 @@ def _sum_by(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)

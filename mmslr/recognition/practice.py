@@ -11,6 +11,7 @@ import numpy as np
 from numpy.linalg import norm
 from scipy.spatial.distance import cdist
 
+from mmslr.recognition.gallery import unit
 from mmslr.recognition.steps.landmarks import has_raised_hand
 from mmslr.structures.sign_landmarks import (
     BODY,
@@ -128,8 +129,8 @@ def _track_palm(hand: np.ndarray, arm_wrist: np.ndarray) -> tuple[np.ndarray, np
 def _body_axes(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The origin between the shoulders, the body's three axes as rows, and the shoulders' width."""
     left, right = np.median(landmarks[:, SHOULDERS, :3], axis=0)
-    across = _unit(left - right)
-    down = _unit(np.array([0, 1, 0]) - across * across[1])
+    across = unit(left - right)
+    down = unit(np.array([0, 1, 0]) - across * across[1])
     origin, width = (left + right) / 2, float(norm(left - right))
     noses = landmarks[landmarks[:, NOSE, 3] > 0, NOSE, :3]
     if len(noses):
@@ -159,7 +160,7 @@ def _handshapes(hands: np.ndarray) -> np.ndarray:
     """For T×21×3 hands: how straight each finger is, where the thumb is, and the fingers' gaps."""
     hands = hands * (1, 1, 1.5)  # estimators make a hand too shallow
     to_knuckles, to_tips = hands[:, 1::4] - hands[:, :1], hands[:, 4::4] - hands[:, 2::4]
-    straightness = (_unit(to_knuckles) * _unit(to_tips)).sum(axis=2)
+    straightness = (unit(to_knuckles) * unit(to_tips)).sum(axis=2)
     size = _palm_lengths(hands)[:, None]
     thumb = norm(hands[:, [8, 12, 5, 17]] - hands[:, 4:5], axis=2) / size
     gaps = norm(hands[:, [8, 12, 16]] - hands[:, [12, 16, 20]], axis=2) / size
@@ -257,7 +258,3 @@ def _fill_gaps(values: np.ndarray, is_known: np.ndarray) -> np.ndarray:
 def _resample(values: np.ndarray, start: float = 0, end: float = 1) -> np.ndarray:
     moments = np.linspace(start, end, _STEPS) * (len(values) - 1)
     return np.stack([np.interp(moments, np.arange(len(values)), one) for one in values.T], 1)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (norm(vectors, axis=-1, keepdims=True) + _TINY)

@@ -179,8 +179,9 @@ class Captioner:
         return ready | {'bones': _BONES} if self._skeleton else ready
 
     def _cut_take(self, time: float) -> list[Message]:
-        body = self._stream.body if self._cutter else None
-        if self._cutter is None or body is None or not (take := self._cutter.push(body, time)):
+        if self._cutter is None or (body := self._stream.body) is None:
+            return []
+        if (take := self._cutter.push(body, time)) is None:
             return []
         landmarks = None if take.landmarks is None else as_rows(take.landmarks)
         return [{'type': 'take', 'landmarks': landmarks, 'fault': take.fault}]

@@ -162,9 +162,8 @@ class SignRoutes:
 
 def _describe(signs: EnrolledSigns, take: Example) -> dict[str, Any]:
     seconds = None if take.keypoints is None else round(len(take.keypoints) / RATE, 1)
-    return {'id': take.id, 'gloss': take.gloss, 'seconds': seconds} | signs.doubts[
-        take.id
-    ]._asdict()
+    doubt = signs.doubts[take.id]
+    return {'id': take.id, 'gloss': take.gloss, 'seconds': seconds, **doubt._asdict()}
 
 
 def _as_source(recognize: Callable[..., Any], take: _Take) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 from mmslr.apis.enrolling import write_signs
 from mmslr.checkpoints.arrays import load_arrays
 from mmslr.checkpoints.format import parse_checkpoint
+from mmslr.recognition.encoder import Encoder
 from mmslr.recognition.gallery import META_KEY as EXAMPLES
 from mmslr.recognition.gallery import Example, distinct, missing_from, read_examples
 from mmslr.recognition.signs import NO_RAISED_HAND, EnrolledSigns
@@ -88,22 +89,30 @@ class Teacher:
 
     def add(self, gloss: str, take: Path | np.ndarray) -> Example:
         """``take`` is a video or its landmarks. Returns the example as it is stored."""
-        name = uuid.uuid4().hex
+        clip = Clip(uuid.uuid4().hex, gloss, video=take if isinstance(take, Path) else None)
 
-        def read(signs: EnrolledSigns) -> Example:
-            clip = Clip(name, signs.spelling(gloss), video=take if isinstance(take, Path) else None)
+        def read(encoder: Encoder) -> Example:
             if isinstance(take, Path):
-                [example] = signs.encoder.examples([clip])
+                [example] = encoder.examples([clip])
             else:
-                example = signs.encoder.from_landmarks(clip, take)
+                example = encoder.from_landmarks(clip, take)
             if example is None:
                 raise InputError(NO_RAISED_HAND)
             return example
 
-        # This caches a video's keypoints, so that the file is locked only for a moment.
-        read(self.signs)
-        signs = self._change(lambda signs: ([*signs.examples, read(signs)], None))
-        example = read(signs)
+        # The slow work comes first, so that the file is locked only for a moment.
+        encoder = self.signs.encoder
+        example = read(encoder)
+
+        def edit(signs: EnrolledSigns) -> tuple[list[Example], None]:
+            nonlocal example
+            if not encoder.is_encoder_of(signs.encoder.checkpoint):
+                example = read(signs.encoder)
+            example = _renamed(example, signs.spelling(gloss))
+            return [*signs.examples, example], None
+
+        signs = self._change(edit)
+        # A take that was there already is stored only once.
         return signs.nearest(example, example.gloss)
 
     def take_back(self, take_id: str) -> None:
