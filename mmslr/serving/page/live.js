@@ -21,17 +21,18 @@ function follow() {
   let times = [];
   let seenAt = null;
   let signer;
-  return new Session(camera.picture, {
+  // After the camera restarts, this session's last messages can come while the next one runs.
+  const own = new Session(camera.picture, {
     wantsTakes: () => currentLesson() !== null,
     ready(message) {
       model = message;
     },
     take(message) {
-      currentLesson()?.receive(message);
+      if (session === own) currentLesson()?.receive(message);
     },
     update(message, frame) {
       message.settled.forEach(addGloss);
-      if (!camera.isOn()) return;
+      if (session !== own) return;
       byId('tentative').replaceChildren(...message.tentative.map(({ gloss }) => caption(gloss)));
       keepOneLine();
       if (message.points) showBody(message, model.bones, frame);
@@ -50,6 +51,7 @@ function follow() {
       message.settled.forEach(addGloss);
     },
     closed() {
+      if (session && session !== own) return;
       if (signer === 'signing' && currentLesson()) showResult('bad', 'That take was not saved.');
       signer = undefined;
       hideBody();
@@ -58,6 +60,7 @@ function follow() {
       byId('pace').replaceChildren();
     },
   });
+  return own;
 }
 
 function prompt(signer, isEmpty) {
