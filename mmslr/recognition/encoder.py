@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from mmslr.media import Keypoints
 from mmslr.recognition.framing import reframed
 from mmslr.recognition.gallery import Example, Gallery, fit_prototypes, unit
 from mmslr.recognition.pipeline import Pipeline
-from mmslr.recognition.shipped_graphs import HEAD, without_head
+from mmslr.recognition.shipped_graphs import HEAD, frame_reader, without_head
 from mmslr.recognition.steps.landmarks import as_keypoints
 from mmslr.safety import InputError
 from mmslr.safety.errors import NobodyFound
@@ -100,6 +101,16 @@ class Encoder:
 
     def embed(self, batch: Sequence[Frames]) -> np.ndarray:
         return unit(self._network(batch))
+
+    @cached_property
+    def read_frames(self) -> Callable[[np.ndarray], Sequence[np.ndarray]]:
+        """From T×49×4 landmarks to T×D vectors, and the T×3 log-probabilities of the tags."""
+        if (reader := frame_reader(self.checkpoint)) is None:
+            raise InputError(
+                f'{self.checkpoint.path}: its encoder reads only whole clips, and this needs one '
+                'that reads frame by frame. Enroll the signs with --encoder mmslr://sign_encoder.'
+            )
+        return reader
 
     def encode(self, clips: Sequence[Clip], inputs: list[Frames | None]) -> list[Example | None]:
         """The examples of some clips, from their ``inputs``."""

@@ -19,6 +19,8 @@ from mmslr.recognition.onnx_models import (
     INPUT,
     ISOLATED_VERSION,
     MEANS,
+    TAGS,
+    VECTORS,
     sign_metadata,
 )
 from mmslr.structures.frames import Frames, as_array
@@ -53,18 +55,30 @@ def classifier_graph(checkpoint: Checkpoint) -> Any:
 
 def embedder(checkpoint: Checkpoint) -> Callable[[Sequence[Frames]], np.ndarray] | None:
     """From some clips to their B×D features, or ``None`` if no shipped graph fits the backbone."""
-    if (whole := _graph_for(checkpoint, 'CosineHead')) is None:
+    if (session := _backbone_session(checkpoint, [MEANS])) is None:
         return None
-    inputs = [tensor.name for tensor in whole.graph.input if not tensor.name.startswith(HEAD)]
-    model = cut_graph(whole, inputs, [MEANS])
-    if not _fill(model, without_head(checkpoint.state_dict), {}):
-        return None
-    session = open_session(model)
 
     def embed(batch: Sequence[Frames]) -> np.ndarray:
         return np.concatenate([session.run(None, {INPUT: as_array(clip)})[0] for clip in batch])
 
     return embed
+
+
+def frame_reader(checkpoint: Checkpoint) -> Callable[[np.ndarray], Sequence[np.ndarray]] | None:
+    """As ``FrameNetwork.read``, or ``None`` unless the backbone is built like the shipped one."""
+    if config_part(checkpoint, 'backbone').get('type') != 'LandmarkEncoder':
+        return None
+    if (session := _backbone_session(checkpoint, [VECTORS, TAGS])) is None:
+        return None
+    return lambda landmarks: session.run(None, {INPUT: landmarks})
+
+
+def _backbone_session(checkpoint: Checkpoint, outputs: list[str]) -> Any:
+    if (whole := _graph_for(checkpoint, 'CosineHead')) is None:
+        return None
+    inputs = [tensor.name for tensor in whole.graph.input if not tensor.name.startswith(HEAD)]
+    model = cut_graph(whole, inputs, outputs)
+    return open_session(model) if _fill(model, without_head(checkpoint.state_dict), {}) else None
 
 
 def shipped_graph(name: str) -> Any:

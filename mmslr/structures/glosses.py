@@ -121,6 +121,18 @@ class TimedGloss(NamedTuple):
         return TimedGloss(self.gloss, start, end, round(self.confidence, 4))
 
 
+class Proposal(NamedTuple):
+    """A span for a person to check, in seconds from the recording's start.
+
+    ``gloss`` is empty unless the model is sure. ``suggestions`` are its likeliest, best first.
+    """
+
+    start: float
+    end: float
+    gloss: str = ''
+    suggestions: tuple[str, ...] = ()
+
+
 class ScoredSentence(NamedTuple):
     """An entry of an n-best list.
 
