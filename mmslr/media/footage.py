@@ -90,8 +90,12 @@ class Footage:
         """Every n-th frame, with n as large as leaves at least ``rate`` frames a second."""
         # A video of 23.98 frames/s counts as one of 24.
         stride = max(int(1.01 * self.fps / rate), 1)
-        fewer = Footage(self._source, self.indices[::stride], self._box, self._pixel_aspect)
-        fewer.fps = self.fps / stride
+        return self.only(self.indices[::stride], self.fps / stride)
+
+    def only(self, indices: np.ndarray, fps: float) -> 'Footage':
+        """The recording's frames at ascending ``indices``, which come at about this rate."""
+        fewer = Footage(self._source, indices, self._box, self._pixel_aspect)
+        fewer.fps = fps
         return fewer
 
     def __len__(self) -> int:

@@ -47,12 +47,12 @@ class Encoder:
         self, checkpoint: Checkpoint, network: Callable[[Sequence[Frames]], np.ndarray]
     ) -> None:
         self.checkpoint, self._network = checkpoint, network
-        self._pipeline = Pipeline(checkpoint.test_pipeline, checkpoint.spec, checkpoint.path)
+        self.pipeline = Pipeline(checkpoint.test_pipeline, checkpoint.spec, checkpoint.path)
         self._reads_landmarks = checkpoint.config['model']['backbone']['type'] == 'LandmarkEncoder'
 
     @property
     def reads_keypoints(self) -> bool:
-        return all(opener.stream.column == 'pose' for opener in self._pipeline.openers)
+        return all(opener.stream.column == 'pose' for opener in self.pipeline.openers)
 
     def is_encoder_of(self, checkpoint: Checkpoint) -> bool:
         own, other = without_head(self.checkpoint.state_dict), without_head(checkpoint.state_dict)
@@ -60,7 +60,7 @@ class Encoder:
 
     def examples(self, clips: Sequence[Clip]) -> list[Example | None]:
         """``None`` for a clip with no raised hand. Videos' keypoints are found on all cores."""
-        for opener in self._pipeline.openers:
+        for opener in self.pipeline.openers:
             opener.stream.expect_layout(self.checkpoint.spec.layout)
             with suppress(NobodyFound):
                 opener.stream.prepare(clips)
@@ -92,7 +92,7 @@ class Encoder:
         try:
             if (framing := self.checkpoint.spec.framing) and clip.video:
                 clip = reframed(clip, framing)
-            inputs = self._pipeline(clip, {'pose': keypoints})
+            inputs = self.pipeline(clip, {'pose': keypoints})
         except NobodyFound:
             return None
         except InputError as error:

@@ -210,12 +210,7 @@ class EstimatedKeypoints(KeypointStream):
             self.fit = build_component('RigFit', BodyRecovery)
 
     def column_for(self, source: Any) -> str:
-        if not isinstance(source, str | os.PathLike):
-            frames = np.asarray(source)
-            return 'video' if frames.dtype == np.uint8 and frames.ndim == 4 else 'pose'
-        if os.path.isdir(source):
-            return 'pose' if list_files(Path(source), ('.npy', '.json')) else 'video'
-        return 'pose' if Path(source).suffix.lower() in ('.npy', '.pose') else 'video'
+        return video_or_pose(source)
 
     def source_column(self, clip: Clip) -> str:
         if clip.video and clip.pose and self._lifts:
@@ -261,6 +256,17 @@ class EstimatedKeypoints(KeypointStream):
                 return lift_keypoints(clip, saved)
         entry = self._cache_entry(clip)
         return _read_cache(entry) or self._find_and_cache(clip, entry)
+
+    def peek(self, clip: Clip) -> Keypoints:
+        """As ``open``, but a video's keypoints are not added to the cache."""
+        if self.source_column(clip) == 'pose':
+            return self.open(clip)
+        return _read_cache(self._cache_entry(clip)) or self._estimate(clip, Footage.of(clip))
+
+    def glance(self, clip: Clip, footage: Footage) -> Keypoints:
+        """The keypoints of just these frames of a clip's video. They are not cached."""
+        self._refuse_unknown_points()
+        return find_keypoints(clip, footage, self.estimator, self.fit, depth=self.depth)
 
     def timeline(self, clip: Clip, array: np.ndarray | None = None) -> Timeline:
         column = self.source_column(clip) if array is None else self.column_for(array)
@@ -340,6 +346,16 @@ class EstimatedKeypoints(KeypointStream):
         else:
             facts = [clip.layout, clip.fps, self.model_layout]
         return CacheEntry('keypoints', [FIT_VERSION, remembered_digest(path), row, facts])
+
+
+def video_or_pose(source: Any) -> str:
+    """The manifest's column for a file, a folder or an array that a keypoint model is given."""
+    if not isinstance(source, str | os.PathLike):
+        frames = np.asarray(source)
+        return 'video' if frames.dtype == np.uint8 and frames.ndim == 4 else 'pose'
+    if os.path.isdir(source):
+        return 'pose' if list_files(Path(source), ('.npy', '.json')) else 'video'
+    return 'pose' if Path(source).suffix.lower() in ('.npy', '.pose') else 'video'
 
 
 def _read_cache(entry: CacheEntry) -> Keypoints | None:

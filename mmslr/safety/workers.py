@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +26,12 @@ Result = TypeVar('Result')
 _LAUNCHERS = (('RANK', 'WORLD_SIZE'), ('SLURM_PROCID', 'SLURM_STEP_NUM_TASKS'))
 # Libraries size their thread pools by these, as they are imported.
 _THREAD_VARIABLES = ('OMP_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
+
+_SECONDS_BETWEEN_REPORTS = 0.25
+
+_JobListener = Callable[[int, float], None]
+# In a worker, the pipe on which its jobs report their positions.
+_to_parent: Any = None
 
 _stop: ContextVar[threading.Event | None] = ContextVar('stop', default=None)
 _listener: ContextVar[Callable[[float], None] | None] = ContextVar('listener', default=None)
@@ -105,14 +111,23 @@ def own_cores() -> int:
     return max((cores or 1) // int(os.environ.get('LOCAL_WORLD_SIZE') or 1), 1)
 
 
-def run_jobs(jobs: Sequence[Callable[[], Result]], workers: int, lead: int = 1) -> Iterator[Result]:
+def run_jobs(
+    jobs: Sequence[Callable[[], Result]],
+    workers: int,
+    lead: int = 1,
+    listener: _JobListener | None = None,
+) -> Iterator[Result]:
     """Yield each result as it comes. The jobs must pickle, if there are several workers.
 
     The first ``lead`` jobs run here, so that numba compiles once and the workers find its cache.
+    ``listener`` gets a job's number, and what that job tells ``report_position``.
     """
     here = lead if workers > 1 and len(jobs) > lead + 1 else len(jobs)
-    yield from (job() for job in jobs[:here])
-    with closing(_run_in_workers(jobs[here:], workers)) as outcomes:
+    for number, job in enumerate(jobs[:here]):
+        with reporting_to(partial(listener, number)) if listener else nullcontext():
+            result = job()
+        yield result
+    with closing(_run_in_workers(jobs, workers, here, listener)) as outcomes:
         for _, outcome in outcomes:
             if isinstance(outcome.exception(), BrokenExecutor):
                 raise InputError(
@@ -191,31 +206,39 @@ def _cause_of_death(report: Path, time_limit: float) -> InputError:
 
 
 def _run_in_workers(
-    jobs: Sequence[Callable[[], Any]], workers: int
+    jobs: Sequence[Callable[[], Any]],
+    workers: int,
+    first: int = 0,
+    listener: _JobListener | None = None,
 ) -> Generator[tuple[int, Future], None, None]:
-    """Yield each job's number and outcome, as it ends.
+    """Yield the number and the outcome of each job from the ``first`` on, as it ends.
 
     Each worker has an executor of its own, so that a worker that dies fails only its own job.
     """
-    if not jobs:
+    if not (waiting := deque(list(enumerate(jobs))[first:])):
         return
     # loky starts a new Python on every system, and does not run the user's script again in it.
     from loky import ProcessPoolExecutor
 
     lifeline, own_end = multiprocessing.Pipe(duplex=False)
+    reports, to_parent = multiprocessing.Pipe(duplex=False)
+    pipes = lifeline, to_parent
     environment = {name: os.environ.get(name, '1') for name in _THREAD_VARIABLES}
     start = partial(
-        ProcessPoolExecutor, 1, initializer=_start_worker, initargs=(lifeline,), env=environment
+        ProcessPoolExecutor, 1, initializer=_start_worker, initargs=pipes, env=environment
     )
-    waiting = deque(enumerate(jobs))
-    idle = [start() for _ in jobs[: max(workers, 1)]]
+    idle = [start() for _ in range(min(max(workers, 1), len(waiting)))]
     busy: dict[Future, tuple[int, Any]] = {}
     try:
         while waiting or busy:
             while waiting and idle:
                 (number, job), worker = waiting.popleft(), idle.pop()
+                job = partial(_reporting, number, job) if listener else job
                 busy[worker.submit(job)] = number, worker
-            for outcome in wait(busy, return_when=FIRST_COMPLETED).done:
+            ended = wait(busy, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED).done
+            while listener and reports.poll():
+                listener(*reports.recv())
+            for outcome in ended:
                 number, worker = busy.pop(outcome)
                 idle.append(start() if isinstance(outcome.exception(), BrokenExecutor) else worker)
                 yield number, outcome
@@ -227,8 +250,16 @@ def _run_in_workers(
         own_end.close()
 
 
-def _start_worker(lifeline: Any) -> None:
+def _reporting(number: int, job: Callable[[], Result]) -> Result:
+    # So short a message is written at once, and the workers can share one pipe.
+    with reporting_to(lambda seconds: _to_parent.send((number, seconds))):
+        return job()
+
+
+def _start_worker(lifeline: Any, to_parent: Any) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    global _to_parent
+    _to_parent = to_parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def follow_parent() -> None:
