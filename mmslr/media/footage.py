@@ -122,6 +122,16 @@ class Footage:
         """At most ``count`` frame numbers, evenly spaced."""
         return np.unique(((np.arange(count) + 0.5) * len(self) / count).astype(int))
 
+    def quick_spread(self, count: int) -> np.ndarray:
+        """As ``spread``, but each moves to a keyframe nearby, which is far quicker to reach."""
+        numbers = self.spread(count)
+        keys = np.flatnonzero(np.isin(self.indices, self._source.keyframes))
+        if not len(keys):
+            return numbers
+        nearest = keys[np.searchsorted((keys[:-1] + keys[1:]) / 2, numbers)]
+        is_near = np.abs(nearest - numbers) < len(self) / count / 2
+        return np.unique(np.where(is_near, nearest, numbers))
+
     @cached_property
     def samples(self) -> dict[int, np.ndarray]:
         """A few evenly spaced pictures by frame number, decoded once and shared by all callers."""

@@ -26,6 +26,11 @@ class FrameSource(ABC):
     def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         """Yield an H×W×3 uint8 picture for each of some strictly ascending indices."""
 
+    @property
+    def keyframes(self) -> np.ndarray:
+        """The frames that can be read without decoding any before them, ascending."""
+        return np.arange(len(self.timeline))
+
     def stream(
         self,
         indices: Sequence[int] | np.ndarray | None = None,

@@ -38,6 +38,10 @@ class PyAVFrames(FrameSource):
         self.timeline = self.index.timeline
         self._key_numbers = np.searchsorted(self.index.stamps, self.index.keyframes[:, 0])
 
+    @property
+    def keyframes(self) -> np.ndarray:
+        return self._key_numbers
+
     def decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         wanted = np.asarray(indices)
         keys = np.searchsorted(self._key_numbers, wanted, side='right')

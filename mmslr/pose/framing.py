@@ -35,7 +35,7 @@ _thread = threading.local()
 
 def find_place(footage: Footage) -> SignerPlace | None:
     """The signer's usual place in some of the frames, if half of those show a body."""
-    if (networks := _networks()) is None:
+    if (networks := own_networks()) is None:
         return None
     finder = SignerFinder.survey(networks, footage)
     seen = list(_places(finder, footage.samples.values()))
@@ -45,7 +45,7 @@ def find_place(footage: Footage) -> SignerPlace | None:
 
 def find_view(footage: Footage) -> View | None:
     """Where the camera stands, by a fit of the body in a few frames."""
-    if (networks := _networks()) is None:
+    if (networks := own_networks()) is None:
         return None
     few = footage.thinned(footage.fps * SAMPLES / len(footage))
     landmarks = track_signer(networks, few)
@@ -69,7 +69,7 @@ class LiveFraming:
 
     def look(self, picture: np.ndarray, time: float) -> Box | None:
         """Take the newest picture, at ``time`` seconds, and give the window."""
-        if time - self._looked_at < _LIVE_INTERVAL or (networks := _networks()) is None:
+        if time - self._looked_at < _LIVE_INTERVAL or (networks := own_networks()) is None:
             return self._window
         self._looked_at = time
         self._places += filter(None, _places(SignerFinder(networks), [picture]))
@@ -109,7 +109,7 @@ def _median(places: Iterable[SignerPlace]) -> SignerPlace:
     return SignerPlace(*np.median(list(places), axis=0).tolist())
 
 
-def _networks() -> Networks | None:
+def own_networks() -> Networks | None:
     """Each thread has its own, since a network cannot run in two."""
     if not hasattr(_thread, 'networks'):
         files = network_files()

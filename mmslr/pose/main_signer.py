@@ -21,6 +21,7 @@ _STILL, _SIGNING = 0.02, 0.15
 _BETWEEN_SEARCHES, _MEMORY = 0.25, 1.5
 # Of a picture's shorter side. An interpreter is set in a corner, too small for a look at the whole.
 _CORNER = 0.65
+_MOST_SQUARES = 12
 
 
 class BodyNetworks(Protocol):
@@ -45,6 +46,15 @@ def _halves(picture: np.ndarray) -> list[Region]:
     side = max(0.6 * width, height)
     centres = [np.array([across * width, height / 2]) for across in (0.25, 0.75)]
     return [Region(centre, side, UPRIGHT) for centre in centres if width > height]
+
+
+def _squares(picture: np.ndarray) -> list[Region]:
+    """Squares along an oblong picture, each overlapping the next by half or more."""
+    size = np.array(picture.shape[1::-1])
+    side = float(size.min())
+    count = math.ceil(2 * size.max() / side) - 1
+    centres = np.linspace([side / 2, side / 2], size - side / 2, min(count, _MOST_SQUARES))
+    return [Region(centre, side, UPRIGHT) for centre in centres if count > 1]
 
 
 def _corners(picture: np.ndarray) -> list[Region]:
@@ -73,14 +83,27 @@ def _people_in(networks: BodyNetworks, picture: np.ndarray, closely: bool) -> li
     return [person for person in people if _is_real(networks, picture, person)]
 
 
+def bodies_in(networks: BodyNetworks, picture: np.ndarray, closely: bool) -> list[np.ndarray]:
+    """The 33×3 points of everyone in a picture. ``closely`` also looks into its corners."""
+    regions = _whole(picture) + _squares(picture) + (_corners(picture) if closely else [])
+    people = _detect_people(networks, picture, regions)
+    bodies = (_real_body(networks, picture, person) for person in people)
+    return [body for body in bodies if body is not None]
+
+
 def _is_real(networks: BodyNetworks, picture: np.ndarray, person: Person) -> bool:
+    return _real_body(networks, picture, person) is not None
+
+
+def _real_body(networks: BodyNetworks, picture: np.ndarray, person: Person) -> np.ndarray | None:
     """The detector can take a hand for a head, and the body network then invents the rest."""
     found = networks.body(picture, person.region)
     face = networks.face_of(picture, found[0]) if found else None
-    if face is None:
-        return False
+    if found is None or face is None:
+        return None
     # The face that is found from a hand at the chin is its owner's, further away.
-    return bool(np.linalg.norm(face[:, :2].mean(axis=0) - person.face) < 0.7 * person.face_width)
+    gap = np.linalg.norm(face[:, :2].mean(axis=0) - person.face)
+    return found[0] if gap < 0.7 * person.face_width else None
 
 
 def _is_at(person: Person, body: np.ndarray) -> bool:
