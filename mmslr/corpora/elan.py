@@ -1,33 +1,33 @@
 """A lab's ELAN files and long recordings, cut into utterances and assigned to splits."""
 
-import hashlib
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from dataclasses import dataclass, field
+from itertools import accumulate, combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from mmslr.corpora.elan_files import (
+from mmslr.corpora.elan_files import VideoFinder, choose_link, find_eaf_files
+from mmslr.corpora.elan_glosses import drop_rare_glosses, read_gloss_map, unused_replacements
+from mmslr.corpora.elan_signers import Signer, merge_hands, participant_of, signers_of
+from mmslr.corpora.elan_splits import split_clips
+from mmslr.corpora.release import Release, existing_root
+from mmslr.media.elan_documents import (
+    SIGNING,
     Annotation,
     Document,
     Link,
     Tier,
-    VideoFinder,
-    choose_link,
-    matches,
     read_document,
     video_name,
 )
-from mmslr.corpora.release import Release, existing_root, walk
+from mmslr.media.elan_review import overlap
+from mmslr.media.elan_tiers import check_patterns, choose_tiers
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
 from mmslr.structures import FRONT, Clip
-from mmslr.structures.tables import read_table
-from mmslr.structures.text import normal_text
-
-_HELD_OUT_SHARE = 0.1
+from mmslr.structures.framing import Box
 
 
 @dataclass(frozen=True)
@@ -47,44 +47,29 @@ class ElanOptions:
 
 def read_elan(root: str | Path, options: ElanOptions, encoding: str | None = None) -> Release:
     root = existing_root(root)
-    folder = root.parent if root.is_file() else root
-    files = list(walk(folder))
-    paths = [root] if root.is_file() else [p for p in files if p.suffix.lower() == '.eaf']
-    if not paths:
-        raise InputError(f'{root}: there is no .eaf file in or below it. Name their folder.')
-    documents = list(map(read_document, paths))
-    _check_patterns(root, documents, options)
+    recordings = find_eaf_files(root)
+    documents = list(map(read_document, recordings))
+    check_patterns(root, documents, options.tiers)
+    if options.sentence_tier:
+        check_patterns(root, documents, [options.sentence_tier])
 
-    replacements = _read_gloss_map(options.gloss_map, encoding) if options.gloss_map else {}
-    map_notes = _unused_replacements(options.gloss_map, replacements, documents, options)
-    cutter = _Cutter(options, replacements, VideoFinder(files))
-    clips = [
-        clip
-        for document in documents
-        for clip in cutter.clips(document, _recording_name(document.path.relative_to(folder)))
-    ]
+    replacements, map_notes = {}, []
+    if options.gloss_map:
+        replacements = read_gloss_map(options.gloss_map, encoding)
+        tiers = [tier for document in documents for tier in choose_tiers(document, options.tiers)]
+        texts = {sign.text for tier in tiers for sign in tier.annotations}
+        map_notes = unused_replacements(options.gloss_map, replacements, texts)
+    cutter = _Cutter(options, replacements, VideoFinder(root))
+    clips = [clip for d in documents for clip in cutter.clips(d, recordings[d.path])]
     for view, pattern in options.views.items():
         if cutter.links_found.get(view) == 0:
             linked = some({video_name(link): None for d in documents for link in d.videos}, 10)
             raise InputError(f'{root}: --view {view}={pattern} matches none of: {linked}.')
-    clips, split_notes = _split(clips, options)
-    clips, rare_notes = _drop_rare_glosses(clips, options.min_count)
+    named = {'dev': options.dev, 'test': options.test}
+    clips, split_notes = split_clips(clips, options.split_by, named, cutter.seats)
+    clips, rare_notes = drop_rare_glosses(clips, options.min_count)
     notes = [*dict.fromkeys(cutter.notes), *_shared_videos(clips), *split_notes, *rare_notes]
     return Release('ELAN', clips, notes=map_notes + notes)
-
-
-def _recording_name(path: Path) -> str:
-    return normal_text('-'.join(path.with_suffix('').parts))
-
-
-def _check_patterns(root: Path, documents: Sequence[Document], options: ElanOptions) -> None:
-    names = sorted({tier.name for document in documents for tier in document.tiers})
-    found = f'Its tiers are: {some(names, 40)}.'
-    if not options.tiers:
-        raise InputError(f"{root}: name each hand's gloss tier with --tier. {found}")
-    for pattern in filter(None, [*options.tiers, options.sentence_tier]):
-        if not any(matches(name, pattern) for name in names):
-            raise InputError(f'{root}: no tier is named "{pattern}". {found}')
 
 
 class _Utterance(NamedTuple):
@@ -103,18 +88,24 @@ class _Cutter:
         self.options, self.replacements, self.videos = options, replacements, videos
         self.notes: list[str] = []
         self.links_found: Counter[str] = Counter()
+        self.seats: set[str] = set()
 
     def clips(self, document: Document, recording: str) -> Iterator[Clip]:
-        for signer, hands in self._hands_by_signer(document).items():
-            signs = merge_hands([list(self._signs(document, tier)) for tier in hands])
+        self._note_untimed(document, self.options.tiers)
+        if not (signers := signers_of(document, self.options.tiers)):
+            self._note(document, 'left out, as it has no annotated gloss tier')
+        self.seats.update(signer.name for signer in signers if signer.is_seat)
+        for signer in signers:
+            signs = merge_hands([list(self._signs(document, tier)) for tier in signer.hands])
             utterances = self._utterances(document, signer, signs)
             links = self._links(document, signer)
             videos = {view: self.videos.locate(document, link) for view, link in links.items()}
+            boxes = {view: signer.box(link) for view, link in links.items()}
             starts = Counter(utterance.start for utterance in utterances)
             for start, end, signs, text in utterances:
                 gloss = ' '.join(sign.text for sign in signs if sign.text)
                 moment = f'{start:08d}' + f'-{end:08d}' * (starts[start] > 1)
-                source = '_'.join(filter(None, (recording, signer, moment)))
+                source = '_'.join(filter(None, (recording, signer.name, moment)))
                 for view, link in links.items():
                     if start + link.origin < 0:
                         first = next(sign for sign in signs if sign.text)
@@ -126,46 +117,18 @@ class _Cutter:
                         view=view,
                         source=source,
                         video=videos[view],
-                        signer=signer,
+                        signer=signer.name,
+                        box=boxes[view],
                         start=(start + link.origin) / 1000,
                         end=(end + link.origin) / 1000,
                         extra={'recording': recording} | ({'sentence': text} if text else {}),
                     )
 
-    def _hands_by_signer(self, document: Document) -> dict[str, list[Tier]]:
-        hands = self._tiers(document, self.options.tiers)
-        if not hands:
-            self._note(document, 'left out, as it has no annotated gloss tier')
-        # With one signer, it is enough that one of the tiers names them.
-        named = {tier.signer for tier in hands} - {''}
-        by_signer: dict[str, list[Tier]] = {}
-        for tier in hands:
-            by_signer.setdefault(min(named) if len(named) == 1 else tier.signer, []).append(tier)
-        # A third tier can be for two-handed signs, but only if the user names all three.
-        most_tiers = 3 if len(self.options.tiers) > 2 else 2
-        for signer, tiers in by_signer.items():
-            if len(tiers) > most_tiers or (named and not signer):
-                raise InputError(
-                    f'{document.path}: the tiers {some(tier.name for tier in tiers)} are not one '
-                    "signer's hands. Set each tier's participant in ELAN, or narrow --tier. If "
-                    'one of three is for both hands, name each of them.'
-                )
-        return by_signer
-
-    def _tiers(self, document: Document, patterns: Sequence[str]) -> list[Tier]:
-        """The annotated tiers that match, in the order of the patterns."""
-        places = dict.fromkeys(
-            place
-            for pattern in patterns
-            for place, tier in enumerate(document.tiers)
-            if matches(tier.name, pattern)
-        )
-        tiers = [document.tiers[place] for place in places]
-        for tier in tiers:
+    def _note_untimed(self, document: Document, patterns: Sequence[str]) -> None:
+        for tier in choose_tiers(document, patterns):
             if tier.untimed:
                 texts = some(f'"{text}"' for text in tier.untimed)
                 self._note(document, f'left out of {tier.name}, with no time: {texts}')
-        return [tier for tier in tiers if tier.annotations]
 
     def _signs(self, document: Document, tier: Tier) -> Iterator[Annotation]:
         for sign in tier.annotations:
@@ -190,13 +153,16 @@ class _Cutter:
             )
 
     def _utterances(
-        self, document: Document, signer: str, signs: list[Annotation]
+        self, document: Document, signer: Signer, signs: list[Annotation]
     ) -> list[_Utterance]:
         if not (pattern := self.options.sentence_tier):
             return list(filter(_has_gloss, _cut_at_pauses(signs, 1000 * self.options.pause)))
-        tiers = self._tiers(document, [pattern])
-        tiers = [t for t in tiers if t.signer == signer] or [
-            t for t in tiers if not (t.signer and signer)
+        self._note_untimed(document, [pattern])
+        tiers = [tier for tier in choose_tiers(document, [pattern]) if tier.annotations]
+        # A file's only seat may be any of its participants.
+        is_named = signer.name and not (signer.is_seat and len(document.places) < 2)
+        tiers = [t for t in tiers if participant_of(document, t) == signer.name] or [
+            t for t in tiers if not (t.signer and is_named)
         ]
         if len(tiers) > 1:
             raise InputError(
@@ -204,9 +170,13 @@ class _Cutter:
                 "each tier's participant in ELAN, or narrow the pattern."
             )
         if not tiers:
-            self._note(document, f'{signer or "the signer"} is left out, with no sentence tier')
+            self._note(
+                document, f'{signer.name or "the signer"} is left out, with no sentence tier'
+            )
             return []
         sentences = [sentence for sentence in tiers[0].annotations if sentence.end > sentence.start]
+        if tiers[0].role == SIGNING:
+            sentences = [s._replace(text='') if s.text == SIGNING else s for s in sentences]
         utterances, outside = _cut_at_sentences(signs, sentences)
         for sign in outside:
             self._note(document, 'left out, as it lies in no sentence', sign)
@@ -222,10 +192,18 @@ class _Cutter:
             self._note(document, f'{empty} sentences with no gloss are left out')
         return list(filter(_has_gloss, utterances))
 
-    def _links(self, document: Document, signer: str) -> dict[str, Link]:
+    def _links(self, document: Document, signer: Signer) -> dict[str, Link]:
         if self.options.views:
             patterns = self.options.views.items()
-            links = {view: choose_link(document, view, glob, signer) for view, glob in patterns}
+            links = {
+                view: choose_link(document, view, glob, signer.name) for view, glob in patterns
+            }
+        elif len(document.places) > 1 or any(place.box for place in signer.places):
+            # Another camera may show someone else, or several people.
+            links = {FRONT: signer.link}
+            if signer.link and len(document.videos) > 1:
+                used = f'only {video_name(signer.link)} is used for {signer.name or "the signer"}'
+                self._note(document, f'{used}. Name the others with --view')
         else:
             links = {FRONT: next(iter(document.videos), None)}
             if len(document.videos) > 1:
@@ -258,39 +236,17 @@ def _shared_videos(clips: Sequence[Clip]) -> Iterator[str]:
 
     The wrong signer's camera, or another file of the same name, would pass every later check.
     """
-    owners: dict[Path | None, dict[str, None]] = {}
+    owners: dict[Path | None, dict[str, Box | None]] = {}
     for clip in clips:
         owner = f'{clip.signer or "the signer"} in {clip.extra["recording"]}'
-        owners.setdefault(clip.video, {})[owner] = None
+        owners.setdefault(clip.video, {})[owner] = clip.box
     for video, names in owners.items():
-        if len(names) > 1:
+        pairs = combinations(names.values(), 2)
+        if any(not first or not second or first == second for first, second in pairs):
             yield (
                 f'Warning: {video} gets the glosses of {some(names)}. Unless it shows them all, '
                 'correct the links in ELAN, or prepare each signer apart with --tier and --view.'
             )
-
-
-# From the glosses of two hands to sentences.
-
-
-def merge_hands(hands: Sequence[Sequence[Annotation]]) -> list[Annotation]:
-    """The signs of all hands, by onset.
-
-    The same gloss on several tiers is one sign if they overlap by at least half of the shorter.
-    """
-    signs: list[Annotation] = []
-    # By gloss: the place of its latest sign, and the tiers that this sign was found on.
-    latest: dict[str, tuple[int, set[int]]] = {}
-    onsets = sorted((sign.start, hand, sign) for hand, tier in enumerate(hands) for sign in tier)
-    for _, hand, sign in onsets:
-        place, found_on = latest.get(sign.text, (0, {hand}))
-        if hand not in found_on and _are_simultaneous(signs[place], sign):
-            signs[place] = signs[place]._replace(end=max(signs[place].end, sign.end))
-            found_on.add(hand)
-        else:
-            latest[sign.text] = len(signs), {hand}
-            signs.append(sign)
-    return signs
 
 
 def _cut_at_pauses(signs: Sequence[Annotation], pause: float) -> list[_Utterance]:
@@ -316,140 +272,8 @@ def _cut_at_sentences(
     for sign in signs:
         touched = range(bisect_right(ends, sign.start), bisect_left(starts, sign.end))
         if touched:
-            overlaps = [_overlap(sign, sentences[place]) for place in touched]
+            overlaps = [overlap(sign, sentences[place]) for place in touched]
             utterances[touched[overlaps.index(max(overlaps))]].signs.append(sign)
         else:
             outside.append(sign)
     return utterances, outside
-
-
-def _overlap(first: Annotation, second: Annotation) -> int:
-    return min(first.end, second.end) - max(first.start, second.start)
-
-
-def _are_simultaneous(first: Annotation, second: Annotation) -> bool:
-    return 2 * _overlap(first, second) >= min(first.end - first.start, second.end - second.start)
-
-
-# Making a lab's glosses into a vocabulary.
-
-
-def _read_gloss_map(path: Path, encoding: str | None) -> dict[str, str]:
-    """An empty replacement removes the gloss."""
-    replacements: dict[str, str] = {}
-    for row, cells in read_table(path, ('gloss', 'replacement'), encoding).rows():
-        gloss, replacement = normal_text(cells['gloss']), normal_text(cells['replacement'])
-        if replacements.setdefault(gloss, replacement) != replacement:
-            raise InputError(f'{path}, row {row}: "{gloss}" has two replacements. Keep one.')
-    return replacements
-
-
-def _unused_replacements(
-    path: Path | None,
-    replacements: Mapping[str, str],
-    documents: Sequence[Document],
-    options: ElanOptions,
-) -> list[str]:
-    """A lab's map may cover more than these files, so only a misspelling is an error."""
-    tiers = [tier for document in documents for tier in document.tiers]
-    read = [tier for tier in tiers if any(matches(tier.name, name) for name in options.tiers)]
-    texts = {sign.text for tier in read for sign in tier.annotations}
-    known = texts | {text.replace(' ', '_') for text in texts}
-    unused = [gloss for gloss in replacements if gloss not in known]
-    unmapped = {_letters_of(text): text for text in texts if text not in replacements}
-    targets = set(replacements.values())
-    for gloss in unused:
-        if (meant := unmapped.get(_letters_of(gloss))) and meant not in targets:
-            raise InputError(f'{path}: "{gloss}" matches no annotation. Did you mean "{meant}"?')
-    if unused and len(unused) == len(replacements):
-        raise InputError(f'{path}: none of its glosses is in these tiers, such as "{unused[0]}".')
-    return [f'{path}: no annotation matches {some(unused, 20)}.'] if unused else []
-
-
-def _letters_of(gloss: str) -> str:
-    return gloss.casefold().replace('_', ' ').replace('-', ' ')
-
-
-def _drop_rare_glosses(clips: list[Clip], min_count: int) -> tuple[list[Clip], list[str]]:
-    """Drop them from train only. Other splits keep them, or their WER would be too low."""
-    sentences = {clip.source: clip.glosses for clip in clips if clip.split == 'train'}
-    counts = Counter(gloss for sentence in sentences.values() for gloss in sentence)
-    rare = {gloss for gloss, count in counts.items() if count < min_count}
-    if not rare:
-        return clips, []
-    kept = [
-        replace(clip, gloss=' '.join(gloss for gloss in clip.glosses if gloss not in rare))
-        if clip.split == 'train'
-        else clip
-        for clip in clips
-    ]
-    note = (
-        f'{len(rare)} of {len(counts)} glosses occur fewer than {min_count} times in train, and '
-        f'are left out of its labels: {some(sorted(rare))}.'
-    )
-    return [clip for clip in kept if clip.gloss], [note]
-
-
-# Assigning whole signers or recordings to train, dev and test.
-
-
-def _split(clips: list[Clip], options: ElanOptions) -> tuple[list[Clip], list[str]]:
-    signers = {clip.signer for clip in clips}
-    unit = options.split_by or ('signer' if len(signers) > 2 and all(signers) else 'recording')
-    if unit == 'signer' and '' in signers:
-        recording = next(clip.extra['recording'] for clip in clips if not clip.signer)
-        raise InputError(
-            f"{recording}: its gloss tiers name no signer. Set the tiers' participant in ELAN, or "
-            'pass --split-by recording.'
-        )
-    units = {c.source: c.signer if unit == 'signer' else c.extra['recording'] for c in clips}
-    sizes: Counter[str] = Counter()
-    for source, glosses in {clip.source: clip.glosses for clip in clips}.items():
-        sizes[units[source]] += len(glosses)
-    splits = assign_splits(sizes, {'dev': options.dev, 'test': options.test})
-    held_out = '; '.join(
-        f'{split}: {some(sorted(u for u in splits if splits[u] == split), 10) or "none"}'
-        for split in ('dev', 'test')
-    )
-    clips = [replace(clip, split=splits[units[clip.source]]) for clip in clips]
-    return clips, [f'Split by {unit}. {held_out}.']
-
-
-def assign_splits(sizes: Mapping[str, int], named: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """``named`` has patterns for dev and test. With none, each gets a tenth of the glosses."""
-    held_out = (
-        _splits_by_name(list(sizes), named) if any(named.values()) else _splits_by_size(sizes)
-    )
-    return {unit: held_out.get(unit, 'train') for unit in sizes}
-
-
-def _splits_by_name(units: list[str], named: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    splits: dict[str, str] = {}
-    for split, patterns in named.items():
-        for pattern in patterns:
-            chosen = [unit for unit in units if matches(unit, pattern)]
-            if not chosen:
-                raise InputError(
-                    f'--{split} {pattern} matches none of {some(units, 20)}. Correct it, or '
-                    '--split-by.'
-                )
-            for unit in chosen:
-                if splits.setdefault(unit, split) != split:
-                    raise InputError(f'"{unit}" is in both --dev and --test. Keep it in one.')
-    return splits
-
-
-def _splits_by_size(sizes: Mapping[str, int]) -> dict[str, str]:
-    # An order that looks random, and is the same on every machine.
-    free = sorted(sizes, key=lambda unit: hashlib.sha256(unit.encode()).digest())
-    target = _HELD_OUT_SHARE * sum(sizes.values())
-    splits: dict[str, str] = {}
-    for split in ('dev', 'test')[: max(len(free) - 1, 0)]:
-        chosen, size = [], 0
-        for unit in free:
-            if size + sizes[unit] / 2 < target:
-                chosen.append(unit)
-                size += sizes[unit]
-        splits |= dict.fromkeys(chosen or [min(free, key=sizes.__getitem__)], split)
-        free = [unit for unit in free if unit not in splits]
-    return splits

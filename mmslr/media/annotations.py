@@ -1,212 +1,350 @@
-"""Reading ELAN files, and writing timed glosses as an ELAN tier or as subtitles."""
+"""Writing timed glosses and suggestions as ELAN tiers, or as subtitles."""
 
 import html
 import mimetypes
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
-from xml.etree import ElementTree
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from mmslr.safety import (
-    InputError,
-    atomic_path,
-    check_outputs,
-    replacing,
-    require_extra,
-    write_text,
+from mmslr.media.elan_documents import (
+    GLOSS,
+    SIGNING,
+    SUGGESTIONS,
+    Annotation,
+    Link,
+    Place,
+    Tier,
+    as_document,
+    closest_links,
+    linked_videos,
+    read_eaf,
+    shared_ending,
+    video_path,
 )
-from mmslr.safety.checksums import text_digest
-from mmslr.safety.errors import MAX_TEXT_BYTES, check_limit
-from mmslr.structures.glosses import TimedGloss
+from mmslr.media.elan_editor import Editor, check_text, new_eaf
+from mmslr.media.elan_filling import empty_annotations, fill_tier
+from mmslr.media.elan_record import (
+    RECORD,
+    History,
+    Suggested,
+    read_record,
+    record_text,
+    suggestions_tier,
+)
+from mmslr.media.elan_seal import SEAL, SOURCE, digest, mixes_work, would_lose_work
+from mmslr.media.elan_tiers import (
+    box_in,
+    check_patterns,
+    choose_tiers,
+    free_seat,
+    link_of,
+    places_of,
+    shared_participant,
+)
+from mmslr.safety import InputError, check_outputs, replacing, require_extra, write_text
+from mmslr.safety.notices import some, tell
+from mmslr.structures.framing import Box
+from mmslr.structures.glosses import Proposal, TimedGloss
 from mmslr.structures.text import normal_text
 
 DEFAULT_TIER = 'mmslr'
-_ANNOTATOR, _TYPE = 'mmslr', 'mmslr-gloss'
-# A digest of the annotations as written. ELAN keeps it, so edits show wherever the file has been.
-_SEAL = 'mmslr-annotations-sha256'
 
 # SRT has no escapes, so an invisible word joiner keeps a gloss from being read as markup.
 _WORD_JOINER = '\u2060'
 
 
-def read_eaf(path: Path) -> ElementTree.Element:
-    check_limit(path.stat().st_size if path.is_file() else 0, MAX_TEXT_BYTES, 'bytes', path)
-    try:
-        root = ElementTree.parse(path).getroot()
-    except OSError as error:
-        raise InputError(f'{path}: cannot read the file ({error.strerror}).') from error
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(
-            f'{path}: not an ELAN file, or a damaged one ({error}). Open it in ELAN and save it '
-            'again.'
-        ) from error
-    if root.tag != 'ANNOTATION_DOCUMENT':
-        raise InputError(f'{path}: not an ELAN file, as it holds <{root.tag}>. Check the path.')
-    return root
+class SignerTiers(NamedTuple):
+    """What to write for one signer. Times are seconds in the video.
+
+    Attributes:
+        box: Where they are in the video. ``None`` is the whole picture.
+        signing: The start and end of each stretch in which they sign, for a tier of its own.
+        participant: By default that of the file's earlier tiers with this box, or else the first
+            of ``signer1``, ``signer2`` and so on that is free.
+    """
+
+    box: Box | None
+    signs: Sequence[Proposal]
+    signing: Sequence[tuple[float, float]] | None = None
+    participant: str = ''
+
+
+class Blank(NamedTuple):
+    """A tier to fill: its signer's box, and its empty annotations in seconds of the video."""
+
+    box: Box | None
+    spans: list[tuple[float, float]]
+    tier: Tier
 
 
 class ElanFile:
-    """A new file, or a copy of ``into``, that is ready for one more tier.
+    """A new file, or a copy of ``into``, that is ready for more tiers or to be filled.
 
-    Every check is made here, before a long recognition and not after it. The copy is edited as
-    XML, because pympi-ling would drop what it does not know, such as links to a lexicon.
+    Every check is made here, before a long recognition and not after it.
+
+    Args:
+        path: Where ``save`` writes it.
+        video: What the times and boxes refer to. It is linked, unless the file links a video.
+        tier: The name of the new gloss tier, or with ``fill`` a pattern for tiers of ``into``.
     """
 
     def __init__(
-        self, path: Path, video: Path | None, tier: str = DEFAULT_TIER, into: Path | None = None
+        self,
+        path: Path,
+        video: Path | None,
+        tier: str = DEFAULT_TIER,
+        into: Path | None = None,
+        fill: bool = False,
     ) -> None:
-        self.path, self.tier = path, tier
-        self._elan = require_extra('pympi.Elan', 'annotation')
-        self._root = read_eaf(into) if into else self._elan.to_adocument(self._blank())
-        self._header, self._slots = (self._part(tag, into) for tag in ('HEADER', 'TIME_ORDER'))
-        if not tier.strip() or any(old.get('TIER_ID') == tier for old in self._root.iter('TIER')):
-            raise InputError(
-                f'{into or path}: the tier "{tier}" is taken. Name another with --tier.'
-            )
-        if path.is_file() and _would_lose_work(read_eaf(path), self._root):
+        self.path, self.tier, self._video = path, tier, video and video.absolute()
+        root = read_eaf(into) if into else new_eaf()
+        self._editor = Editor(root, into or path)
+        if path.is_file() and would_lose_work(read_eaf(path), root):
             raise InputError(
                 f'{path} holds annotations that would be lost. Name another file, and add to a '
                 'copy of this one with --into.'
             )
         check_outputs([path], [into])
+        check_text(f'{tier} {video.name if video else ""}', path)
+        if mixes_work(root, fill):
+            self._editor.set_property(SOURCE, digest(root))
         if into:
             self._move_links(into)
-        self._origin = self._link(video, into) if video else 0
+        if not linked_videos(root):
+            self._link(origin=0)
+        self._document = as_document(root, into or path)
+        self._origin = self._find_origin()
+        self._histories = read_record(self._document)
+        if fill:
+            self._to_fill = self._tiers_to_fill()
+        else:
+            self._check_free(tier)
 
     def write(self, glosses: Iterable[TimedGloss]) -> None:
-        addition = self._blank()
-        addition.maxts = self._highest('TIME_SLOT_ID')
-        addition.maxaid = self._highest('ANNOTATION_ID')
-        addition.add_linguistic_type(_TYPE)
-        addition.add_tier(self.tier, _TYPE, ann=_ANNOTATOR)
-        for gloss in glosses:
-            start, end = (time - self._origin for time in gloss.milliseconds)
-            if end > max(start, 0):
-                addition.add_annotation(self.tier, max(start, 0), end, gloss.gloss)
-        self._insert_tier(self._elan.to_adocument(addition))
-        # ELAN numbers its next annotation from this.
-        for counter in self._header.findall("PROPERTY[@NAME='lastUsedAnnotationId']"):
-            counter.text = str(addition.maxaid)
-        self._seal()
-        ElementTree.indent(self._root, '    ')
-        with replacing(self.path), atomic_path(self.path) as partial:
-            ElementTree.ElementTree(self._root).write(partial, 'UTF-8', xml_declaration=True)
+        """Add one signer who has the whole picture, and save."""
+        self.add_signers([SignerTiers(None, [Proposal(g.start, g.end, g.gloss) for g in glosses])])
+        self.save()
 
-    def _seal(self) -> None:
-        seal = self._header.find(f"PROPERTY[@NAME='{_SEAL}']")
-        if seal is None:
-            seal = ElementTree.SubElement(self._header, 'PROPERTY', NAME=_SEAL)
-        seal.text = _digest(self._root)
+    def add_signers(self, signers: Sequence[SignerTiers]) -> None:
+        """Give each their tiers. Where there are several, the names end in ``@participant``."""
+        for signer, participant in zip(signers, self._participants(signers), strict=True):
+            ending = f'@{participant}' if len(signers) > 1 else ''
+            self._add_signer(signer, participant, ending)
 
-    def _blank(self) -> Any:
-        document = self._elan.Eaf(author=_ANNOTATOR)
-        document.remove_tier('default')
-        document.remove_linguistic_type('default-lt')
-        document.header['TIME_UNITS'] = 'milliseconds'
-        document.properties = [('lastUsedAnnotationId', 0)]
-        return document
+    def blank_spans(self, box: Box | None = None) -> list[Blank]:
+        """The tiers to fill. ``box`` is their signer's, in place of what the file says."""
+        blanks = []
+        for tier in self._to_fill:
+            spans = [
+                (max(start + self._origin, 0) / 1000, (end + self._origin) / 1000)
+                for start, end, _ in self._empty_annotations(tier)
+            ]
+            own_box = box or (box_in(self._document, tier, self._own_link()) if spans else None)
+            blanks.append(Blank(own_box, spans, tier))
+        return blanks
 
-    def _part(self, tag: str, into: Path | None) -> Element:
-        part = self._root.find(tag)
-        if part is None:
-            raise InputError(f'{into}: not an ELAN file, as it has no {tag}. Check the path.')
-        return part
+    def fill(self, blank: Blank, proposals: Sequence[Proposal]) -> None:
+        """Write one proposal into each of the blank's spans, whose times stay as they are."""
+        tier, proposals = blank.tier, list(map(_as_read, proposals))
+        earlier = suggestions_tier(self._document, tier)
+        dependent = earlier.xml if earlier else None
+        # A person's tier keeps its type, so the new one is what remembers the box.
+        has_new_box = blank.box and not places_of(self._document, tier) and proposals
+        if dependent is None and (has_new_box or any(p.suggestions for p in proposals)):
+            stem, at, participant = tier.name.partition('@')
+            name = self._free_name(f'{stem}-{SUGGESTIONS}{at}{participant}')
+            kind = self._place(blank.box).type_name(SUGGESTIONS)
+            dependent = self._editor.add_tier(name, kind, tier.signer, tier.xml)
+        by_annotation = dict(zip(self._empty_annotations(tier), proposals, strict=True))
+        history = self._histories.get(tier.xml, History())
+        self._histories[tier.xml] = fill_tier(
+            self._editor, self._document, tier, dependent, history, by_annotation
+        )
 
-    def _highest(self, attribute: str) -> int:
-        """At least 1, since pympi-ling takes 0 for unknown."""
-        names = ' '.join(element.get(attribute, '') for element in self._root.iter())
-        return max([1, *map(int, re.findall(r'\d{1,18}', names))])
+    def save(self) -> None:
+        editor = self._editor
+        editor.set_property(RECORD, record_text(editor.root, self._histories))
+        editor.set_property(SEAL, digest(editor.root))
+        text = editor.as_text()
+        # A person may have saved their work there while the recognition ran.
+        check_outputs([self.path])
+        with replacing(self.path):
+            write_text(self.path, text)
 
-    def _insert_tier(self, addition: Element) -> None:
-        """The schema wants the time slots, then the tiers, then their types."""
-        self._slots.extend(addition.iter('TIME_SLOT'))
-        place = list(self._root).index([self._slots, *self._root.findall('TIER')][-1]) + 1
-        parts = addition.findall('TIER')
-        if self._root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{_TYPE}']") is None:
-            parts += addition.findall('LINGUISTIC_TYPE')
-        self._root[place:place] = parts
+    # New tiers.
+
+    def _add_signer(self, signer: SignerTiers, participant: str, ending: str) -> None:
+        editor, place = self._editor, self._place(signer.box)
+
+        def add_tier(role: str, parent: Element | None = None) -> Element:
+            name = self.tier + f'-{role}' * (role != GLOSS) + ending
+            return editor.add_tier(
+                self._free_name(name), place.type_name(role), participant, parent
+            )
+
+        spans, glosses = self._on_one_tier(signer.signs), add_tier(GLOSS)
+        ids = [editor.annotate(glosses, span.start, span.end, span.gloss) for span in spans]
+        self._histories[glosses] = History(spans)
+        if any(span.suggestions for span in spans):
+            dependent = add_tier(SUGGESTIONS, glosses)
+            for parent_id, span in zip(ids, spans, strict=True):
+                editor.subdivide(dependent, parent_id, span.suggestions)
+        if signer.signing is not None:
+            signing = add_tier(SIGNING)
+            for span in self._on_one_tier(Proposal(start, end) for start, end in signer.signing):
+                editor.annotate(signing, span.start, span.end, SIGNING)
+
+    def _on_one_tier(self, proposals: Iterable[Proposal]) -> list[Suggested]:
+        """In the file's milliseconds. ELAN allows no overlap, so the next onset ends a span."""
+        spans: list[Suggested] = []
+        for proposal in sorted(map(_as_read, proposals), key=lambda p: (p.start, p.end)):
+            start, end = (round(1000 * time) - self._origin for time in proposal[:2])
+            start = max(start, 0)
+            if spans and start <= spans[-1].start:
+                start = spans[-1].end
+            if end > start:
+                if spans and spans[-1].end > start:
+                    spans[-1] = spans[-1]._replace(end=start)
+                spans.append(Suggested(start, end, proposal.gloss, proposal.suggestions))
+        return spans
+
+    def _participants(self, signers: Sequence[SignerTiers]) -> list[str]:
+        tiers = self._document.tiers
+        names = [normal_text(signer.participant) for signer in signers]
+        for number, signer in enumerate(signers):
+            here = (t for t in tiers if t.place and self._is_here(t.place))
+            same = (
+                t for t in here if t.place and t.place.box == (signer.box and tuple(signer.box))
+            )
+            if (
+                not names[number]
+                and (earlier := shared_participant(self._document, same)) not in names
+            ):
+                names[number] = earlier
+        in_file = [tier.get('PARTICIPANT', '') for tier in self._editor.root.findall('TIER')]
+        for number, name in enumerate(names):
+            names[number] = name or free_seat([*in_file, *names])
+        return names
+
+    def _check_free(self, name: str) -> None:
+        names = {tier.name for tier in self._document.tiers}
+        # With these, --tier NAME would mean both the old tiers and the new.
+        stems = {tier.name.rpartition('@')[0] for tier in self._document.tiers if tier.role}
+        if not name.strip() or normal_text(name) in names | stems:
+            raise InputError(
+                f'{self._document.path}: the tier "{name}" is taken. Name another with --tier.'
+            )
+
+    def _free_name(self, name: str) -> str:
+        taken = {tier.get('TIER_ID') for tier in self._editor.root.findall('TIER')}
+        numbered = (f'{name}-{number}' for number in range(2, len(taken) + 2))
+        return next(free for free in (name, *numbered) if free not in taken)
+
+    # Tiers to fill.
+
+    def _tiers_to_fill(self) -> list[Tier]:
+        document = self._document
+        check_patterns(document.path, [document], [self.tier])
+        tiers = [tier for tier in choose_tiers(document, [self.tier]) if tier.holds_glosses]
+        if not tiers:
+            raise InputError(f'{document.path}: "{self.tier}" is no gloss tier. Name the parent.')
+        elsewhere = {}
+        for tier in tiers:
+            places = places_of(document, tier)
+            # Its signer may not be in this video at all, and a box would be in the wrong place.
+            is_bound = tier.place or any(place.box for place in places)
+            if is_bound and self._video and not any(map(self._is_here, places)):
+                elsewhere[tier.name] = f'{tier.name} is about {places[0].video}'
+        if len(elsewhere) == len(tiers):
+            raise InputError(f'{document.path}: {some(elsewhere.values())}. Name that video.')
+        if elsewhere:
+            tell(f'{document.path}: not filled, as {some(elsewhere.values())}.')
+        return [tier for tier in tiers if tier.name not in elsewhere]
+
+    def _empty_annotations(self, tier: Tier) -> list[Annotation]:
+        return [sign for sign in empty_annotations(tier) if sign.end + self._origin > 0]
+
+    # The video, among those that the file links.
+
+    def _own_links(self) -> list[Link]:
+        links = linked_videos(self._editor.root)
+        return closest_links(links, self._video.as_posix()) if self._video else []
+
+    def _own_link(self) -> Link | None:
+        return link_of(self._document, Place(None, self._video.as_posix() if self._video else ''))
+
+    def _is_here(self, place: Place) -> bool:
+        """Whether a place lies in this video. A box does not hold in a converted copy."""
+        if not self._video:
+            return not place.video
+        path, link = self._video.as_posix(), link_of(self._document, place)
+        if link and (links := self._own_links()) and link not in links:
+            return False
+        names = [place.video, *([video_path(link)] if link else [])]
+        if not place.box:
+            path, *names = (os.path.splitext(name)[0] for name in (path, *names))
+        return any(shared_ending(name, path) for name in names)
+
+    def _place(self, box: Box | None) -> Place:
+        if not self._video:
+            return Place(box, '')
+        links, parts = self._own_links(), self._video.parts
+        # A box is in the pixels of this very file, so whoever reads it must be led to that.
+        if box and not (len(links) == 1 and shared_ending(video_path(links[0]), parts[-1])):
+            self._link(self._origin)
+        # Cameras often give their files one name, and then the folders tell them apart.
+        links, own = linked_videos(self._editor.root), self._own_links()
+        endings = ['/'.join(parts[-depth:]) for depth in range(1, len(parts))]
+        return Place(box, next((e for e in endings if closest_links(links, e) == own), parts[-1]))
+
+    def _link(self, origin: int) -> None:
+        if not self._video or not self._video.is_file():
+            return
+        attributes = {
+            'MEDIA_URL': self._video.as_uri(),
+            'RELATIVE_MEDIA_URL': self._relative_url(self._video),
+            'MIME_TYPE': mimetypes.guess_type(self._video.name)[0] or 'video/*',
+            **({'TIME_ORIGIN': str(origin)} if origin else {}),
+        }
+        header = self._editor.header
+        header.insert(
+            len(header.findall('MEDIA_DESCRIPTOR')), Element('MEDIA_DESCRIPTOR', attributes)
+        )
+
+    def _find_origin(self) -> int:
+        """How far into the video the annotations' time 0 lies, in milliseconds."""
+        if not self._video:
+            return 0
+        links = self._own_links() or self._document.videos
+        origins = {str(link.origin) if link.has_origin else '?' for link in links}
+        if len(origins) > 1 or '?' in origins:
+            raise InputError(
+                f'{self._document.path}: its videos have the offsets {", ".join(sorted(origins))}, '
+                f'and it is not clear which is that of {self._video.name}. Link that video in ELAN.'
+            )
+        return int(origins.pop()) if origins else 0
 
     def _move_links(self, into: Path) -> None:
         """Keep relative links right when the copy is in another folder."""
         if into.absolute().parent == self.path.absolute().parent:
             return
-        for link in self._header:
+        for link in self._editor.header:
             for key in ('RELATIVE_MEDIA_URL', 'RELATIVE_LINK_URL'):
                 if (url := link.get(key, '').removeprefix('file:')).startswith('.'):
                     link.set(key, self._relative_url(into.parent / url))
-
-    def _link(self, video: Path, into: Path | None) -> int:
-        """Link the video if none is linked. Returns its offset from the annotations, in ms."""
-        links = self._header.findall('MEDIA_DESCRIPTOR')
-        videos = [link for link in links if not link.get('MIME_TYPE', '').startswith('audio')]
-        if not videos and video.is_file():
-            attributes = {
-                'MEDIA_URL': video.absolute().as_uri(),
-                'RELATIVE_MEDIA_URL': self._relative_url(video),
-                'MIME_TYPE': mimetypes.guess_type(video.name)[0] or 'video/*',
-            }
-            self._header.insert(len(links), Element('MEDIA_DESCRIPTOR', attributes))
-        likeness = [_shared_ending(link.get('MEDIA_URL', ''), video) for link in videos]
-        origins = {
-            link.get('TIME_ORIGIN', '0')
-            for link, score in zip(videos, likeness, strict=True)
-            if score == max(likeness)
-        }
-        if len(origins) > 1 or not all(re.fullmatch(r'-?\d{1,18}', text) for text in origins):
-            raise InputError(
-                f'{into}: its videos have the offsets {", ".join(sorted(origins))}, and it is not '
-                f'clear which is that of {video.name}. Link that video in ELAN.'
-            )
-        return int(origins.pop()) if origins else 0
 
     def _relative_url(self, target: Path) -> str:
         url = Path(os.path.relpath(target, self.path.parent)).as_posix()
         return url if url.startswith('../') else f'./{url}'
 
 
-def _would_lose_work(old: Element, new: Element) -> bool:
-    seal = old.findtext(f"HEADER/PROPERTY[@NAME='{_SEAL}']")
-    return seal not in (None, _digest(old)) or not _manual_annotations(old) <= _manual_annotations(
-        new
-    )
-
-
-def _digest(root: Element) -> str:
-    """Digest of each annotation's tier, times and text.
-
-    Ids and order are left out, since ELAN changes them on saving.
-    """
-    times = {slot.get('TIME_SLOT_ID'): slot.get('TIME_VALUE') for slot in root.iter('TIME_SLOT')}
-    lines = []
-    for tier in root.iter('TIER'):
-        for annotation in tier.findall('ANNOTATION/*'):
-            start, end = (times.get(annotation.get(f'TIME_SLOT_REF{n}')) for n in (1, 2))
-            text = ' '.join(annotation.findtext('*', '').split())
-            lines.append(f'{tier.get("TIER_ID")}\t{start}\t{end}\t{text}\n')
-    return text_digest(''.join(sorted(lines)))
-
-
-def _manual_annotations(root: Element) -> set[tuple[str | None, ...]]:
-    """The annotations that mmslr did not write."""
-    return {
-        (tier.get('TIER_ID'), annotation.get('ANNOTATION_ID'), annotation.findtext('*'))
-        for tier in root.iter('TIER')
-        if tier.get('ANNOTATOR') != _ANNOTATOR
-        for annotation in tier.findall('ANNOTATION/*')
-    }
-
-
-def _shared_ending(url: str, video: Path) -> int:
-    """How many trailing parts two paths share. Suffixes are ignored, to match a converted copy."""
-    paths = (Path(unquote(url).replace('\\', '/')), video.absolute())
-    ends = [
-        [normal_text(p).lower() for p in (*path.parent.parts, path.stem)][::-1] for path in paths
-    ]
-    return len(os.path.commonprefix(ends))
+def _as_read(proposal: Proposal) -> Proposal:
+    """With its glosses spelt as they will be read back, and each suggested once."""
+    suggestions = tuple(dict.fromkeys(filter(None, map(normal_text, proposal.suggestions))))
+    return proposal._replace(gloss=normal_text(proposal.gloss), suggestions=suggestions)
 
 
 def write_subtitles(path: Path, glosses: Iterable[TimedGloss]) -> None:

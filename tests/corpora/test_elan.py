@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from mmslr.cli.main import main
-from mmslr.corpora.elan import assign_splits, merge_hands
-from mmslr.corpora.elan_files import Annotation, read_document
+from mmslr.corpora.elan_signers import merge_hands
+from mmslr.corpora.elan_splits import assign_splits
 from mmslr.media import open_frames
+from mmslr.media.elan_documents import Annotation, read_document
 from tests.corpora.trees import put
 from tests.media.numbered import numbers, picture, write_numbered
 

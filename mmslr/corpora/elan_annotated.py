@@ -1,0 +1,108 @@
+"""The signs that a person has annotated in ELAN files, and the suggestions that they deleted."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mmslr.corpora.elan_files import VideoFinder, find_eaf_files
+from mmslr.corpora.elan_signers import Signer, signers_of
+from mmslr.media.elan_documents import Annotation, Document, Link, read_document, video_name
+from mmslr.media.elan_record import read_record
+from mmslr.media.elan_review import Review
+from mmslr.media.elan_tiers import check_patterns
+from mmslr.safety import InputError
+from mmslr.safety.notices import counted, some, tell
+from mmslr.structures import Clip
+from mmslr.structures.glosses import TimedGloss
+
+
+class Annotated(NamedTuple):
+    """One signer in one ELAN file. Times are seconds in the video.
+
+    Attributes:
+        recording: The whole video, with the signer and their box.
+        signs: Those of both hands, by onset. An empty annotation has the gloss ``''``.
+        rejected: What mmslr suggested and the person deleted.
+    """
+
+    recording: Clip
+    signs: list[TimedGloss]
+    rejected: list[TimedGloss]
+
+
+def read_annotated(paths: Sequence[Path], tiers: Sequence[str]) -> list[Annotated]:
+    """Each signer of each file.
+
+    Args:
+        paths: ELAN files, or folders of them.
+        tiers: The names of the gloss tiers, which may be shell patterns.
+    """
+    files: dict[str, tuple[Document, str, VideoFinder]] = {}
+    for root in map(Path, paths):
+        finder = VideoFinder(root)
+        for path, name in find_eaf_files(root).items():
+            files[os.path.realpath(path)] = read_document(path), name, finder
+    where = some(map(str, paths))
+    check_patterns(where, [document for document, _, _ in files.values()], tiers)
+
+    found = []
+    names: Counter[str] = Counter()
+    for document, name, finder in files.values():
+        # Files of different folders can have one name.
+        names[name] += 1
+        name += f'-{names[name]}' * (names[name] > 1) + document.path.suffix
+        found += _read_signers(document, tiers, name, finder)
+    if not found:
+        raise InputError(f'{where}: {some(tiers)} has no annotations. Name another --tier.')
+    return found
+
+
+def _read_signers(
+    document: Document, tiers: Sequence[str], name: str, finder: VideoFinder
+) -> list[Annotated]:
+    if not (signers := signers_of(document, tiers)):
+        tell(f'{document.path}: left out, as it has no annotated gloss tier.')
+        return []
+    histories, found = read_record(document), []
+    for signer in signers:
+        link = _checked_link(signer)
+        if not (video := finder.locate(document, link)).is_file():
+            raise InputError(
+                f'{document.path}: its video {video_name(link)} is missing. Put it beside the '
+                'ELAN file, or link it again in ELAN.'
+            )
+        clip_id = '@'.join(filter(None, (name, signer.name)))
+        recording = Clip(clip_id, video=video, signer=signer.name, box=signer.box(link))
+        rejected = {
+            gloss
+            for tier in signer.hands
+            if tier.xml in histories
+            for gloss in Review(document, tier, histories[tier.xml], signer.hands).rejected()
+        }
+        signs = signer.signs()
+        timed = _in_video(signs, link)
+        if lost := len(signs) - len(timed) + sum(len(tier.untimed) for tier in signer.hands):
+            tell(f'{clip_id}: {counted(lost, "annotation")} with no time in the video left out.')
+        found.append(Annotated(recording, timed, _in_video(sorted(rejected), link)))
+    return found
+
+
+def _checked_link(signer: Signer) -> Link:
+    document, link = signer.document, signer.link
+    if not link:
+        raise InputError(f'{document.path}: it links no video. Link the recording in ELAN.')
+    if not link.has_origin:
+        raise InputError(
+            f'{document.path}: the offset of {video_name(link)} is no number. Set it in ELAN.'
+        )
+    return link
+
+
+def _in_video(signs: Iterable[Annotation], link: Link) -> list[TimedGloss]:
+    return [
+        TimedGloss(text, (start + link.origin) / 1000, (end + link.origin) / 1000, 1.0)
+        for start, end, text in signs
+        if start + link.origin >= 0
+    ]

@@ -1,0 +1,53 @@
+"""Telling whether an ELAN file holds a person's work, wherever the file has been."""
+
+from xml.etree.ElementTree import Element
+
+from mmslr.media.elan_documents import ANNOTATOR, read_property
+from mmslr.safety.checksums import text_digest
+
+# Properties of the header, which ELAN keeps. One is a digest of the annotations as written.
+SEAL = 'mmslr-annotations-sha256'
+# The other is that of the original, in a copy whose tiers mix a person's work with mmslr's.
+SOURCE = 'mmslr-source-sha256'
+
+
+def would_lose_work(old: Element, new: Element) -> bool:
+    """Whether ``old`` has work that is not in ``new``, to which nothing has been added yet."""
+    if read_property(old, SEAL) not in (None, digest(old)):
+        return True
+    if source := read_property(old, SOURCE):
+        return source != digest(new)
+    return not _manual_annotations(old) <= _manual_annotations(new)
+
+
+def mixes_work(original: Element, fill: bool) -> bool:
+    """Whether a tier's annotator will no longer tell, in a copy, who wrote its annotations."""
+    if read_property(original, SOURCE) or (fill and _manual_annotations(original)):
+        return True
+    has_own_tiers = any(tier.get('ANNOTATOR') == ANNOTATOR for tier in original.findall('TIER'))
+    return has_own_tiers and read_property(original, SEAL) != digest(original)
+
+
+def digest(root: Element) -> str:
+    """Digest of each annotation's tier, times and text.
+
+    Ids and order are left out, since ELAN changes them on saving.
+    """
+    times = {slot.get('TIME_SLOT_ID'): slot.get('TIME_VALUE') for slot in root.iter('TIME_SLOT')}
+    lines = []
+    for tier in root.iter('TIER'):
+        for annotation in tier.findall('ANNOTATION/*'):
+            start, end = (times.get(annotation.get(f'TIME_SLOT_REF{n}')) for n in (1, 2))
+            text = ' '.join(annotation.findtext('*', '').split())
+            lines.append(f'{tier.get("TIER_ID")}\t{start}\t{end}\t{text}\n')
+    return text_digest(''.join(sorted(lines)))
+
+
+def _manual_annotations(root: Element) -> set[tuple[str | None, ...]]:
+    """The annotations that mmslr did not write."""
+    return {
+        (tier.get('TIER_ID'), annotation.get('ANNOTATION_ID'), annotation.findtext('*'))
+        for tier in root.iter('TIER')
+        if tier.get('ANNOTATOR') != ANNOTATOR
+        for annotation in tier.findall('ANNOTATION/*')
+    }
