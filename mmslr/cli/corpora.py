@@ -126,7 +126,7 @@ def _add_elan_arguments(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         '--split-by',
         choices=('signer', 'recording'),
-        help='default: signer, where the tiers name three or more',
+        help='default: signer, where the tiers name three or more people',
     )
     for split in ('dev', 'test'):
         about = f'the signers or recordings of {split} (default: a tenth of the glosses)'

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from mmslr.cli.options import add_inspection_options, positive_count, read_config, seed_number
+from mmslr.safety import InputError
 from mmslr.safety.notices import tell
 
 
@@ -33,6 +34,14 @@ def score_arguments(parser: argparse.ArgumentParser) -> None:
         help='whether each line of plain text starts with an id (default: as the text shows)',
     )
     parser.add_argument('--encoding', help='text encoding of the files (default: UTF-8)')
+    parser.add_argument(
+        '--tier',
+        nargs='+',
+        action='extend',
+        default=[],
+        metavar=('NAME', 'NAME_IN_HYPOTHESIS'),
+        help='the gloss tiers of two ELAN files; a name may hold * and ?',
+    )
     parser.add_argument('--json', action='store_true', help='print the result as JSON')
 
 
@@ -40,8 +49,43 @@ def run_score(args: argparse.Namespace) -> None:
     """Compute the word error rate of a file of hypotheses.
 
     Each file may be STM, CTM, trn, a manifest or folder of signs, a test run's predictions.json, or
-    text with a sentence on each line, with or without an id before it.
+    text with a sentence on each line, with or without an id before it. Two ELAN files, or two
+    folders of them, are compared by --tier, and also get the agreement of their boundaries.
     """
+    paths = args.reference, args.hypothesis
+    if args.tier or any(map(_is_elan, paths)) or all(any(p.glob('*.eaf')) for p in paths):
+        _score_elan(args)
+    else:
+        _score_sentences(args)
+
+
+def _is_elan(path: Path) -> bool:
+    return path.suffix.lower() == '.eaf'
+
+
+def _score_elan(args: argparse.Namespace) -> None:
+    from mmslr.evaluation.elan_scores import describe_elan_result, score_elan
+
+    for path in (args.reference, args.hypothesis):
+        if path.is_file() and not _is_elan(path):
+            raise InputError(
+                f'{path}: not an .eaf file. Name two ELAN files with --tier, or two other files '
+                'without it.'
+            )
+    for option in ('protocol', 'against', 'split', 'ids', 'encoding'):
+        if vars(args)[option] is not None:
+            raise InputError(f'--{option} does not apply to ELAN files. Leave it out.')
+    if len(args.tier) > 2:
+        raise InputError(
+            '--tier takes one name, or one for each file. For both hands, write a pattern such as '
+            "'?H-IDgloss'."
+        )
+    result = score_elan(args.reference, args.hypothesis, args.tier)
+    as_json = json.dumps(result, indent=2, ensure_ascii=False)
+    print(as_json if args.json else describe_elan_result(result))
+
+
+def _score_sentences(args: argparse.Namespace) -> None:
     from mmslr.evaluation import pairing
 
     protocol = pairing.choose_protocol(args.protocol, args.hypothesis)

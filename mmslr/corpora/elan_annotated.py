@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmslr.corpora.elan_files import VideoFinder, find_eaf_files
-from mmslr.corpora.elan_signers import Signer, signers_of
-from mmslr.media.elan_documents import Annotation, Document, Link, read_document, video_name
+from mmslr.corpora.elan_signers import signers_of
+from mmslr.media.elan_documents import Annotation, Document, read_document, video_name
 from mmslr.media.elan_record import read_record
 from mmslr.media.elan_review import Review
 from mmslr.media.elan_tiers import check_patterns
@@ -67,7 +67,8 @@ def _read_signers(
         return []
     histories, found = read_record(document), []
     for signer in signers:
-        link = _checked_link(signer)
+        if not (link := signer.link):
+            raise InputError(f'{document.path}: it links no video. Link the recording in ELAN.')
         if not (video := finder.locate(document, link)).is_file():
             raise InputError(
                 f'{document.path}: its video {video_name(link)} is missing. Put it beside the '
@@ -81,28 +82,17 @@ def _read_signers(
             if tier.xml in histories
             for gloss in Review(document, tier, histories[tier.xml], signer.hands).rejected()
         }
-        signs = signer.signs()
-        timed = _in_video(signs, link)
+        signs, origin = signer.signs(), document.origin_of(link)
+        timed = _in_video(signs, origin)
         if lost := len(signs) - len(timed) + sum(len(tier.untimed) for tier in signer.hands):
             tell(f'{clip_id}: {counted(lost, "annotation")} with no time in the video left out.')
-        found.append(Annotated(recording, timed, _in_video(sorted(rejected), link)))
+        found.append(Annotated(recording, timed, _in_video(sorted(rejected), origin)))
     return found
 
 
-def _checked_link(signer: Signer) -> Link:
-    document, link = signer.document, signer.link
-    if not link:
-        raise InputError(f'{document.path}: it links no video. Link the recording in ELAN.')
-    if not link.has_origin:
-        raise InputError(
-            f'{document.path}: the offset of {video_name(link)} is no number. Set it in ELAN.'
-        )
-    return link
-
-
-def _in_video(signs: Iterable[Annotation], link: Link) -> list[TimedGloss]:
+def _in_video(signs: Iterable[Annotation], origin: int) -> list[TimedGloss]:
     return [
-        TimedGloss(text, (start + link.origin) / 1000, (end + link.origin) / 1000, 1.0)
+        TimedGloss(text, (start + origin) / 1000, (end + origin) / 1000, 1.0)
         for start, end, text in signs
-        if start + link.origin >= 0
+        if start + origin >= 0
     ]

@@ -34,7 +34,7 @@ from mmslr.media.elan_record import (
     record_text,
     suggestions_tier,
 )
-from mmslr.media.elan_seal import SEAL, SOURCE, digest, mixes_work, would_lose_work
+from mmslr.media.elan_seal import SEAL, SOURCE, Original, digest, mixes_work, would_lose_work
 from mmslr.media.elan_tiers import (
     box_in,
     check_patterns,
@@ -102,15 +102,11 @@ class ElanFile:
         self.path, self.tier, self._video = path, tier, video and video.absolute()
         root = read_eaf(into) if into else new_eaf()
         self._editor = Editor(root, into or path)
-        if path.is_file() and would_lose_work(read_eaf(path), root):
-            raise InputError(
-                f'{path} holds annotations that would be lost. Name another file, and add to a '
-                'copy of this one with --into.'
-            )
-        check_outputs([path], [into])
+        self._original = Original.of(root)
+        self._check_output(into)
         check_text(f'{tier} {video.name if video else ""}', path)
         if mixes_work(root, fill):
-            self._editor.set_property(SOURCE, digest(root))
+            self._editor.set_property(SOURCE, self._original.digest)
         if into:
             self._move_links(into)
         if not linked_videos(root):
@@ -142,8 +138,7 @@ class ElanFile:
                 (max(start + self._origin, 0) / 1000, (end + self._origin) / 1000)
                 for start, end, _ in self._empty_annotations(tier)
             ]
-            own_box = box or (box_in(self._document, tier, self._own_link()) if spans else None)
-            blanks.append(Blank(own_box, spans, tier))
+            blanks.append(Blank(box or box_in(self._document, tier, self._own_link()), spans, tier))
         return blanks
 
     def fill(self, blank: Blank, proposals: Sequence[Proposal]) -> None:
@@ -170,9 +165,17 @@ class ElanFile:
         editor.set_property(SEAL, digest(editor.root))
         text = editor.as_text()
         # A person may have saved their work there while the recognition ran.
-        check_outputs([self.path])
+        self._check_output()
         with replacing(self.path):
             write_text(self.path, text)
+
+    def _check_output(self, into: Path | None = None) -> None:
+        if self.path.is_file() and would_lose_work(read_eaf(self.path), self._original):
+            raise InputError(
+                f'{self.path} holds annotations that would be lost. Name another file, and add to '
+                'a copy of this one with --into.'
+            )
+        check_outputs([self.path], [into])
 
     # New tiers.
 

@@ -104,6 +104,13 @@ class Document:
     places: list[Place]
     xml: Element = field(compare=False)
 
+    def origin_of(self, link: Link) -> int:
+        if not link.has_origin:
+            raise InputError(
+                f'{self.path}: the offset of {video_name(link)} is no number. Set it in ELAN.'
+            )
+        return link.origin
+
 
 def read_eaf(path: Path) -> Element:
     check_limit(path.stat().st_size if path.is_file() else 0, MAX_TEXT_BYTES, 'bytes', path)

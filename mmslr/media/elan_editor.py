@@ -19,6 +19,7 @@ _ORDER = (
 # ELAN numbers its next annotation from this.
 _LAST_ID = 'lastUsedAnnotationId'
 _SUBDIVISION = 'Symbolic_Subdivision'
+_STEREOTYPES = ('Time_Subdivision', _SUBDIVISION, 'Symbolic_Association', 'Included_In')
 _NOT_XML = re.compile('[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]')
 
 
@@ -36,6 +37,7 @@ def new_eaf() -> Element:
     SubElement(root, 'TIME_ORDER')
     # For the tiers that a person adds, which would otherwise have to take some signer's box.
     SubElement(root, 'LINGUISTIC_TYPE', LINGUISTIC_TYPE_ID='default-lt', TIME_ALIGNABLE='true')
+    root.extend(map(_constraint, _STEREOTYPES))
     return root
 
 
@@ -70,7 +72,7 @@ class Editor:
             tier.set('PARENT_REF', parent.get('TIER_ID', ''))
             rules |= {'TIME_ALIGNABLE': 'false', 'CONSTRAINTS': _SUBDIVISION}
             if _SUBDIVISION not in self._values('STEREOTYPE', 'CONSTRAINT'):
-                self._insert(Element('CONSTRAINT', STEREOTYPE=_SUBDIVISION))
+                self._insert(_constraint(_SUBDIVISION))
         if kind not in self._values('LINGUISTIC_TYPE_ID', 'LINGUISTIC_TYPE'):
             self._insert(Element('LINGUISTIC_TYPE', {'LINGUISTIC_TYPE_ID': kind, **rules}))
         self._insert(tier)
@@ -134,6 +136,11 @@ class Editor:
                 time = int(value)
             times[slot] = time
         self._slots[:] = sorted(times, key=times.__getitem__)
+
+
+def _constraint(stereotype: str) -> Element:
+    # The schema does not ask for a description, but pympi-ling cannot read a file without one.
+    return Element('CONSTRAINT', STEREOTYPE=stereotype, DESCRIPTION=stereotype.replace('_', ' '))
 
 
 def _highest(prefix: str, names: Iterable[str]) -> int:

@@ -14,8 +14,8 @@ from mmslr.media.elan_record import History, Suggested, suggestions_tier
 
 Span = TypeVar('Span', Annotation, Suggested)
 
-# Milliseconds within which an annotation with a span's very text is that span, dragged away.
-_FURTHEST_MOVE = 5000
+# Milliseconds within which an annotation that holds a span's text is that span, moved.
+_NEARBY = 3000
 # If this many glosses are cleared and the tier has no text left, one command has cleared them all.
 _CLEARED_AT_ONCE = 3
 
@@ -69,11 +69,13 @@ class Review:
         self._has_dependent = dependent is not None
         self._has_suggestions = bool(dependent and any(a.text for a in dependent.annotations))
 
-        times = {(span.start, span.end) for span in history.spans}
-        self._strays: dict[tuple[str, tuple[str, ...]], list[Annotation]] = {}
-        for sign in tier.annotations:
-            if (sign.start, sign.end) not in times:
-                self._strays.setdefault((sign.text, self.suggestions(sign)), []).append(sign)
+        strays = [
+            sign
+            for sign in tier.annotations
+            if not any(self._came_from(sign, span) for span in self._then.simultaneous(sign))
+        ]
+        self._strays = Spans(strays)
+        self._stray_shapes = {(a.end - a.start, a.text, self.suggestions(a)) for a in strays}
         filled = {(span.start, span.end, '') for span in history.spans if span.gloss}
         cleared = len(filled.intersection(tier.annotations))
         self._was_cleared = cleared >= _CLEARED_AT_ONCE and not any(
@@ -102,8 +104,9 @@ class Review:
         return sorted(gloss for gloss in found if gloss.text and not self._stands(gloss))
 
     def _stands(self, gloss: Annotation) -> bool:
-        # ELAN joins the texts of merged annotations with a space.
-        return any(f' {gloss.text} ' in f' {a.text} ' for a in self._signs.overlapping(gloss))
+        # ELAN joins the texts of merged annotations with a space, and may split a text at one.
+        texts = ' '.join(sign.text for sign in self._signs.overlapping(gloss))
+        return f' {gloss.text} ' in f' {texts} '
 
     def _deleted_from(self, span: Suggested) -> Iterator[Annotation]:
         drawn = self._now.simultaneous(span)
@@ -130,6 +133,13 @@ class Review:
                 yield sign._replace(text=text)
 
     def _was_dragged(self, span: Suggested) -> bool:
-        twins = self._strays.get((span.gloss, span.suggestions), [])
-        first = bisect_left(twins, (span.start - _FURTHEST_MOVE,))
-        return first < len(twins) and twins[first].start <= span.start + _FURTHEST_MOVE
+        if (span.end - span.start, span.gloss, span.suggestions) in self._stray_shapes:
+            return True
+        around = span._replace(start=span.start - _NEARBY, end=span.end + _NEARBY)
+        return any(self._came_from(sign, span) for sign in self._strays.overlapping(around))
+
+    def _came_from(self, sign: Annotation, span: Suggested) -> bool:
+        """Whether what an annotation holds was written on this span."""
+        if suggestions := set(self.suggestions(sign)):
+            return suggestions <= set(span.suggestions)
+        return sign.text == span.gloss != ''

@@ -1,5 +1,6 @@
 """Telling whether an ELAN file holds a person's work, wherever the file has been."""
 
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from mmslr.media.elan_documents import ANNOTATOR, read_property
@@ -11,13 +12,24 @@ SEAL = 'mmslr-annotations-sha256'
 SOURCE = 'mmslr-source-sha256'
 
 
-def would_lose_work(old: Element, new: Element) -> bool:
-    """Whether ``old`` has work that is not in ``new``, to which nothing has been added yet."""
+class Original(NamedTuple):
+    """What a new file or a copy holds before mmslr adds to it."""
+
+    digest: str
+    manual_annotations: set[tuple[str | None, ...]]
+
+    @classmethod
+    def of(cls, root: Element) -> 'Original':
+        return cls(digest(root), _manual_annotations(root))
+
+
+def would_lose_work(old: Element, new: Original) -> bool:
+    """Whether ``old`` has work of a person's that the file which replaces it will not have."""
     if read_property(old, SEAL) not in (None, digest(old)):
         return True
     if source := read_property(old, SOURCE):
-        return source != digest(new)
-    return not _manual_annotations(old) <= _manual_annotations(new)
+        return source != new.digest
+    return not _manual_annotations(old) <= new.manual_annotations
 
 
 def mixes_work(original: Element, fill: bool) -> bool:

@@ -53,7 +53,7 @@ def check_patterns(
     names = sorted({tier.name for document in documents for tier in document.tiers})
     found = f'Its tiers are: {some(names, 40) or "none"}.'
     if not patterns:
-        raise InputError(f"{where}: name each hand's gloss tier with --tier. {found}")
+        raise InputError(f'{where}: name the gloss tiers with --tier. {found}')
     for pattern in patterns:
         if not any(_tiers_named(document, pattern) for document in documents):
             raise InputError(f'{where}: no tier is named "{pattern}". {found}')

@@ -12,6 +12,7 @@ with contextlib.suppress(SystemExit):
 assert main(['prepare', 'phoenix2014', '.', '--allow-missing']) == 0
 assert main(['score', 'data/phoenix2014/manifest.csv', 'hypotheses.txt']) == 0
 import mmslr.corpora.checking, mmslr.corpora.pack, mmslr.evaluation.reports
+import mmslr.evaluation.elan_scores
 print(sorted({'torch', 'mmengine', 'mmaction'} & set(sys.modules)))
 """
 
