@@ -145,8 +145,8 @@ def run_recognize(args: argparse.Namespace) -> int:
     """Recognize the glosses of videos, with their times.
 
     With an isolated model, a short video is one sign, and its likeliest glosses are given. In a
-    longer one, each sign is found. A video that cannot be read is reported, the others are
-    recognized, and the exit status is 2.
+    longer one, each sign is found. In an ELAN file, everyone who signs gets a tier of their own. A
+    video that cannot be read is reported, the others are recognized, and the exit status is 2.
     """
     if args.live is not None:
         from mmslr.cli.live import recognize_live
@@ -159,8 +159,9 @@ def run_recognize(args: argparse.Namespace) -> int:
 
 
 def _recognize_files(args: argparse.Namespace) -> int:
-    from mmslr.recognition.isolated import LONGEST_SIGN, NOT_FOR_SIGNS
+    from mmslr.recognition.isolated import NOT_FOR_SIGNS
     from mmslr.recognition.outputs import Outputs
+    from mmslr.recognition.signers import read_each_signer, tell_of_others
     from mmslr.structures.manifest import files_of
 
     # The model loads as late as possible, so that a mistake in the input is reported at once.
@@ -180,30 +181,31 @@ def _recognize_files(args: argparse.Namespace) -> int:
     cells['box'] = args.box and tuple(args.box)
     options = {'min_confidence': args.min_confidence, 'top_k': args.top_k, 'spot': args.spot}
     options |= {'n_best': args.n_best or 0, 'cameras': args.cameras, **cells}
-    options['sensitivity'] = args.sensitivity
+    options |= {'sensitivity': args.sensitivity, 'keep_features': keep_features, 'progress': True}
     clips = [model.describe(source[0] if args.cameras else source, **cells) for source in sources]
     inputs = [args.checkpoint, *args.videos, *files_of(every_row)]
     outputs = Outputs(args.out, clips, args.into, args.tier, args.font, inputs)
+    reads_everyone = outputs.has_elan and args.glosses is None and not args.cameras
     failures = 0
     for source, clip in zip(sources, clips, strict=True):
         try:
             glosses = clip.glosses if args.glosses == [] else args.glosses
-            result = model(source, glosses, keep_features=keep_features, progress=True, **options)
-            if not args.json:
-                for line in _lines(result, model.reads_sentences, args.sensitivity):
-                    print(f'{clip.id}\t{line}' if len(sources) > 1 else line, flush=True)
-            if not result.timed_glosses:
-                reason = result.reason or 'no gloss was recognized'
-                tell(f'{clip.id}: {reason}.')
-            is_long = (result.seconds or 0) > LONGEST_SIGN and not (clip.row and clip.gloss)
-            if is_long and args.spot is None:
-                tell(
-                    f'{clip.id}: its {result.seconds:.0f} seconds were read as one sign. To find '
-                    'several, pass --spot.'
-                )
-            if not result.in_seconds and (args.json or args.out):
-                tell(f'{clip.id}: with no --fps, its times count frames.')
-            announce(outputs.add(result))
+            recognize = partial(model, source, glosses, **options)
+            # A row that names its signer or its glosses is about one person.
+            is_for_everyone = reads_everyone and not (clip.signer or clip.gloss)
+            if is_for_everyone:
+                results = read_each_signer(clip, recognize, model.reads_sentences)
+            else:
+                results = [recognize()]
+            for result in results:
+                whose = [clip.id] * (len(sources) > 1) + [result.clip.signer] * (len(results) > 1)
+                if not args.json:
+                    for line in _lines(result, model.reads_sentences, args.sensitivity):
+                        print(*whose, line, sep='\t', flush=True)
+                _tell_about(result, clip, args, is_alone=len(results) == 1)
+            announce(outputs.add(*results))
+            if not (is_for_everyone or args.cameras):
+                tell_of_others(clip)
         except InputError as error:
             failures += 1
             tell(f'mmslr: error: {f"{clip.where}: " if clip.row else ""}{error}', every_rank=True)
@@ -213,6 +215,25 @@ def _recognize_files(args: argparse.Namespace) -> int:
     if failures and len(sources) > 1:
         tell(f'mmslr: {failures} of {len(sources)} videos failed.')
     return 2 if failures else 0
+
+
+def _tell_about(result: Any, clip: Any, args: argparse.Namespace, is_alone: bool) -> None:
+    """Say what a result's lines do not show."""
+    from mmslr.recognition.isolated import LONGEST_SIGN
+
+    name = clip.id if is_alone else f'{clip.id}, {result.clip.signer}'
+    if not is_alone:
+        tell(f'{name}: in the box {" ".join(map(str, result.clip.box))}.')
+    if not result.timed_glosses:
+        tell(f'{name}: {result.reason or "no gloss was recognized"}.')
+    is_long = (result.seconds or 0) > LONGEST_SIGN and not (clip.row and clip.gloss)
+    if is_long and args.spot is None:
+        tell(
+            f'{name}: its {result.seconds:.0f} seconds were read as one sign. To find several, '
+            'pass --spot.'
+        )
+    if not result.in_seconds and (args.json or args.out):
+        tell(f'{name}: with no --fps, its times count frames.')
 
 
 def named_model(args: argparse.Namespace) -> Any:

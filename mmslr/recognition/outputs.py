@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mmslr.media.annotations import DEFAULT_TIER, ElanFile, write_subtitles
+from mmslr.media.annotations import DEFAULT_TIER, ElanFile, SignerTiers, write_subtitles
 from mmslr.media.overlay import Lettering, Overlay
 from mmslr.recognition.recognizer import Result
 from mmslr.safety import (
@@ -21,7 +21,7 @@ from mmslr.safety import (
 )
 from mmslr.safety.outputs import can_write_file, file_name, is_unedited
 from mmslr.structures import Clip
-from mmslr.structures.glosses import TimedGloss
+from mmslr.structures.glosses import Proposal, TimedGloss
 from mmslr.structures.manifest import files_of
 from mmslr.structures.tables import write_table
 
@@ -71,7 +71,7 @@ class Outputs:
         self._patterns, self._into, self._tier = list(map(str, paths)), into and str(into), tier
         self._lettering = Lettering(font)
         self.records: list[dict[str, Any]] = []
-        if into and not self._having('.eaf'):
+        if into and not self.has_elan:
             self._patterns.append(f'{str(into).removesuffix(".eaf")}.mmslr.eaf')
         if self._having(*_SUBTITLES):
             require_extra('pysubs2', 'annotation')
@@ -85,6 +85,10 @@ class Outputs:
     @property
     def has_video(self) -> bool:
         return bool(self._having(*_VIDEOS))
+
+    @property
+    def has_elan(self) -> bool:
+        return bool(self._having('.eaf'))
 
     def _protect(self, clips: Sequence[Clip], inputs: list[Any]) -> None:
         paths = {_fill(pattern, clip) for pattern in self._patterns for clip in clips}
@@ -122,12 +126,15 @@ class Outputs:
     def _elan_file(self, path: Path, clip: Clip) -> ElanFile:
         return ElanFile(path, clip.video or clip.depth, self._tier, self._source_of(clip))
 
-    def add(self, result: Result) -> list[Path]:
-        """Write the files that are this result's alone, and return them."""
-        self.records.append(as_record(result))
-        paths = [_fill(p, result.clip) for p in self._patterns if not _is_shared(p)]
+    def add(self, *results: Result) -> list[Path]:
+        """Write the files that are one recording's alone, and return them.
+
+        It has a result for each signer. A file that can hold only one gets that of the main signer.
+        """
+        self.records += _as_records(results)
+        paths = [_fill(p, results[0].clip) for p in self._patterns if not _is_shared(p)]
         for path in paths:
-            self._write(path, result)
+            self._write(path, results)
         return paths
 
     def finish(self) -> list[Path]:
@@ -137,12 +144,11 @@ class Outputs:
             _write_records(path, self.records)
         return paths
 
-    def _write(self, path: Path, result: Result) -> None:
-        suffix = _suffix(path)
-        # An isolated sign's glosses are rivals for one span, and only the best goes on a timeline.
-        glosses = result.timed_glosses[: None if result.candidates is None else 1]
+    def _write(self, path: Path, results: Sequence[Result]) -> None:
+        suffix, result = _suffix(path), max(results, key=_amount_of_signing)
+        glosses = _on_timeline(result)
         if suffix in _TABLES:
-            _write_records(path, [as_record(result)])
+            _write_records(path, _as_records(results))
         elif suffix == '.npz':
             arrays = {key: getattr(result, key) for key in _ARRAYS}
             with replacing(path), atomic_path(path) as partial, partial.open('wb') as file:
@@ -155,7 +161,33 @@ class Outputs:
         elif suffix in _SUBTITLES:
             write_subtitles(path, glosses)
         else:
-            self._elan_file(path, result.clip).write(glosses)
+            elan = self._elan_file(path, result.clip)
+            elan.add_signers([_as_tiers(one, is_alone=len(results) == 1) for one in results])
+            elan.save()
+
+
+def _as_records(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """The records of one recording. Those of several signers say whose they are."""
+    records = [as_record(result) for result in results]
+    for record, result in zip(records, results, strict=True):
+        if len(results) > 1:
+            record.update(signer=result.clip.signer, box=result.clip.box)
+    return records
+
+
+def _as_tiers(result: Result, is_alone: bool) -> SignerTiers:
+    signs = [Proposal(gloss.start, gloss.end, gloss.gloss) for gloss in _on_timeline(result)]
+    # Several signers are only numbered, and the file may know them by their boxes already.
+    return SignerTiers(result.clip.box, signs, participant=result.clip.signer if is_alone else '')
+
+
+def _on_timeline(result: Result) -> Sequence[TimedGloss]:
+    """An isolated sign's glosses are rivals for one span, and only the best goes on a timeline."""
+    return result.timed_glosses[: None if result.candidates is None else 1]
+
+
+def _amount_of_signing(result: Result) -> float:
+    return sum((gloss.end - gloss.start) * gloss.confidence for gloss in _on_timeline(result))
 
 
 def _suffix(path: str | Path) -> str:
@@ -178,10 +210,17 @@ def _write_records(path: Path, records: list[dict[str, Any]]) -> None:
             write_json(path, records)
         return
     names = ['id', 'video'] if any('id' in record for record in records) else ['video']
+    whose = ['signer', 'box'] if any('signer' in record for record in records) else []
     rows = (
-        [*(record.get(name, '') for name in names), *map(str, gloss.values())]
+        [*_cells(record, names), *map(str, gloss.values()), *_cells(record, whose)]
         for record in records
         for gloss in record['glosses']
     )
     with replacing(path):
-        write_table(path, [*names, *TimedGloss._fields], rows)
+        write_table(path, [*names, *TimedGloss._fields, *whose], rows)
+
+
+def _cells(record: dict[str, Any], names: list[str]) -> list[str]:
+    """A box is written as a manifest has it."""
+    cells = record | {'box': ' '.join(map(str, record.get('box', ())))}
+    return [cells.get(name, '') for name in names]

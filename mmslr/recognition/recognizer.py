@@ -222,6 +222,8 @@ class Recognizer(ABC):
             top_k: How many rival glosses an isolated model gives.
             keep_features: A continuous model also returns T×D ``frame_features`` and S×C
                 ``logits``, with their ``frame_times`` and ``step_times``.
+            progress: Show how far a long recording has come. To spot signs in a video, its
+                keypoints are then found on all cores.
             spot: A calibrated isolated model finds every occurrence of its signs, with its times.
                 By default it does so in more than 8 seconds, except in a manifest's labelled row.
             n_best: A continuous model also returns ``n_best``: up to this many sentences, best

@@ -1,12 +1,20 @@
-"""The people of a recording who may sign, each as a clip with a box of their own."""
+"""The people of a recording who may sign, each in a box of their own, and what each one signs."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from mmslr.pose.framing import own_networks
 from mmslr.pose.people import boxes_of_people
 from mmslr.recognition.framing import video_footage
+from mmslr.recognition.isolated import LONGEST_SIGN
+from mmslr.recognition.recognizer import Result
+from mmslr.safety import InputError
 from mmslr.safety.cache import CacheEntry, remembered_digest
+from mmslr.safety.errors import NobodyFound
+from mmslr.safety.notices import tell
 from mmslr.structures import Clip
+from mmslr.structures.framing import Box
 
 # Raise this when the boxes change.
 _VERSION = 1
@@ -20,16 +28,66 @@ def signers_in(clip: Clip) -> list[Clip]:
     Args:
         clip: It is returned alone if it has a box already, shows one person, or has keypoints.
     """
-    if clip.box or clip.pose or not (clip.video and clip.video.exists()):
-        return [clip]
+    boxes = _boxes_in(replace(clip, start=None, end=None))
+    # A row's signer cannot be all of them.
+    return [replace(clip, box=box, signer='') for box in boxes] or [clip]
+
+
+def read_each_signer(
+    clip: Clip, recognize: Callable[..., Result], reads_sentences: bool
+) -> list[Result]:
+    """The result of each person who signs, from left to right, or else the clip's one result.
+
+    Several have ``signer1``, ``signer2`` and so on as the ``signer`` of their clips.
+
+    Args:
+        clip: The recording, or a span of it.
+        recognize: Recognizes the clip, within a ``box`` if it is given one.
+        reads_sentences: Such a model gives glosses for any signing. Others give a ``reason`` for
+            none.
+    """
+    people = signers_in(clip)
+    results = []
+    for person in people if len(people) > 1 else ():
+        # Someone may be absent from the clip's span.
+        with suppress(NobodyFound):
+            result = recognize(box=person.box)
+            if result.timed_glosses or not (reads_sentences or result.reason):
+                results.append(result)
+    for number, result in enumerate(results if len(results) > 1 else (), 1):
+        result.clip = replace(result.clip, signer=f'signer{number}')
+    return results or [recognize()]
+
+
+def tell_of_others(clip: Clip) -> None:
+    """After a clip gave one result, say how to read its other people, unless it is short."""
+    # What keeps it from looking for them takes nothing from that result.
+    with suppress(InputError):
+        if not _may_show_several(clip):
+            return
+        footage = video_footage(clip)
+        if len(footage) / footage.fps > LONGEST_SIGN and (boxes := _boxes_in(clip)):
+            options = ' or '.join(f'--box {x} {y} {w} {h}' for x, y, w, h in boxes)
+            tell(
+                f'{clip.id}: {len(boxes)} people are seen, and only one was read. Choose one with '
+                f'{options}, or recognize the video with --out FILE.eaf to give each a tier.'
+            )
+
+
+def _may_show_several(clip: Clip) -> bool:
+    return bool(clip.video and clip.video.exists() and not (clip.box or clip.pose))
+
+
+def _boxes_in(clip: Clip) -> list[Box]:
+    if not (clip.video and _may_show_several(clip)):
+        return []
     fps = clip.fps if clip.video.is_dir() else None
-    key = [_VERSION, remembered_digest(clip.video), fps, clip.pixel_aspect]
-    entry = CacheEntry('signers', key)
+    row = [clip.start, clip.end, fps, clip.pixel_aspect]
+    entry = CacheEntry('signers', [_VERSION, remembered_digest(clip.video), row])
     if (known := entry.read()) is None:
-        footage = video_footage(replace(clip, start=None, end=None))
+        footage = video_footage(clip)
         if (networks := own_networks()) is None:
-            return [clip]
+            return []
         known = {'boxes': boxes_of_people(networks, footage)}
         entry.write(known)
-    # A row's signer cannot be all of them.
-    return [replace(clip, box=tuple(box), signer='') for box in known['boxes']] or [clip]
+    return [tuple(box) for box in known['boxes']]

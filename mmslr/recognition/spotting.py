@@ -45,14 +45,21 @@ def spot_signs(
     spotter, found = Spotter(model, start, request.sensitivity), []
     # Refuses a length that is past the limits, before any work.
     timeline.select(start, end, spotter.rate)
+    stops = [*np.arange(start + STRETCH, end - _ROUNDING, STRETCH).tolist(), end]
+    # Where frames were dropped, a stretch reaches to the next one that there is.
+    following = np.searchsorted(timeline.times, stops).clip(max=len(timeline) - 1)
+    reaches = np.maximum(stops, timeline.times[following] + 2 * _ROUNDING).tolist()
+    if request.progress and len(stops) > 1:
+        starts = [clip.start, *map(spotter.needed_after, stops[:-1])]
+        spans = [replace(clip, start=a, end=b) for a, b in zip(starts, reaches, strict=True)]
+        for opener in model.openers:
+            opener.stream.expect_own_files(model.spec.layout)
+            opener.stream.prepare_spans(spans)
     recording, opened_until = None, start
-    for stop in [*np.arange(start + STRETCH, end - _ROUNDING, STRETCH).tolist(), end]:
+    for stop, reach in zip(stops, reaches, strict=True):
         check_stop()
         # Keypoints are found for one stretch at a time, and so is a picture model's window.
         if recording is None or opened_until < stop or model.spec.framing:
-            # Where frames were dropped, the stretch reaches to the next one that there is.
-            following = min(np.searchsorted(timeline.times, stop), len(timeline) - 1)
-            reach = max(stop, timeline.times[following] + 2 * _ROUNDING)
             recording = open_span(spotter.needed_from if recording else clip.start, reach)
             opened_until = min(media.timeline.duration for media in recording.opened.values())
         now = min(stop, recording.media.timeline.duration)
@@ -94,6 +101,11 @@ class Spotter:
         """Frames before this time may be dropped."""
         return self._seconds(max(self._next - self._matcher.context, 0))
 
+    def needed_after(self, now: float) -> float:
+        """What ``needed_from`` will be, once it has read until ``now``."""
+        judged = self._frames_until(now) - self._matcher.lag
+        return self._seconds(max(judged - self._matcher.context, 0))
+
     def read(
         self, clip: Clip, opened: Mapping[str, Any], now: float, over: bool, origin: float = 0.0
     ) -> tuple[list[TimedGloss], list[TimedGloss]]:
@@ -118,7 +130,7 @@ class Spotter:
         if over:
             frames = max(math.ceil((now - self._start - _ROUNDING) * self.rate), 1)
         else:
-            frames = math.floor((now - self._start + _ROUNDING) * self.rate)
+            frames = self._frames_until(now)
         final = []
         for tags, matches in self._matcher.read(inputs, self._next, frames, over):
             final += self._decoder.add(tags, matches)
@@ -137,6 +149,9 @@ class Spotter:
             start, end = self._seconds(span.first), min(self._seconds(span.stop), now)
             glosses.append(TimedGloss(gloss, start, end, span.confidence))
         return glosses
+
+    def _frames_until(self, now: float) -> int:
+        return math.floor((now - self._start + _ROUNDING) * self.rate)
 
     def _seconds(self, frame: int) -> float:
         return self._start + frame / self.rate
@@ -161,9 +176,10 @@ class _ByFrames:
         self._model, self._network = model, model.network.frames
         self.rate = self._network.rate
         self.context = self._network.reach + LONGEST
+        self.lag = self._network.ahead + self._AFTER
 
     def read(self, inputs: _InputsOf, done: int, frames: int, over: bool) -> _Evidence:
-        ready = frames if over else frames - self._network.ahead - self._AFTER
+        ready = frames if over else frames - self.lag
         if ready <= done:
             return
         first = max(done - self.context, 0)
@@ -207,7 +223,7 @@ class _ByWindows:
     repeat_gap = 12
     # With no tags, unknown signs leave no spans, so neighbours would only ever vote in favour.
     support = 0.0
-    rate, context = RATE, max(_LENGTHS)
+    rate, context, lag = RATE, max(_LENGTHS), 0
 
     def __init__(self, model: Any, live: bool) -> None:
         self._model, self._live = model, live

@@ -31,6 +31,7 @@ from mmslr.pose.keypoints import (
     lift_keypoints,
 )
 from mmslr.pose.recovery import BodyRecovery, RigFit
+from mmslr.pose.span_jobs import run_over_spans
 from mmslr.safety import InputError
 from mmslr.safety.cache import CacheEntry, remembered_digest
 from mmslr.safety.errors import MAX_CLIP_FRAMES, NobodyFound
@@ -94,6 +95,9 @@ class Stream(ABC):
 
     def prepare(self, clips: Sequence[Clip]) -> None:  # noqa: B027
         """Do now whatever makes these clips slow to open."""
+
+    def prepare_spans(self, clips: Sequence[Clip]) -> None:  # noqa: B027
+        """As ``prepare``, for a few long spans. A fault is left for ``open`` to report."""
 
     def column_for(self, source: Any) -> str:
         """Which of its columns a user's file, folder or array stands for."""
@@ -242,6 +246,16 @@ class EstimatedKeypoints(KeypointStream):
                 f'{len(empty)} of {len(clips)} clips show nobody: '
                 f'{", ".join(clip.id for clip in empty[:_IDS_TO_NAME])}.'
             )
+
+    def prepare_spans(self, clips: Sequence[Clip]) -> None:
+        filmed = [clip for clip in clips if self.source_column(clip) == 'video']
+        if missing := [clip for clip in filmed if not self._is_ready(clip)]:
+            self._refuse_unknown_points()
+            self.estimator.fetch_model_files()
+        jobs = [partial(self._fill_cache, clip) for clip in missing]
+        spans = [self.timeline(clip).span(clip.start, clip.end) for clip in missing]
+        with suppress(InputError):
+            list(run_over_spans('Finding keypoints', jobs, spans))
 
     def open(self, clip: Clip, array: np.ndarray | None = None) -> Keypoints:
         if array is not None and self.column_for(array) == 'video':

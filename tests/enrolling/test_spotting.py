@@ -112,7 +112,8 @@ def test_a_long_recording_gives_every_sign_unless_it_is_said_to_be_one(
     assert main([*command, '--fps', '12', *outs]) == 0
     printed = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
     assert printed == [sign.gloss for sign in spot(load_recognizer(enrolled), long_clip)]
-    for suffix in ('eaf', 'srt', 'csv'):
+    assert (tmp_path / 'a.eaf').read_text().count('<ANNOTATION_VALUE>SIGN') == len(printed)
+    for suffix in ('srt', 'csv'):
         assert (tmp_path / f'a.{suffix}').read_text().count('SIGN') == len(printed)
 
 
