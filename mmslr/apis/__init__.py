@@ -5,6 +5,7 @@ from typing import Any
 from mmslr.components import find_class
 
 _MODULES = {
+    'apis.annotating': ('segment_recording',),
     'apis.browsing': ('browse_inputs',),
     'apis.calibrating': ('calibrate_model',),
     'apis.configs': ('load_config',),

@@ -7,10 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mmslr.annotation.corrections import META_KEY as CORRECTIONS
+from mmslr.annotation.corrections import Corrections, learn_from, still_standing
 from mmslr.apis.recognition import load_recognizer, write_onnx
 from mmslr.checkpoints import Checkpoint, shipped_encoder, write_checkpoint
 from mmslr.checkpoints.format import read_array_checkpoint
 from mmslr.compat.mmaction import load_plugin
+from mmslr.corpora.elan_annotated import Annotated, read_annotated
+from mmslr.corpora.release import walk
+from mmslr.media.elan_documents import read_document
 from mmslr.recognition.encoder import Encoder
 from mmslr.recognition.gallery import META_KEY as EXAMPLES
 from mmslr.recognition.gallery import (
@@ -28,6 +33,7 @@ from mmslr.safety import InputError, replacing
 from mmslr.safety.notices import counted, some, tell
 from mmslr.safety.outputs import can_write_file, locked, refuse_overwrites
 from mmslr.structures import Clip, read_manifest
+from mmslr.structures.framing import Box
 from mmslr.structures.manifest import files_of
 from mmslr.structures.text import normal_text
 
@@ -35,9 +41,11 @@ _CLIPS_TO_NAME = 20
 
 
 def enroll_signs(
-    source: str | Path | Sequence[Clip] | None,
+    source: str | Path | Sequence[Clip] | Sequence[str | Path] | None,
     out: str | Path,
     *,
+    tiers: Sequence[str] = (),
+    box: Box | None = None,
     encoder: str | Path | None = None,
     add: bool = False,
     remove: Collection[str] = (),
@@ -54,8 +62,11 @@ def enroll_signs(
 
     Args:
         source: A manifest, of which the training rows count; a folder with a subfolder for each
-            sign; or some clips.
+            sign; some clips; or, with ``tiers``, ELAN files and folders of them.
         out: A ``.pth`` file, or an ``.onnx`` file to share, which keeps no examples to add to.
+        tiers: The ELAN tiers of which each annotation is an example. Their boundaries are learned
+            too, and a suggestion that was deleted from them counts against its gloss.
+        box: Whom those tiers annotate, if several people sign at once and the tiers do not say.
         encoder: An isolated checkpoint in place of the shipped encoder. With ``add``, it also reads
             the earlier examples again, from their keypoints.
         add, remove: Start from the signs in ``out``, less the glosses to ``remove``.
@@ -66,6 +77,7 @@ def enroll_signs(
         The enrolled signs, as a ``Gallery`` that can report which of them are confused.
     """
     out = Path(out)
+    unwanted = set(map(normal_text, [remove] if isinstance(remove, str) else remove))
     keeps_earlier = add or bool(remove)
     if source is None and not (remove or (add and encoder)):
         raise InputError('Name a manifest or a folder of examples, or signs to --remove.')
@@ -75,9 +87,10 @@ def enroll_signs(
             f'{out}: an ONNX file keeps no examples to add to or remove. Change the .pth file that '
             'has them, and run `mmslr export` on that.'
         )
-    clips = _read_clips(source, encoding, fps, layout)
-    table = source if isinstance(source, str | Path) else None
-    refuse_overwrites([out], [encoder, table, *files_of(clips)])
+    files, annotated = _read_annotated(source, tiers, box)
+    clips = [] if annotated else _read_clips(source, encoding, fps, layout)
+    recordings = [*clips, *(one.recording for one in annotated)]
+    refuse_overwrites([out], [encoder, *files, *files_of(recordings)])
     if not can_write_file(out):
         raise InputError(f'Cannot write a file at {out}. Choose another place.')
     starts_anew = overwrite and not keeps_earlier
@@ -91,10 +104,21 @@ def enroll_signs(
         return read_signs(out) if keeps_earlier or (out.exists() and not starts_anew) else None
 
     # The slow work comes before the lock, so that a server can take signs meanwhile.
-    model = load_encoder(encoder or read_earlier(), device)
-    new = _read_new(model, clips)
+    earlier = read_earlier()
+    model = load_encoder(encoder or earlier, device)
+    if keeps_earlier and Corrections.read(earlier) and earlier and not model.is_encoder_of(earlier):
+        raise InputError(
+            f'{out} has learned from ELAN files through its own encoder. To change that, enroll '
+            'those files again, with --overwrite in place of --add.'
+        )
+    if annotated:
+        model.check_reads_frames()
+        known = read_examples(earlier) if earlier and keeps_earlier else []
+        new, learned = learn_from(annotated, model, known)
+    else:
+        new, learned = _read_new(model, clips), Corrections()
     if as_onnx:
-        gallery = Gallery(distinct(new))
+        gallery = Gallery(distinct(new), learned.rejected)
         write_onnx(out, model.with_signs(gallery))
         return gallery
 
@@ -106,13 +130,16 @@ def enroll_signs(
             if not (encoder or model.is_encoder_of(earlier)):
                 raise InputError(f'{out} was given another encoder meanwhile. Run this again.')
             if keeps_earlier:
-                kept = _without(read_examples(earlier), remove)
+                kept = _without(read_examples(earlier), unwanted)
+                if annotated:
+                    kept = still_standing(kept, new, learned.rejected)
+                learned += Corrections.read(earlier).without(unwanted, new)
             else:
                 _refuse_losing(out, read_examples(earlier), new)
         if encoder:
             kept = [model.read_again(example) for example in kept]
         with replacing(file, mark=False) if starts_anew else nullcontext():
-            return write_signs(file, model, [*kept, *new])
+            return write_signs(file, model, [*kept, *new], learned)
 
 
 def check_sign(
@@ -139,12 +166,16 @@ def check_sign(
     return open_signs(read_signs(Path(signs)), device).check(gloss, attempt, sensitivity, **cells)
 
 
-def write_signs(file: Path, encoder: Encoder, examples: Sequence[Example]) -> Gallery:
+def write_signs(
+    file: Path, encoder: Encoder, examples: Sequence[Example], corrections: Corrections
+) -> Gallery:
     """Replace the file. The caller holds its lock, from before it read the earlier examples."""
     examples = distinct(examples)
-    gallery = Gallery(examples)
+    gallery = Gallery(examples, corrections.rejected)
     checkpoint = encoder.with_signs(gallery)
     checkpoint.meta[EXAMPLES] = stored_examples(examples)
+    if corrections:
+        checkpoint.meta[CORRECTIONS] = corrections.stored()
     write_checkpoint(file, checkpoint)
     return gallery
 
@@ -182,9 +213,36 @@ def load_encoder(
     return Encoder(source, torch_embedder(source, device))
 
 
-def _read_clips(
-    source: str | Path | Sequence[Clip] | None, encoding: str | None, fps: float | None, layout: str
-) -> list[Clip]:
+def _read_annotated(
+    source: Any, tiers: Sequence[str], box: Box | None
+) -> tuple[list[Path], list[Annotated]]:
+    """The files and folders that a source names, and their signers if they are ELAN files."""
+    named = [source] if isinstance(source, str | Path) else source or ()
+    paths = [Path(path) for path in named if not isinstance(path, Clip)]
+    if not (tiers or any(map(_holds_annotated_signs, paths))):
+        if box or paths and not isinstance(source, str | Path):
+            raise InputError('Several sources, and a --box, are for ELAN files. Name their --tier.')
+        return paths, []
+    if not paths:
+        raise InputError('--tier names a tier of ELAN files. Name those too.')
+    annotated = read_annotated(paths, [tiers] if isinstance(tiers, str) else tiers)
+    if box and len({one.recording.signer for one in annotated}) > 1:
+        raise InputError("A --box is one signer's, and these tiers are of several. Narrow --tier.")
+    if box:
+        annotated = [one._replace(recording=replace(one.recording, box=box)) for one in annotated]
+    return paths, annotated
+
+
+def _holds_annotated_signs(path: Path) -> bool:
+    """Whether it is an ELAN file, or a folder in which one shows that a video is not one sign."""
+    if not path.is_dir():
+        return path.suffix.lower() == '.eaf'
+    files = (file for file in walk(path) if file.suffix.lower() == '.eaf')
+    tiers = (tier for file in files for tier in read_document(file).tiers if tier.holds_glosses)
+    return any(len({sign.text for sign in tier.annotations}) > 1 for tier in tiers)
+
+
+def _read_clips(source: Any, encoding: str | None, fps: float | None, layout: str) -> list[Clip]:
     if not isinstance(source, str | Path):
         clips = list(source or ())
     else:
@@ -219,8 +277,7 @@ def _read_new(model: Encoder, clips: Sequence[Clip]) -> list[Example]:
     return examples
 
 
-def _without(examples: list[Example], glosses: Collection[str]) -> list[Example]:
-    unwanted = set(map(normal_text, [glosses] if isinstance(glosses, str) else glosses))
+def _without(examples: list[Example], unwanted: set[str]) -> list[Example]:
     if unknown := sorted(unwanted - {example.gloss for example in examples}):
         raise InputError(f'No sign "{unknown[0]}" is enrolled. Check its spelling and capitals.')
     return [example for example in examples if example.gloss not in unwanted]

@@ -21,6 +21,13 @@ def positive_number(text: str) -> float:
     return value
 
 
+def seconds(text: str) -> float:
+    value = float(text.replace(',', '.'))
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f'{text} is not a time in seconds')
+    return value
+
+
 def positive_count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f'{text} is not a positive whole number')
@@ -40,6 +47,11 @@ def add_manifest_options(parser: argparse.ArgumentParser) -> None:
         type=positive_number,
         help='frame rate of the frame folders and arrays that have none in the manifest',
     )
+
+
+def add_box_option(parser: argparse._ActionsContainer, purpose: str) -> None:
+    metavar = ('X', 'Y', 'WIDTH', 'HEIGHT')
+    parser.add_argument('--box', type=int, nargs=4, metavar=metavar, help=purpose)
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmslr.cli.options import (
+    add_box_option,
     add_device_option,
     add_import_option,
     add_manifest_options,
@@ -30,11 +31,22 @@ _TAUGHT_SIGNS = 'taught_signs.pth'
 
 def enroll_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        'source',
-        nargs='?',
+        'sources',
+        nargs='*',
         metavar='SOURCE',
-        help='a folder with one subfolder for each sign, or a manifest, for its training rows',
+        help='a folder with one subfolder for each sign; a manifest, for its training rows; or '
+        'ELAN files and folders of them',
     )
+    parser.add_argument(
+        '--tier',
+        dest='tiers',
+        nargs='+',
+        action='extend',
+        default=[],
+        metavar='NAME',
+        help="the ELAN files' gloss tiers, of which each annotation is an example",
+    )
+    add_box_option(parser, 'whom those tiers annotate, where several people sign at once')
     parser.add_argument(
         '--out', required=True, metavar='FILE', help='a .pth checkpoint, or an .onnx file to share'
     )
@@ -59,15 +71,27 @@ def enroll_arguments(parser: argparse.ArgumentParser) -> None:
 def run_enroll(args: argparse.Namespace) -> None:
     """Make a recognizer from a few examples of each sign, with no training.
 
-    The examples are videos, photos or keypoints. The result is an isolated checkpoint that can also
-    say "none of these", and spot its signs in a long video.
+    The examples are videos, photos, keypoints, or the annotations of ELAN files. The result is an
+    isolated checkpoint that can also say "none of these", and spot its signs in a long video.
     """
     from mmslr.apis import enroll_signs
     from mmslr.apis.configs import import_modules
 
     import_modules(args.imports)
-    names = ('encoder', 'add', 'remove', 'overwrite', 'encoding', 'fps', 'layout', 'device')
-    gallery = enroll_signs(args.source, args.out, **{name: getattr(args, name) for name in names})
+    source = args.sources if len(args.sources) > 1 else next(iter(args.sources), None)
+    names = (
+        'tiers',
+        'encoder',
+        'add',
+        'remove',
+        'overwrite',
+        'encoding',
+        'fps',
+        'layout',
+        'device',
+    )
+    options = {name: getattr(args, name) for name in names}
+    gallery = enroll_signs(source, args.out, box=args.box and tuple(args.box), **options)
     print(f'{args.out} knows {len(gallery.glosses)} signs, from {len(gallery.classes)} examples.')
     if gallery.glosses:
         print('\n'.join(_report(gallery)))

@@ -102,9 +102,15 @@ class Encoder:
     def embed(self, batch: Sequence[Frames]) -> np.ndarray:
         return unit(self._network(batch))
 
-    @cached_property
-    def read_frames(self) -> Callable[[np.ndarray], Sequence[np.ndarray]]:
+    def read_frames(self, landmarks: np.ndarray) -> Sequence[np.ndarray]:
         """From T×49×4 landmarks to T×D vectors, and the T×3 log-probabilities of the tags."""
+        return self._frame_reader(landmarks)
+
+    def check_reads_frames(self) -> None:
+        _ = self._frame_reader
+
+    @cached_property
+    def _frame_reader(self) -> Callable[[np.ndarray], Sequence[np.ndarray]]:
         if (reader := frame_reader(self.checkpoint)) is None:
             raise InputError(
                 f'{self.checkpoint.path}: its encoder reads only whole clips, and this needs one '
@@ -152,6 +158,7 @@ def _with_known_threshold(
 ) -> _Head:
     """A ``PrototypeHead`` with the encoder's own threshold, which no example can move."""
     arrays = fit_prototypes(gallery.vectors, gallery.classes)
+    arrays['means'] = gallery.away_from_rejected(arrays['means'], arrays['whitening'])
     sizes = {'examples': len(arrays['examples']), 'most': arrays['rows'].shape[1]}
     threshold = np.interp(np.log(len(gallery.glosses)), np.log(signs), thresholds)
     return {'type': 'PrototypeHead', 'scale': 1 / temperature, **sizes}, arrays, float(threshold)
@@ -167,4 +174,5 @@ def _with_fitted_threshold(gallery: Gallery) -> _Head:
     cosines = gallery.held_out(rows, gallery.own_cosines(by_signer=True))
     fitted = fit_calibration(cosines, gallery.classes[rows], _PRIOR, _PRIOR_STD)
     head = {'type': 'CosineHead', 'scale': 1 / fitted.temperature}
-    return head, {'classes.weight': gallery.means}, fitted.none_logit
+    means = gallery.away_from_rejected(gallery.means, np.eye(gallery.means.shape[1]))
+    return head, {'classes.weight': means}, fitted.none_logit

@@ -113,18 +113,17 @@ def stored_examples(examples: Sequence[Example]) -> dict[str, Any]:
 
 def read_examples(checkpoint: Checkpoint) -> list[Example]:
     try:
-        stored = checkpoint.meta[META_KEY]
-        if stored['version'] <= _VERSION:
-            columns = (
-                stored['gloss'],
-                stored['source'],
-                stored['signer'],
-                np.asarray(stored['vector']),
-            )
-            return [Example(*row) for row in zip(*columns, _keypoints_of(stored), strict=True)]
+        if (stored := checkpoint.meta[META_KEY])['version'] <= _VERSION:
+            return examples_from(stored)
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(f'{checkpoint.path}: its examples are damaged. Copy it again.') from error
     raise InputError(f'{checkpoint.path}: a later version of mmslr enrolled it. Upgrade mmslr.')
+
+
+def examples_from(stored: dict[str, Any]) -> list[Example]:
+    """The other way from ``stored_examples``."""
+    columns = stored['gloss'], stored['source'], stored['signer'], np.asarray(stored['vector'])
+    return [Example(*row) for row in zip(*columns, _keypoints_of(stored), strict=True)]
 
 
 def _keypoints_of(stored: dict[str, Any]) -> list[np.ndarray | None]:
@@ -155,13 +154,15 @@ class Doubt(NamedTuple):
 class Gallery:
     """Each sign as the mean of its examples, and how well those tell the signs apart.
 
+    ``rejected`` are spans that a person has said are not their gloss.
+
     Attributes:
         glosses: The C signs, sorted.
         classes: Each of the N examples' place among them.
         vectors, means: N×D and C×D unit vectors.
     """
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[Example], rejected: Sequence[Example] = ()) -> None:
         self.glosses = tuple(sorted({example.gloss for example in examples}))
         places = {gloss: index for index, gloss in enumerate(self.glosses)}
         self.classes = np.array([places[example.gloss] for example in examples], int)
@@ -170,6 +171,21 @@ class Gallery:
         self.means = unit(self._sums)
         self._sources = [example.source for example in examples]
         self._signers = [example.signer or example.source for example in examples]
+        self._rejected = [
+            (places[one.gloss], one.vector) for one in rejected if one.gloss in places
+        ]
+
+    def away_from_rejected(self, means: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+        """C×D whitened ``means``, moved so that what was wrongly taken for a sign scores less.
+
+        A mean moves at right angles to itself, so the sign's own examples score as before.
+        """
+        pushes, counts = np.zeros_like(means), np.ones((len(means), 1), means.dtype)
+        for sign, vector in self._rejected:
+            wrong = unit(vector @ whitening)
+            pushes[sign] += wrong - (wrong @ means[sign]) * means[sign]
+            counts[sign] += 1
+        return means - pushes / counts
 
     def own_cosines(self, by_signer: bool = False) -> np.ndarray:
         """Each example's cosine with the mean of its sign's other examples, or -inf with none.

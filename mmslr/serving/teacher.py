@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmslr.annotation.corrections import Corrections
 from mmslr.apis.enrolling import write_signs
 from mmslr.checkpoints.arrays import load_arrays
 from mmslr.checkpoints.format import parse_checkpoint
@@ -205,7 +206,7 @@ class Teacher:
             if len(examples) > max(self._limits.examples, len(before.examples)):
                 raise Refusal(409, f'The limit is {self._limits.examples:,} takes. Remove some.')
             is_new = not file.exists()
-            write_signs(file, before.encoder, examples)
+            write_signs(file, before.encoder, examples, Corrections.read(before.encoder.checkpoint))
             # The token would be of no use if other users could read the keypoints here.
             if is_new:
                 with suppress(OSError):

@@ -1,0 +1,130 @@
+"""A first pass over a track: where the person signs, and the signs within that."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mmslr.annotation.boundaries import Boundaries, describe_edges
+from mmslr.annotation.tracks import STRETCH, Track, prepare_tracks
+from mmslr.recognition.encoder import Encoder
+from mmslr.recognition.signers import signers_in
+from mmslr.recognition.steps.landmarks import has_raised_hand
+from mmslr.safety import InputError
+from mmslr.structures import Clip
+from mmslr.structures.layouts import MIDDLE_KNUCKLE, WRIST
+from mmslr.structures.sign_landmarks import HANDS, RATE
+
+# A first frame, and the one after the last.
+Span = tuple[int, int]
+
+# In frames: all that the encoder and the tests below look at, to each side of a frame.
+_CONTEXT = 48
+# Signing goes on while the hands are lost or down for up to so many frames. Fewer raised ones than
+# this are the estimator's mistake.
+_LONGEST_DIP, _SHORTEST_SIGNING = 4, 3
+# A listener may rest their chin on a hand. No sign is held for so many frames with every point
+# within so many palm lengths of its mean place.
+_LONGEST_HOLD, _STILL = 36, 0.25
+# A tier is the person's who signs for this much more of its first annotations' time than any other.
+_PROBES, _CLEAR_LEAD = 100, 0.2
+
+
+class Segments(NamedTuple):
+    """The stretches of ``signing``, and the ``signs`` within them."""
+
+    signing: list[Span]
+    signs: list[Span]
+
+
+def segment_track(track: Track, encoder: Encoder, boundaries: Boundaries, span: Span) -> Segments:
+    """It reads a stretch at a time, and holds only four numbers for each frame."""
+    first, stop = span[0], min(span[1], track.frames)
+    is_active, scores = np.zeros(track.frames, bool), np.zeros((track.frames, 3), np.float32)
+    for start in range(first, stop, STRETCH):
+        frames = slice(start, min(start + STRETCH, stop))
+        landmarks, own = with_context(track, frames.start, frames.stop)
+        is_active[frames] = is_signing(landmarks)[own]
+        if is_active[frames].any():
+            scores[frames] = boundaries.scores(describe_edges(*encoder.read_frames(landmarks)))[own]
+    # A rising hand is blurred, and is found a frame late.
+    signing = [(max(start - 1, first), end) for start, end in _runs(is_active)]
+    signs = [
+        (start + onset, start + offset)
+        for start, end in signing
+        for onset, offset in boundaries.cut(scores[start:end])
+    ]
+    return Segments(signing, signs)
+
+
+def track_of_annotations(
+    clip: Clip, spans: Sequence[tuple[float, float]], encoder: Encoder
+) -> Track:
+    """Whose annotations these are: of several people, the one who signs in those seconds."""
+    people = signers_in(clip)
+    tracks = [Track(replace(person, signer=clip.signer), encoder) for person in people]
+    if len(tracks) == 1:
+        return tracks[0]
+    probes = [frames_of(*span) for span in spans[:_PROBES]]
+    prepare_tracks((track, *probe) for track in tracks for probe in probes)
+    shares = []
+    for track in tracks:
+        around = (with_context(track, *probe) for probe in probes)
+        shares.append(np.concatenate([is_signing(points)[own] for points, own in around]).mean())
+    second, best = np.sort(shares)[-2:]
+    if not best - second >= _CLEAR_LEAD:
+        boxes = ' or '.join('--box {} {} {} {}'.format(*person.box or ()) for person in people)
+        raise InputError(
+            f'{clip.id}: {len(people)} people are seen, and it is not clear whom the tier '
+            f'annotates. Name one tier at a time, with {boxes}.'
+        )
+    return tracks[int(np.argmax(shares))]
+
+
+def frames_of(start: float, end: float) -> Span:
+    """The frames of a span in seconds: two or more, since the encoder takes one for a photo."""
+    first = round(start * RATE)
+    return first, max(round(end * RATE), first + 2)
+
+
+def with_context(track: Track, first: int, stop: int) -> tuple[np.ndarray, slice]:
+    """The landmarks of some frames and of those around them, and which rows are the frames' own."""
+    before = min(first, _CONTEXT)
+    return track.landmarks(first - before, stop + _CONTEXT), slice(before, before + stop - first)
+
+
+def is_signing(landmarks: np.ndarray) -> np.ndarray:
+    """For each frame of T×49×4 landmarks, whether a hand is up and not merely kept there."""
+    return has_raised_hand(landmarks) & ~_is_held(landmarks)
+
+
+def _is_held(landmarks: np.ndarray) -> np.ndarray:
+    """For each frame, whether the hands keep still for longer than a sign."""
+    if len(landmarks) < _LONGEST_HOLD:
+        return np.zeros(len(landmarks), bool)
+    hands = landmarks[:, HANDS].reshape(len(landmarks), 2, 21, 4).astype(float)
+    points, seen = hands[..., :2], hands[..., 3]
+
+    def window_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        sums, counts = (
+            sliding_window_view(part, _LONGEST_HOLD, axis=0).sum(axis=-1)
+            for part in (values * weights, weights)
+        )
+        return sums / np.maximum(counts, 1)
+
+    centres = window_means(points, seen[..., None])
+    variances = (window_means(points**2, seen[..., None]) - centres**2).sum(axis=3)
+    palms = np.linalg.norm(hands[:, :, MIDDLE_KNUCKLE, :3] - hands[:, :, WRIST, :3], axis=2)
+    allowed = _STILL * window_means(palms, seen[:, :, WRIST])
+    # A window counts only if a hand is up nearly throughout, or else a short sign could pass.
+    is_up = window_means(has_raised_hand(landmarks), np.ones(len(landmarks))) > 0.9
+    still_windows = is_up & (variances.max(axis=2) <= allowed**2).all(axis=1)
+    return np.convolve(still_windows, np.ones(_LONGEST_HOLD)) > 0
+
+
+def _runs(flags: np.ndarray) -> list[Span]:
+    frames = np.flatnonzero(flags)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > _LONGEST_DIP + 1) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run) >= _SHORTEST_SIGNING]
