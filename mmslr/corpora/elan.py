@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mmslr.corpora.elan_files import VideoFinder, choose_link, find_eaf_files
 from mmslr.corpora.elan_glosses import drop_rare_glosses, read_gloss_map, unused_replacements
-from mmslr.corpora.elan_signers import Signer, merge_hands, participant_of, signers_of
+from mmslr.corpora.elan_signers import Signer, merge_hands, signers_of
 from mmslr.corpora.elan_splits import split_clips
 from mmslr.corpora.release import Release, existing_root
 from mmslr.media.elan_documents import (
@@ -23,7 +23,7 @@ from mmslr.media.elan_documents import (
     video_name,
 )
 from mmslr.media.elan_review import overlap
-from mmslr.media.elan_tiers import check_patterns, choose_tiers
+from mmslr.media.elan_tiers import check_patterns, choose_tiers, participant_of
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
 from mmslr.structures import FRONT, Clip

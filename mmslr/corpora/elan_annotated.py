@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from mmslr.corpora.elan_signers import signers_of
 from mmslr.media.elan_documents import Annotation, Document, read_document, video_name
 from mmslr.media.elan_record import read_record
 from mmslr.media.elan_review import Review
+from mmslr.media.elan_seal import is_copy_of
 from mmslr.media.elan_tiers import check_patterns
 from mmslr.safety import InputError
 from mmslr.safety.notices import counted, some, tell
@@ -33,7 +35,7 @@ class Annotated(NamedTuple):
 
 
 def read_annotated(paths: Sequence[Path], tiers: Sequence[str]) -> list[Annotated]:
-    """Each signer of each file.
+    """Each signer of each file, but for a file whose later copy is also given.
 
     Args:
         paths: ELAN files, or folders of them.
@@ -47,16 +49,48 @@ def read_annotated(paths: Sequence[Path], tiers: Sequence[str]) -> list[Annotate
     where = some(map(str, paths))
     check_patterns(where, [document for document, _, _ in files.values()], tiers)
 
-    found = []
+    found: list[tuple[Document, Annotated]] = []
     names: Counter[str] = Counter()
     for document, name, finder in files.values():
         # Files of different folders can have one name.
         names[name] += 1
         name += f'-{names[name]}' * (names[name] > 1) + document.path.suffix
-        found += _read_signers(document, tiers, name, finder)
+        found += [(document, one) for one in _read_signers(document, tiers, name, finder)]
     if not found:
         raise InputError(f'{where}: {some(tiers)} has no annotations. Name another --tier.')
-    return found
+    return _latest_rounds(found)
+
+
+def _latest_rounds(found: Sequence[tuple[Document, Annotated]]) -> list[Annotated]:
+    """A file and its later copy would teach each sign twice, and what was corrected since."""
+    by_video: dict[str, list[tuple[Document, Annotated]]] = {}
+    for document, one in found:
+        by_video.setdefault(os.path.realpath(one.recording.video or ''), []).append((document, one))
+    twins = [
+        (document, one, other_document, other)
+        for rounds in by_video.values()
+        for (document, one), (other_document, other) in permutations(rounds, 2)
+        if document is not other_document and _are_same_signs(one, other)
+    ]
+    outdated = {one.recording.id for old, one, new, _ in twins if is_copy_of(new.xml, old.xml)}
+    for document, one, other_document, other in twins:
+        if outdated.isdisjoint((one.recording.id, other.recording.id)):
+            if (one.signs, one.rejected) != (other.signs, other.rejected):
+                raise InputError(
+                    f'{document.path} and {other_document.path} annotate the same signs of one '
+                    'video. Name only the one that has your latest corrections, or move the other '
+                    'out of the folder.'
+                )
+            outdated.add((one if other.recording.box else other).recording.id)
+    if outdated:
+        tell(f'Left out, as a copy holds their annotations: {some(sorted(outdated))}.')
+    return [one for _, one in found if one.recording.id not in outdated]
+
+
+def _are_same_signs(first: Annotated, second: Annotated) -> bool:
+    boxes = {first.recording.box, second.recording.box} - {None}
+    spans = [{(sign.start, sign.end) for sign in one.signs} for one in (first, second)]
+    return len(boxes) < 2 and 2 * len(spans[0] & spans[1]) > min(map(len, spans))
 
 
 def _read_signers(

@@ -10,9 +10,9 @@ from mmslr.media.elan_tiers import (
     choose_tiers,
     free_seat,
     link_of,
+    participant_of,
     places_of,
     seats_of,
-    shared_participant,
 )
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
@@ -54,9 +54,11 @@ def signers_of(document: Document, patterns: Sequence[str]) -> list[Signer]:
     # Tiers of different places are different signers, even with their participants cleared.
     spare: dict[Place, str] = {}
     for number, tier in enumerate(tiers):
-        if not names[number] and tier.place and len(document.places) > 1:
+        boxed = (place for place in places_of(document, tier) if place.box)
+        place = tier.place or next(boxed, None)
+        if not names[number] and place and len(document.places) > 1:
             taken = [*spare.values(), *(other.signer for other in document.tiers)]
-            names[number] = spare.setdefault(tier.place, free_seat(taken))
+            names[number] = spare.setdefault(place, free_seat(taken))
     seats |= set(spare.values())
 
     # With one signer, it is enough that one of the tiers names them.
@@ -76,16 +78,6 @@ def signers_of(document: Document, patterns: Sequence[str]) -> list[Signer]:
                 'one of three is for both hands, name each of them.'
             )
     return [Signer(document, name, name in seats, hands) for name, hands in by_name.items()]
-
-
-def participant_of(document: Document, tier: Tier) -> str:
-    """A tier's participant. A seat gives way to a name that another tier of its place was given."""
-    if tier.signer and tier.signer not in seats_of(document):
-        return tier.signer
-    if len(places := set(places_of(document, tier))) != 1:
-        return tier.signer
-    neighbours = (other for other in document.tiers if other.place in places)
-    return shared_participant(document, neighbours) or tier.signer
 
 
 def _check_places(document: Document, hands: Sequence[Tier]) -> None:

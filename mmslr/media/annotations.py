@@ -1,8 +1,6 @@
 """Writing timed glosses and suggestions as ELAN tiers, or as subtitles."""
 
 import html
-import mimetypes
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,18 +12,13 @@ from mmslr.media.elan_documents import (
     SIGNING,
     SUGGESTIONS,
     Annotation,
-    Link,
-    Place,
     Tier,
     as_document,
-    closest_links,
-    linked_videos,
     read_eaf,
-    shared_ending,
-    video_path,
 )
 from mmslr.media.elan_editor import Editor, check_text, new_eaf
 from mmslr.media.elan_filling import empty_annotations, fill_tier
+from mmslr.media.elan_links import LinkedVideo
 from mmslr.media.elan_record import (
     RECORD,
     History,
@@ -40,7 +33,7 @@ from mmslr.media.elan_tiers import (
     check_patterns,
     choose_tiers,
     free_seat,
-    link_of,
+    participant_of,
     places_of,
     shared_participant,
 )
@@ -99,7 +92,7 @@ class ElanFile:
         into: Path | None = None,
         fill: bool = False,
     ) -> None:
-        self.path, self.tier, self._video = path, tier, video and video.absolute()
+        self.path, self.tier = path, tier
         root = read_eaf(into) if into else new_eaf()
         self._editor = Editor(root, into or path)
         self._original = Original.of(root)
@@ -107,12 +100,8 @@ class ElanFile:
         check_text(f'{tier} {video.name if video else ""}', path)
         if mixes_work(root, fill):
             self._editor.set_property(SOURCE, self._original.digest)
-        if into:
-            self._move_links(into)
-        if not linked_videos(root):
-            self._link(origin=0)
+        self._video = LinkedVideo(self._editor, video, path, into)
         self._document = as_document(root, into or path)
-        self._origin = self._find_origin()
         self._histories = read_record(self._document)
         if fill:
             self._to_fill = self._tiers_to_fill()
@@ -132,13 +121,20 @@ class ElanFile:
 
     def blank_spans(self, box: Box | None = None) -> list[Blank]:
         """The tiers to fill. ``box`` is their signer's, in place of what the file says."""
-        blanks = []
-        for tier in self._to_fill:
+        document, origin, tiers = self._document, self._video.origin, self._to_fill
+        names = {participant_of(document, tier) for tier in tiers} - {''}
+        if box and (len(names) > 1 or len({tier.place for tier in tiers if tier.place}) > 1):
+            raise InputError(
+                f'{document.path}: the tiers {some(tier.name for tier in tiers)} belong to several '
+                "signers, and a box is one signer's. Narrow --tier, or leave out --box."
+            )
+        blanks, link = [], self._video.link_in(document)
+        for tier in tiers:
             spans = [
-                (max(start + self._origin, 0) / 1000, (end + self._origin) / 1000)
+                (max(start + origin, 0) / 1000, (end + origin) / 1000)
                 for start, end, _ in self._empty_annotations(tier)
             ]
-            blanks.append(Blank(box or box_in(self._document, tier, self._own_link()), spans, tier))
+            blanks.append(Blank(box or box_in(document, tier, link), spans, tier))
         return blanks
 
     def fill(self, blank: Blank, proposals: Sequence[Proposal]) -> None:
@@ -147,11 +143,11 @@ class ElanFile:
         earlier = suggestions_tier(self._document, tier)
         dependent = earlier.xml if earlier else None
         # A person's tier keeps its type, so the new one is what remembers the box.
-        has_new_box = blank.box and not places_of(self._document, tier) and proposals
+        has_new_box = blank.box and not any(p.box for p in places_of(self._document, tier))
         if dependent is None and (has_new_box or any(p.suggestions for p in proposals)):
             stem, at, participant = tier.name.partition('@')
             name = self._free_name(f'{stem}-{SUGGESTIONS}{at}{participant}')
-            kind = self._place(blank.box).type_name(SUGGESTIONS)
+            kind = self._video.place(blank.box).type_name(SUGGESTIONS)
             dependent = self._editor.add_tier(name, kind, tier.signer, tier.xml)
         by_annotation = dict(zip(self._empty_annotations(tier), proposals, strict=True))
         history = self._histories.get(tier.xml, History())
@@ -180,7 +176,7 @@ class ElanFile:
     # New tiers.
 
     def _add_signer(self, signer: SignerTiers, participant: str, ending: str) -> None:
-        editor, place = self._editor, self._place(signer.box)
+        editor, place = self._editor, self._video.place(signer.box)
 
         def add_tier(role: str, parent: Element | None = None) -> Element:
             name = self.tier + f'-{role}' * (role != GLOSS) + ending
@@ -204,7 +200,7 @@ class ElanFile:
         """In the file's milliseconds. ELAN allows no overlap, so the next onset ends a span."""
         spans: list[Suggested] = []
         for proposal in sorted(map(_as_read, proposals), key=lambda p: (p.start, p.end)):
-            start, end = (round(1000 * time) - self._origin for time in proposal[:2])
+            start, end = (round(1000 * time) - self._video.origin for time in proposal[:2])
             start = max(start, 0)
             if spans and start <= spans[-1].start:
                 start = spans[-1].end
@@ -215,17 +211,15 @@ class ElanFile:
         return spans
 
     def _participants(self, signers: Sequence[SignerTiers]) -> list[str]:
-        tiers = self._document.tiers
+        document = self._document
+        by_box: dict[Box | None, list[Tier]] = {}
+        for tier in document.tiers:
+            if tier.place and self._video.shows(document, tier.place):
+                by_box.setdefault(tier.place.box, []).append(tier)
         names = [normal_text(signer.participant) for signer in signers]
         for number, signer in enumerate(signers):
-            here = (t for t in tiers if t.place and self._is_here(t.place))
-            same = (
-                t for t in here if t.place and t.place.box == (signer.box and tuple(signer.box))
-            )
-            if (
-                not names[number]
-                and (earlier := shared_participant(self._document, same)) not in names
-            ):
+            earlier = shared_participant(document, by_box.get(signer.box, []))
+            if not names[number] and earlier not in names:
                 names[number] = earlier
         in_file = [tier.get('PARTICIPANT', '') for tier in self._editor.root.findall('TIER')]
         for number, name in enumerate(names):
@@ -259,8 +253,8 @@ class ElanFile:
             places = places_of(document, tier)
             # Its signer may not be in this video at all, and a box would be in the wrong place.
             is_bound = tier.place or any(place.box for place in places)
-            if is_bound and self._video and not any(map(self._is_here, places)):
-                elsewhere[tier.name] = f'{tier.name} is about {places[0].video}'
+            if is_bound and not any(self._video.shows(document, place) for place in places):
+                elsewhere[tier.name] = f'{tier.name} is about {places[0].video or "a video"}'
         if len(elsewhere) == len(tiers):
             raise InputError(f'{document.path}: {some(elsewhere.values())}. Name that video.')
         if elsewhere:
@@ -268,80 +262,7 @@ class ElanFile:
         return [tier for tier in tiers if tier.name not in elsewhere]
 
     def _empty_annotations(self, tier: Tier) -> list[Annotation]:
-        return [sign for sign in empty_annotations(tier) if sign.end + self._origin > 0]
-
-    # The video, among those that the file links.
-
-    def _own_links(self) -> list[Link]:
-        links = linked_videos(self._editor.root)
-        return closest_links(links, self._video.as_posix()) if self._video else []
-
-    def _own_link(self) -> Link | None:
-        return link_of(self._document, Place(None, self._video.as_posix() if self._video else ''))
-
-    def _is_here(self, place: Place) -> bool:
-        """Whether a place lies in this video. A box does not hold in a converted copy."""
-        if not self._video:
-            return not place.video
-        path, link = self._video.as_posix(), link_of(self._document, place)
-        if link and (links := self._own_links()) and link not in links:
-            return False
-        names = [place.video, *([video_path(link)] if link else [])]
-        if not place.box:
-            path, *names = (os.path.splitext(name)[0] for name in (path, *names))
-        return any(shared_ending(name, path) for name in names)
-
-    def _place(self, box: Box | None) -> Place:
-        if not self._video:
-            return Place(box, '')
-        links, parts = self._own_links(), self._video.parts
-        # A box is in the pixels of this very file, so whoever reads it must be led to that.
-        if box and not (len(links) == 1 and shared_ending(video_path(links[0]), parts[-1])):
-            self._link(self._origin)
-        # Cameras often give their files one name, and then the folders tell them apart.
-        links, own = linked_videos(self._editor.root), self._own_links()
-        endings = ['/'.join(parts[-depth:]) for depth in range(1, len(parts))]
-        return Place(box, next((e for e in endings if closest_links(links, e) == own), parts[-1]))
-
-    def _link(self, origin: int) -> None:
-        if not self._video or not self._video.is_file():
-            return
-        attributes = {
-            'MEDIA_URL': self._video.as_uri(),
-            'RELATIVE_MEDIA_URL': self._relative_url(self._video),
-            'MIME_TYPE': mimetypes.guess_type(self._video.name)[0] or 'video/*',
-            **({'TIME_ORIGIN': str(origin)} if origin else {}),
-        }
-        header = self._editor.header
-        header.insert(
-            len(header.findall('MEDIA_DESCRIPTOR')), Element('MEDIA_DESCRIPTOR', attributes)
-        )
-
-    def _find_origin(self) -> int:
-        """How far into the video the annotations' time 0 lies, in milliseconds."""
-        if not self._video:
-            return 0
-        links = self._own_links() or self._document.videos
-        origins = {str(link.origin) if link.has_origin else '?' for link in links}
-        if len(origins) > 1 or '?' in origins:
-            raise InputError(
-                f'{self._document.path}: its videos have the offsets {", ".join(sorted(origins))}, '
-                f'and it is not clear which is that of {self._video.name}. Link that video in ELAN.'
-            )
-        return int(origins.pop()) if origins else 0
-
-    def _move_links(self, into: Path) -> None:
-        """Keep relative links right when the copy is in another folder."""
-        if into.absolute().parent == self.path.absolute().parent:
-            return
-        for link in self._editor.header:
-            for key in ('RELATIVE_MEDIA_URL', 'RELATIVE_LINK_URL'):
-                if (url := link.get(key, '').removeprefix('file:')).startswith('.'):
-                    link.set(key, self._relative_url(into.parent / url))
-
-    def _relative_url(self, target: Path) -> str:
-        url = Path(os.path.relpath(target, self.path.parent)).as_posix()
-        return url if url.startswith('../') else f'./{url}'
+        return [sign for sign in empty_annotations(tier) if sign.end + self._video.origin > 0]
 
 
 def _as_read(proposal: Proposal) -> Proposal:

@@ -40,6 +40,12 @@ def mixes_work(original: Element, fill: bool) -> bool:
     return has_own_tiers and read_property(original, SEAL) != digest(original)
 
 
+def is_copy_of(copy: Element, original: Element) -> bool:
+    """Whether mmslr is known to have made one from the other, which has not changed since."""
+    source = read_property(copy, SOURCE)
+    return source not in (None, read_property(original, SOURCE)) and source == digest(original)
+
+
 def digest(root: Element) -> str:
     """Digest of each annotation's tier, times and text.
 

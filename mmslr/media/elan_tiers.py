@@ -79,6 +79,16 @@ def shared_participant(document: Document, tiers: Iterable[Tier]) -> str:
     return names.pop() if len(names) == 1 else ''
 
 
+def participant_of(document: Document, tier: Tier) -> str:
+    """A tier's participant. A seat gives way to a name that another tier of its place was given."""
+    if tier.signer and tier.signer not in seats_of(document):
+        return tier.signer
+    if len(places := set(places_of(document, tier))) != 1:
+        return tier.signer
+    neighbours = (other for other in document.tiers if other.place in places)
+    return shared_participant(document, neighbours) or tier.signer
+
+
 # Places.
 
 

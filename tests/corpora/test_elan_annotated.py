@@ -157,6 +157,21 @@ def test_files_and_folders_give_each_signer_once(tmp_path):
         read_annotated([tmp_path], [])
 
 
+def test_only_the_latest_round_of_a_recording_is_read(tmp_path):
+    path = write(tmp_path / '0.eaf', TWO)
+    for number in (1, 2):
+        with editing(path) as person:
+            person.type(1000, f'Z{number}', 'mmslr@signer2')
+        path = fill(path, tmp_path / f'{number}.eaf', 'mmslr', lambda start: ('', ('X',)))
+    shutil.copy(path, tmp_path / 'twin.eaf')
+    found = read_annotated([tmp_path], ['mmslr'])
+    assert [one.signs[0].gloss for one in found] == ['A', 'Z2']
+    with editing(tmp_path / '1.eaf') as person:
+        person.type(1000, 'LATER', 'mmslr@signer2')
+    with pytest.raises(InputError, match='1.eaf and .*2.eaf annotate the same signs'):
+        read_annotated([tmp_path], ['mmslr'])
+
+
 @pytest.mark.parametrize('pattern', ['mmslr', 'mmslr*', 'mmslr@*', '*'])
 def test_two_signers_become_rows_with_their_boxes(prepare, tmp_path, pattern):
     clips = prepare('elan', write(tmp_path / 'a.eaf', TWO), '--tier', pattern, '--pause', 3)
@@ -213,6 +228,17 @@ def test_a_persons_tier_takes_the_box_of_its_participant(prepare, tmp_path):
     for tiers in (['nobody'], ['guest'], ['mmslr@signer1', 'nobody']):
         prepare('elan', path, '--tier', *tiers, status=2)
         assert f'it is not clear whose {tiers[-1]} is' in prepare.output
+
+
+def test_tiers_that_were_filled_in_two_boxes_are_two_signers(prepare, tmp_path):
+    tiers = {'near': [(0, 500, '')], 'far': [(0, 500, '')]}
+    path = write_eaf(tmp_path / 'talk.eaf', tiers, signer=None)
+    for tier, box in (('near', LEFT), ('far', RIGHT)):
+        path = fill(path, tmp_path / f'{tier}.eaf', tier, lambda start: ('A', ()), box=box)
+    assert [row[:2] for row in rows(prepare('elan', path, '--tier', '*'))] == [
+        ('signer1', LEFT),
+        ('signer2', RIGHT),
+    ]
 
 
 def test_a_box_belongs_to_the_video_it_was_found_in(prepare, tmp_path):

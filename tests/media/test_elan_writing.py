@@ -160,6 +160,8 @@ def test_each_blank_has_its_signers_box(tmp_path):
     path = write(tmp_path / 'a.eaf', TWO)
     elan = ElanFile(tmp_path / 'b.eaf', tmp_path / 'talk.mp4', 'mmslr*', path, fill=True)
     assert [blank[:2] for blank in elan.blank_spans()] == [(LEFT, [(2, 3), (5, 6)]), (RIGHT, [])]
+    with pytest.raises(InputError, match='belong to several signers'):
+        elan.blank_spans(LEFT)
 
 
 @pytest.mark.parametrize(
