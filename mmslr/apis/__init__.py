@@ -28,6 +28,7 @@ _MODULES = {
     'apis.reporting': ('write_report',),
     'apis.runs': ('evaluate_model', 'pretrain_encoder', 'train_model'),
     'apis.score_fusion': ('fuse_score_files',),
+    'apis.searching': ('search_signs',),
     'apis.study': ('plan_study', 'run_study'),
     'apis.synthesis': ('estimate_poses', 'synthesize_views'),
     'media.live': ('LiveFrames',),

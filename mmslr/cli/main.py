@@ -15,7 +15,7 @@ import sys
 from collections.abc import Sequence
 
 import mmslr
-from mmslr.cli import corpora, inspecting, models, recognize, segment, teaching, training
+from mmslr.cli import corpora, inspecting, models, recognize, search, segment, teaching, training
 from mmslr.safety import InputError
 from mmslr.safety.errors import full_install_needed
 from mmslr.safety.notices import tell
@@ -24,6 +24,7 @@ _COMMANDS = {
     recognize: ('recognize',),
     teaching: ('enroll', 'calibrate', 'serve'),
     segment: ('segment',),
+    search: ('search',),
     corpora: ('prepare', 'check', 'generate', 'pose', 'synthesize'),
     training: ('train', 'test', 'pretrain', 'study', 'demo', 'configs', 'download'),
     models: ('export', 'convert', 'ensemble', 'lm'),

@@ -25,7 +25,7 @@ _Stamp = tuple[tuple[Path, int, int], ...]
 
 # The name of the array that holds an entry's other values, as JSON.
 _OTHER_VALUES = 'json'
-_KINDS = ('keypoints', 'tracks', 'signers', 'digests', 'video_indices', 'corpora')
+_KINDS = ('keypoints', 'tracks', 'signers', 'vectors', 'digests', 'video_indices', 'corpora')
 _MOST_BYTES = 5 << 30
 _BLOCK_BYTES = 4096  # the least room that a file takes
 # What was used this recently stays even past the limit: a run reads its corpus in every epoch.
