@@ -136,7 +136,7 @@ class Track:
             footage = Footage.of(self._whole)
             timeline = footage.timeline
             needed = np.unique(timeline.nearest(seconds))
-            found = self._stream.glance(self._whole, footage.only(needed, min(RATE, footage.fps)))
+            found = self._stream.skim(self._whole, footage.only(needed, min(RATE, footage.fps)))
         else:
             # A short video is read as an enrolled clip is, so that the two agree.
             found = self._stream.peek(self._whole)

@@ -26,6 +26,10 @@ class PoseEstimator(Component, ABC):
     def estimate(self, footage: Footage) -> Landmarks:
         """Follow the main signer through every frame."""
 
+    def skim(self, footage: Footage) -> Landmarks:
+        """As ``estimate``, in 12 frames a second, where only the body and the hands are needed."""
+        return self.estimate(footage)
+
     def follow(self) -> Follower:
         """A tracker for a live stream. By default it reads each picture on its own."""
         return lambda picture, _: self.estimate(Footage(ArrayFrames(picture[None])))
@@ -53,6 +57,9 @@ class LiteRTEstimator(PoseEstimator):
 
     def estimate(self, footage: Footage) -> Landmarks:
         return track_signer(self._networks, footage, self.face)
+
+    def skim(self, footage: Footage) -> Landmarks:
+        return track_signer(self._networks, footage, face=False, skim=True)
 
     def follow(self) -> Follower:
         # Each stream has networks of its own, since one cannot run in two threads.

@@ -41,13 +41,15 @@ def find_keypoints(
     fit: BodyRecovery | None = None,
     rate: float | None = None,
     depth: bool = False,
+    skim: bool = False,
 ) -> Keypoints:
     """Keypoints for every frame of the footage: in metres with a ``fit``, and else in pixels.
 
-    With ``depth``, those pixels come with the estimator's own z.
+    With ``depth``, those pixels come with the estimator's own z. With ``skim``, the face may be
+    missing.
     """
     footage = whole.thinned(rate) if rate else whole
-    landmarks = estimator.estimate(footage)
+    landmarks = estimator.skim(footage) if skim else estimator.estimate(footage)
     timeline = Timeline(whole.timeline.times[whole.indices], whole.timeline.fps)
     moments = np.interp(whole.indices, footage.indices, np.arange(len(footage)))
 

@@ -25,15 +25,23 @@ _STILL_FACE_RATE = 3
 _FORGOTTEN_AFTER = 3.0  # seconds with no picture, after which the signer may be anywhere
 # In shoulder widths below the shoulders. A hand that is lost further down is not worth a search.
 _REST_LINE = 0.9
+# One that hangs lower than this is seldom in view, and a skim looks for it only now and then.
+_HANGING, _FRAMES_BETWEEN_LOW_SEARCHES = 1.3, 4
+# Of a hand's region. In a smaller move, the turn of the body's rough hand is mostly noise.
+_LEAST_TO_TURN = 0.15
 
 
-def track_signer(networks: Networks, footage: Footage, face: bool = True) -> Landmarks:
+def track_signer(
+    networks: Networks, footage: Footage, face: bool = True, skim: bool = False
+) -> Landmarks:
+    """With ``skim``, the footage has about 12 frames a second, and no face is found."""
+    kind = _SkimmingTracker if skim else _Tracker
     try:
         # Most clips show one person. They need no survey, which would decode them twice.
-        tracker = _Tracker(networks, SignerFinder(networks))
+        tracker = kind(networks, SignerFinder(networks))
         return _track(tracker, footage, frames_of_one_person(networks, footage), face)
     except NotAlone:
-        tracker = _Tracker(networks, SignerFinder.survey(networks, footage))
+        tracker = kind(networks, SignerFinder.survey(networks, footage))
         return _track(tracker, footage, footage.frames(), face)
 
 
@@ -127,22 +135,10 @@ class _Tracker:
         read_body = read_body or any(lost)
         if read_body:
             self._read_body(picture)
+        self._find_missing_hands(picture, read_body)
         if self.body is None:
             self.face = None
-            if self._finder.others:
-                # With no arm to tell by, a hand could be a bystander's.
-                self.hands = [None, None]
-            elif read_body:
-                self._find_hands_alone(picture)
-            self._drop_duplicate_hand()
-            return read_body
-        if read_body:
-            for side in range(2):
-                hand = self.hands[side]
-                if hand is None or self._from_wrist(hand, side) > 0.6:
-                    self.hands[side] = self._find_hand(picture, side)
-        self._drop_duplicate_hand()
-        if read_face:
+        elif read_face:
             self._read_face(picture)
         return read_body
 
@@ -165,6 +161,20 @@ class _Tracker:
         for part, hand in zip(HANDS, self.hands, strict=True):
             if hand:
                 write(part, hand.points, hand.confidence)
+
+    def _find_missing_hands(self, picture: np.ndarray, read_body: bool) -> None:
+        if self.body is None:
+            if self._finder.others:
+                # With no arm to tell by, a hand could be a bystander's.
+                self.hands = [None, None]
+            elif read_body:
+                self._find_hands_alone(picture)
+        elif read_body:
+            for side in range(2):
+                hand = self.hands[side]
+                if hand is None or self._from_wrist(hand, side) > 0.6:
+                    self.hands[side] = self._find_hand(picture, side)
+        self._drop_duplicate_hand()
 
     def _read_body(self, picture: np.ndarray) -> None:
         found = self._networks.body(picture, self._region) if self._region else None
@@ -270,6 +280,49 @@ class _Tracker:
             rough = self._networks.face_of(picture, self.body)
             if rough is not None:
                 self.face = self._networks.face_near(picture, rough, eyes=(33, 263), scale=1.5)
+
+
+class _SkimmingTracker(_Tracker):
+    """For few frames a second, between which a hand often leaves its last region.
+
+    The body is read first and leads each region along, which spares most searches for a lost hand.
+    """
+
+    _frame = -1
+
+    def advance(self, picture: np.ndarray, read_body: bool, read_face: bool) -> bool:
+        self._frame += 1
+        before = self.body
+        self._had_hands = [bool(hand) for hand in self.hands]
+        self._read_body(picture)
+        self.hands = [
+            hand and self._read_hand(picture, self._led(hand.region, side, before), side)
+            for side, hand in enumerate(self.hands)
+        ]
+        self._find_missing_hands(picture, read_body=True)
+        return True
+
+    def _led(self, region: Region, side: int, before: np.ndarray | None) -> Region:
+        """A hand's region, moved and turned as the body's own points of that hand have been."""
+        if before is None or self.body is None:
+            return region
+        old, new = (body[np.array([15, 17, 19]) + side, :2] for body in (before, self.body))
+        shift = (new - old).mean(axis=0)
+        if np.linalg.norm(shift) < _LEAST_TO_TURN * region.side:
+            return replace(region, centre=region.centre + shift)
+        # From the wrist to the knuckles.
+        was, now = (Region.toward(hand[0], hand[1:].mean(axis=0), 1) for hand in (old, new))
+        up = now.axes @ was.axes.T @ region.up
+        return Region(region.centre + shift, region.side, up if up.any() else region.up)
+
+    def _find_hand(self, picture: np.ndarray, side: int) -> _Hand | None:
+        assert self.body is not None
+        width = self._shoulder_width
+        lowest = min(self.body[[11, 12], 1].mean() + _HANGING * width, len(picture) + 0.2 * width)
+        is_hanging = self.body[15 + side, 1] > lowest and not self._had_hands[side]
+        if is_hanging and self._frame % _FRAMES_BETWEEN_LOW_SEARCHES:
+            return None
+        return super()._find_hand(picture, side)
 
 
 def without_depth_bias(landmarks: Landmarks) -> Landmarks:

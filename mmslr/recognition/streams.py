@@ -277,10 +277,13 @@ class EstimatedKeypoints(KeypointStream):
             return self.open(clip)
         return _read_cache(self._cache_entry(clip)) or self._estimate(clip, Footage.of(clip))
 
-    def glance(self, clip: Clip, footage: Footage) -> Keypoints:
-        """The keypoints of just these frames of a clip's video. They are not cached."""
+    def skim(self, clip: Clip, footage: Footage) -> Keypoints:
+        """The body and the hands in just these frames of a clip's video. They are not cached."""
         self._refuse_unknown_points()
-        return find_keypoints(clip, footage, self.estimator, self.fit, depth=self.depth)
+        # A fit needs the face too.
+        return find_keypoints(
+            clip, footage, self.estimator, self.fit, None, self.depth, not self.fit
+        )
 
     def timeline(self, clip: Clip, array: np.ndarray | None = None) -> Timeline:
         column = self.source_column(clip) if array is None else self.column_for(array)
