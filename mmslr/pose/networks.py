@@ -92,10 +92,16 @@ class _Network:
 
     def __call__(self, picture: np.ndarray, region: Region) -> list[np.ndarray]:
         crop = region.crop(picture, self.size, self._border)
-        scaled = crop[None] * ((1 - self._input_min) / 255) + self._input_min
-        self._interpreter.set_tensor(self._input['index'], scaled.astype(np.float32, copy=False))
+        self._feed(crop)
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+    def _feed(self, crop: np.ndarray) -> None:
+        """Scale it straight into the network's input. No view of that may outlive this call."""
+        tensor = self._interpreter.tensor(self._input['index'])()[0]
+        np.multiply(crop, (1 - self._input_min) / 255, out=tensor)
+        if self._input_min:
+            tensor += self._input_min
 
 
 class _Detector:
