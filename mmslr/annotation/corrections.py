@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmslr.annotation.boundaries import Boundaries, describe_edges
-from mmslr.annotation.segments import frames_of, track_of_annotations, with_context
-from mmslr.annotation.suggestions import sign_at
+from mmslr.annotation.segments import frames_of, sign_at, track_of_annotations, with_context
 from mmslr.annotation.tracks import STRETCH, Track, prepare_tracks
 from mmslr.checkpoints import Checkpoint
 from mmslr.corpora.elan_annotated import Annotated

@@ -10,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mmslr.annotation.boundaries import Boundaries, describe_edges
 from mmslr.annotation.tracks import STRETCH, Track, prepare_tracks
 from mmslr.recognition.encoder import Encoder
+from mmslr.recognition.isolated import LONGEST_SIGN
+from mmslr.recognition.rest import shows_signing
 from mmslr.recognition.signers import signers_in
 from mmslr.recognition.steps.landmarks import has_raised_hand
 from mmslr.safety import InputError
@@ -25,9 +27,13 @@ _CONTEXT = 48
 # Signing goes on while the hands are lost or down for up to so many frames. Fewer raised ones than
 # this are the estimator's mistake.
 _LONGEST_DIP, _SHORTEST_SIGNING = 4, 3
-# A listener may rest their chin on a hand. No sign is held for so many frames with every point
-# within so many palm lengths of its mean place.
-_LONGEST_HOLD, _STILL = 36, 0.25
+# Hands can rest above the rest line: folded before the belly, or under the chin. No sign is held
+# for so many frames, if it is low, and if it is anywhere.
+_LONGEST_LOW_HOLD, _LONGEST_HOLD = 9, 36
+# A low hand is this many shoulder widths below the shoulders, or more.
+_LOW = 0.7
+# In a hold, each point of a hand stays within so many palm lengths of its mean place.
+_STILL = 0.15
 # A tier is the person's who signs for this much more of its first annotations' time than any other.
 _PROBES, _CLEAR_LEAD = 100, 0.2
 
@@ -83,6 +89,14 @@ def track_of_annotations(
     return tracks[int(np.argmax(shares))]
 
 
+def sign_at(track: Track, start: float, end: float) -> np.ndarray | None:
+    """The landmarks of a span in seconds, or ``None`` if it is too long or shows no raised hand."""
+    if end - start > LONGEST_SIGN:
+        return None
+    landmarks = track.landmarks(*frames_of(start, end))
+    return landmarks if len(landmarks) and shows_signing(has_raised_hand(landmarks)) else None
+
+
 def frames_of(start: float, end: float) -> Span:
     """The frames of a span in seconds: two or more, since the encoder takes one for a photo."""
     first = round(start * RATE)
@@ -97,19 +111,27 @@ def with_context(track: Track, first: int, stop: int) -> tuple[np.ndarray, slice
 
 def is_signing(landmarks: np.ndarray) -> np.ndarray:
     """For each frame of T×49×4 landmarks, whether a hand is up and not merely kept there."""
-    return has_raised_hand(landmarks) & ~_is_held(landmarks)
+    is_up = has_raised_hand(landmarks)
+    is_low = is_up & ~has_raised_hand(landmarks, _LOW)
+    rests = _is_held(landmarks, is_low, _LONGEST_LOW_HOLD) | _is_held(
+        landmarks, is_up, _LONGEST_HOLD
+    )
+    return is_up & ~rests
 
 
-def _is_held(landmarks: np.ndarray) -> np.ndarray:
-    """For each frame, whether the hands keep still for longer than a sign."""
-    if len(landmarks) < _LONGEST_HOLD:
+def _is_held(landmarks: np.ndarray, among: np.ndarray, frames: int) -> np.ndarray:
+    """For each frame, whether it is one of so many in which the hands keep still.
+
+    Nearly all of those must be ``among`` the flagged ones, or else a short sign could pass.
+    """
+    if len(landmarks) < frames:
         return np.zeros(len(landmarks), bool)
     hands = landmarks[:, HANDS].reshape(len(landmarks), 2, 21, 4).astype(float)
     points, seen = hands[..., :2], hands[..., 3]
 
     def window_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         sums, counts = (
-            sliding_window_view(part, _LONGEST_HOLD, axis=0).sum(axis=-1)
+            sliding_window_view(part, frames, axis=0).sum(axis=-1)
             for part in (values * weights, weights)
         )
         return sums / np.maximum(counts, 1)
@@ -118,10 +140,9 @@ def _is_held(landmarks: np.ndarray) -> np.ndarray:
     variances = (window_means(points**2, seen[..., None]) - centres**2).sum(axis=3)
     palms = np.linalg.norm(hands[:, :, MIDDLE_KNUCKLE, :3] - hands[:, :, WRIST, :3], axis=2)
     allowed = _STILL * window_means(palms, seen[:, :, WRIST])
-    # A window counts only if a hand is up nearly throughout, or else a short sign could pass.
-    is_up = window_means(has_raised_hand(landmarks), np.ones(len(landmarks))) > 0.9
-    still_windows = is_up & (variances.max(axis=2) <= allowed**2).all(axis=1)
-    return np.convolve(still_windows, np.ones(_LONGEST_HOLD)) > 0
+    is_still = (variances.max(axis=2) <= allowed**2).all(axis=1)
+    is_flagged = window_means(among, np.ones(len(among))) > 0.9
+    return np.convolve(is_still & is_flagged, np.ones(frames)) > 0
 
 
 def _runs(flags: np.ndarray) -> list[Span]:

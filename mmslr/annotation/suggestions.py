@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmslr.annotation.segments import frames_of
+from mmslr.annotation.corrections import Corrections
+from mmslr.annotation.segments import sign_at
 from mmslr.annotation.tracks import Track
-from mmslr.recognition.isolated import LONGEST_SIGN
-from mmslr.recognition.rest import shows_signing
+from mmslr.recognition.gallery import Example
 from mmslr.recognition.signs import EnrolledSigns
-from mmslr.recognition.steps.landmarks import has_raised_hand
 from mmslr.safety.notices import tracked
 from mmslr.structures.glosses import Proposal
 
@@ -31,6 +30,8 @@ def suggest_glosses(
     examples = np.array([counts[gloss] for gloss in model.spec.glosses])
     priors = model.calibration.temperature * np.log(examples / examples.mean())
 
+    rejected = Corrections.read(enrolled.encoder.checkpoint).rejected
+
     proposals = []
     for start, end in tracked(spans, 'Suggesting glosses', len(spans)):
         proposal = Proposal(start, end)
@@ -40,14 +41,16 @@ def suggest_glosses(
             ranked = np.argsort(-shares, kind='stable')[:SUGGESTIONS]
             glosses = tuple(model.spec.glosses[index] for index in ranked)
             is_sure = shares.max() * (1 - none) > _SURE
+            if is_sure and (wrong := [one for one in rejected if one.gloss == glosses[0]]):
+                # What is more like a deleted suggestion than like any example is in doubt.
+                [vector] = enrolled.encoder.embed([landmarks])
+                is_sure = _nearest(vector, enrolled.examples_of(glosses[0])) > _nearest(
+                    vector, wrong
+                )
             proposal = Proposal(start, end, glosses[0] if is_sure else '', glosses)
         proposals.append(proposal)
     return proposals
 
 
-def sign_at(track: Track, start: float, end: float) -> np.ndarray | None:
-    """The landmarks of a span in seconds, or ``None`` if it is too long or shows no raised hand."""
-    if end - start > LONGEST_SIGN:
-        return None
-    landmarks = track.landmarks(*frames_of(start, end))
-    return landmarks if len(landmarks) and shows_signing(has_raised_hand(landmarks)) else None
+def _nearest(vector: np.ndarray, examples: Sequence[Example]) -> float:
+    return max(float(example.vector @ vector) for example in examples)

@@ -12,7 +12,7 @@ from mmslr.corpora.elan_signers import signers_of
 from mmslr.media.elan_documents import Annotation, Document, read_document, video_name
 from mmslr.media.elan_record import read_record
 from mmslr.media.elan_review import Review
-from mmslr.media.elan_seal import is_copy_of
+from mmslr.media.elan_seal import is_copy_of, is_mmslr_alone
 from mmslr.media.elan_tiers import check_patterns
 from mmslr.safety import InputError
 from mmslr.safety.notices import counted, some, tell
@@ -57,7 +57,10 @@ def read_annotated(paths: Sequence[Path], tiers: Sequence[str]) -> list[Annotate
         name += f'-{names[name]}' * (names[name] > 1) + document.path.suffix
         found += [(document, one) for one in _read_signers(document, tiers, name, finder)]
     if not found:
-        raise InputError(f'{where}: {some(tiers)} has no annotations. Name another --tier.')
+        raise InputError(
+            f'{where}: {some(tiers)} has no annotations to learn from. Make some in ELAN, or name '
+            'another --tier.'
+        )
     return _latest_rounds(found)
 
 
@@ -100,6 +103,10 @@ def _read_signers(
         tell(f'{document.path}: left out, as it has no annotated gloss tier.')
         return []
     histories, found = read_record(document), []
+    has_suggestions = any(span.suggestions for one in histories.values() for span in one.spans)
+    if has_suggestions and is_mmslr_alone(document.xml):
+        tell(f'{document.path}: left out, as nobody has corrected its suggestions yet.')
+        return []
     for signer in signers:
         if not (link := signer.link):
             raise InputError(f'{document.path}: it links no video. Link the recording in ELAN.')

@@ -17,16 +17,17 @@ _FLAT_LEVELS = 8
 _FEW_FRAMES = 12
 
 
-def rest_line(trunk: np.ndarray, found: np.ndarray) -> np.ndarray:
+def rest_line(trunk: np.ndarray, found: np.ndarray, depth: float = REST_LINE) -> np.ndarray:
     """For each frame, the y below which a hand is at rest. With no shoulders, it is infinite.
 
-    ``trunk`` is T×3×D: the nose and both shoulders. ``found`` is their T×3 flags.
+    ``trunk`` is T×3×D: the nose and both shoulders. ``found`` is their T×3 flags. The line
+    lies ``depth`` shoulder widths below the shoulders.
     """
     nose, left, right = trunk.swapaxes(0, 1)
     level = (left[:, 1] + right[:, 1]) / 2
     neck = (level - nose[:, 1]) * found[:, 0]
     width = np.maximum(np.linalg.norm(left - right, axis=1), WIDTH_PER_NECK * neck)
-    return np.where(found[:, 1:].all(axis=1), level + REST_LINE * width, np.inf)
+    return np.where(found[:, 1:].all(axis=1), level + depth * width, np.inf)
 
 
 def hands_are_up(points: np.ndarray, visible: np.ndarray, layout: Layout) -> np.ndarray:

@@ -260,10 +260,11 @@ def test_a_box_belongs_to_the_video_it_was_found_in(prepare, tmp_path):
 
 def test_a_box_links_the_very_file_it_is_in_and_follows_a_renamed_one(tmp_path):
     lab = write_eaf(tmp_path / 'lab.eaf', {}, {'talk.mpg': 500})
-    [found, _] = read_annotated([write(tmp_path / 'a.eaf', TWO, into=lab)], ['mmslr'])
+    two = [SignerTiers(box, [Proposal(1, 2, 'Z')]) for box in (LEFT, RIGHT)]
+    [found, _] = read_annotated([write(tmp_path / 'a.eaf', two, into=lab)], ['mmslr'])
     assert (found.recording.video.name, found.signs[0].start) == ('talk.mp4', 1)
 
-    path = write(tmp_path / 'b.eaf', TWO)
+    path = write(tmp_path / 'b.eaf', two)
     (tmp_path / 'new.mp4').touch()
     with editing(path) as person:
         person.media_descriptors[0].update(MEDIA_URL='new.mp4', RELATIVE_MEDIA_URL='./new.mp4')

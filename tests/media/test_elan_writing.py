@@ -122,7 +122,10 @@ def test_annotations_never_overlap(tmp_path):
 def test_text_stays_text_or_is_refused(tmp_path):
     odd = '<a href="x">&amp; \'手\']]>'
     signers = [SignerTiers(LEFT, [Proposal(0, 1, odd, (odd,))], participant=odd)]
-    [found] = read_annotated([write(tmp_path / 'a.eaf', signers, 'a in b&c.mp4', tier=odd)], [odd])
+    path = write(tmp_path / 'a.eaf', signers, 'a in b&c.mp4', tier=odd)
+    with editing(path) as person:
+        person.add_annotation(odd, 2000, 3000, 'MINE')
+    [found] = read_annotated([path], [odd])
     assert (found.signs[0].gloss, found.recording.signer, found.recording.box) == (odd, odd, LEFT)
     with pytest.raises(InputError, match=r'U\+0007'):
         write(tmp_path / 'b.eaf', [SignerTiers(None, [Proposal(0, 1, 'A\a')])])

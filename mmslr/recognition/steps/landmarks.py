@@ -19,6 +19,7 @@ from mmslr.structures.sign_landmarks import (
     NOSE,
     PALM,
     RATE,
+    REST_LINE,
     SHOULDERS,
     WRISTS,
 )
@@ -72,11 +73,11 @@ def order_hands(landmarks: np.ndarray) -> None:
     hands[~seen] = 0
 
 
-def has_raised_hand(landmarks: np.ndarray) -> np.ndarray:
-    """For each frame of T×49×4 landmarks, whether it shows a hand that is not at rest."""
+def has_raised_hand(landmarks: np.ndarray, depth: float = REST_LINE) -> np.ndarray:
+    """For each frame of T×49×4 landmarks, whether it shows a hand above the ``rest_line``."""
     hands = _hands_of(landmarks)
     trunk = landmarks[:, np.r_[NOSE, SHOULDERS]]
-    line = rest_line(trunk[..., :3], trunk[..., 3])
+    line = rest_line(trunk[..., :3], trunk[..., 3], depth)
     heights = hands[..., 1][:, :, PALM].mean(axis=2)
     return ((hands[:, :, 0, 3] > 0) & (heights < line[:, None])).any(axis=1)
 
