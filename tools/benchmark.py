@@ -4,6 +4,7 @@
 import argparse
 import importlib
 import json
+import math
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -33,6 +34,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument('--holistic', type=Path, help='a Python that has mediapipe, for `pose`')
     parser.add_argument('--before', type=Path, help="an earlier mmslr's checkout, for `start`")
     parser.add_argument(
+        '--minutes', type=float, default=Options.minutes, help='the length of video for `segment`'
+    )
+    parser.add_argument(
         '--cpu-time', action='store_true', help='use one thread and CPU time, on a busy machine'
     )
     return parser
@@ -45,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f'no benchmark is named {unknown[0]}; choose from {", ".join(NAMES)}')
     if args.repeats < 1:
         parser.error('--repeats must be 1 or more')
+    if not 0 < args.minutes < math.inf:
+        parser.error('--minutes must be above 0')
     if args.video and not args.video.exists():
         parser.error(f'--video {args.video} does not exist')
 
@@ -65,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.cameras,
         args.holistic,
         args.before,
+        args.minutes,
     )
     needs = {'synthesis-cameras': args.cameras, 'pose': args.holistic}
     names = args.names or [name for name in NAMES if needs.get(name, True)]

@@ -1,6 +1,7 @@
 """The people whom a recording shows together, and a box for each that leaves out the others."""
 
 import math
+import multiprocessing
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -97,7 +98,8 @@ def boxes_of_people(networks: BodyNetworks, footage: Footage) -> list[Box]:
 def _look(networks: BodyNetworks, footage: Footage, count: int) -> list[_Sighting]:
     numbers = footage.quick_spread(count)
     pictures: Iterable[np.ndarray] = footage.frames(numbers)
-    if count > SAMPLES:
+    # The progress of several workers is their parent's to show.
+    if count > SAMPLES and multiprocessing.parent_process() is None:
         pictures = tracked(pictures, 'Looking for people', len(numbers))
     sightings: list[_Sighting] = []
     for look, picture in enumerate(pictures):

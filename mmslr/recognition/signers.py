@@ -1,10 +1,11 @@
 """The people of a recording who may sign, each in a box of their own, and what each one signs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-from mmslr.pose.framing import own_networks
+from mmslr.pose.framing import network_files, own_networks
 from mmslr.pose.people import boxes_of_people
 from mmslr.recognition.framing import video_footage
 from mmslr.recognition.isolated import LONGEST_SIGN
@@ -12,12 +13,15 @@ from mmslr.recognition.recognizer import Result
 from mmslr.safety import InputError
 from mmslr.safety.cache import CacheEntry, remembered_digest
 from mmslr.safety.errors import NobodyFound
-from mmslr.safety.notices import tell
+from mmslr.safety.notices import tell, tracked
+from mmslr.safety.workers import own_cores, run_jobs
 from mmslr.structures import Clip
 from mmslr.structures.framing import Box
 
 # Raise this when the boxes change.
 _VERSION = 1
+# Workers take seconds to start, so fewer clips are left until they are needed.
+_CLIPS_WORTH_WORKERS = 8
 
 
 def signers_in(clip: Clip) -> list[Clip]:
@@ -31,6 +35,14 @@ def signers_in(clip: Clip) -> list[Clip]:
     boxes = _boxes_in(replace(clip, start=None, end=None))
     # A row's signer cannot be all of them.
     return [replace(clip, box=box, signer='') for box in boxes] or [clip]
+
+
+def prepare_signers(clips: Sequence[Clip]) -> None:
+    """Cache what ``signers_in`` gives for many ``clips``, on all cores and with progress."""
+    whole = [replace(clip, start=None, end=None) for clip in clips if _may_show_several(clip)]
+    jobs = [partial(signers_in, clip) for clip in whole if not _cache_entry(clip).touch()]
+    if len(jobs) >= _CLIPS_WORTH_WORKERS and network_files():
+        list(tracked(run_jobs(jobs, own_cores(), lead=0), 'Looking for people', len(jobs)))
 
 
 def read_each_signer(
@@ -79,11 +91,9 @@ def _may_show_several(clip: Clip) -> bool:
 
 
 def _boxes_in(clip: Clip) -> list[Box]:
-    if not (clip.video and _may_show_several(clip)):
+    if not _may_show_several(clip):
         return []
-    fps = clip.fps if clip.video.is_dir() else None
-    row = [clip.start, clip.end, fps, clip.pixel_aspect]
-    entry = CacheEntry('signers', [_VERSION, remembered_digest(clip.video), row])
+    entry = _cache_entry(clip)
     if (known := entry.read()) is None:
         footage = video_footage(clip)
         if (networks := own_networks()) is None:
@@ -91,3 +101,9 @@ def _boxes_in(clip: Clip) -> list[Box]:
         known = {'boxes': boxes_of_people(networks, footage)}
         entry.write(known)
     return [tuple(box) for box in known['boxes']]
+
+
+def _cache_entry(clip: Clip) -> CacheEntry:
+    assert clip.video
+    row = [clip.start, clip.end, clip.fps if clip.video.is_dir() else None, clip.pixel_aspect]
+    return CacheEntry('signers', [_VERSION, remembered_digest(clip.video), row])

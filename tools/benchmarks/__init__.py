@@ -24,3 +24,5 @@ class Options:
     holistic: Path | None = None
     # The checkout of an earlier mmslr.
     before: Path | None = None
+    # How long a recording `segment` makes of the video, by looping it.
+    minutes: float = 10
