@@ -75,6 +75,8 @@ def search_signs(
             clips.append(recording_at(path, fps=fps, layout=layout))
         except InputError as error:
             report(path, error)
+    if not clips:
+        return []
     files = HitFiles(_as_list(out), clips, into, tier, inputs=[query])
     reader = FrameVectors(load_encoder())
     wanted = read_query(example, reader)
