@@ -2,6 +2,7 @@
 
 import base64
 import html
+import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -60,7 +61,7 @@ def write_hit_page(path: Path, query: Query, hits: Sequence[Hit], tracks: Iterab
 
 def _short_names(videos: Iterable[str]) -> dict[str, str]:
     """A page is passed on, so it names a file's folder only where two files have one name."""
-    paths = {video: Path(video).resolve() for video in videos}
+    paths = {video: Path(os.path.abspath(video)) for video in videos}
     uses = Counter(path.name for path in set(paths.values()))
     return {
         video: path.name if uses[path.name] == 1 else f'{path.parent.name}/{path.name}'
