@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 from pympi.Elan import Eaf
 
+from measure_search import count_right
 from mmslr.annotation import warping
 from mmslr.annotation.frame_vectors import FrameVectors
 from mmslr.annotation.recordings import list_recordings
+from mmslr.annotation.search import Hit
 from mmslr.annotation.tracks import STRETCH, Track, recording_at
 from mmslr.apis import search_signs
 from mmslr.apis.enrolling import load_encoder
@@ -24,6 +26,7 @@ from mmslr.media import write_video
 from mmslr.pose.model_files import model_folder
 from mmslr.recognition.encoder import Encoder
 from mmslr.safety import InputError
+from mmslr.structures import Clip
 from mmslr.structures.sign_landmarks import RATE
 from tests.annotation.talks import FRAMES, PAUSE, save, talk
 from tests.serving.clients import wait_until
@@ -402,3 +405,12 @@ def test_a_real_sign_is_found_in_other_signers_clips(lab, sample_data):
     others = [clips / name for name in ('EAT/18323.mp4', 'APPLE/03001.mp4', 'FINE/21869.mp4')]
     [hit] = search_signs(clips / 'APPLE/03000.mp4', others, top_k=1)
     assert hit.video == str(others[1])
+
+
+def test_the_measurement_counts_each_annotation_of_the_gloss_once():
+    spans = [('GO', 0, 1), ('GO', 1, 2), ('EAT', 2, 3), ('GO', 3, 4), ('GO', 4, 5)]
+    signs = [Clip(str(a), gloss, video=Path('a.mp4'), start=a, end=b) for gloss, a, b in spans]
+    places = [('a', 0.2, 0.8), ('a', 1.0, 1.4), ('a', 1.4, 2.0), ('a', 2.2, 3.4), ('b', 4.0, 5.0)]
+    hits = [Hit(f'{name}.mp4', start, end, 0.5) for name, start, end in places]
+    assert count_right(signs[0], hits, signs) == 1
+    assert count_right(signs[4], hits, signs) == 2
