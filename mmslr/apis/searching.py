@@ -1,6 +1,8 @@
 """Search by example: where some recordings show a sign that is like a given one."""
 
+import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from mmslr.annotation.frame_vectors import FrameVectors
@@ -9,9 +11,11 @@ from mmslr.annotation.recordings import list_recordings
 from mmslr.annotation.search import Hit, find_hits, read_query
 from mmslr.annotation.tracks import Track, recording_at
 from mmslr.apis.enrolling import load_encoder
-from mmslr.recognition.signers import signers_in
+from mmslr.recognition.signers import prepare_signers, signers_in
 from mmslr.safety import InputError
+from mmslr.safety.cache import CacheEntry
 from mmslr.safety.notices import some, tell, tracked
+from mmslr.structures import Clip
 from mmslr.structures.framing import Box
 
 _Paths = str | Path | Sequence[str | Path]
@@ -81,6 +85,7 @@ def search_signs(
     reader = FrameVectors(load_encoder())
     wanted = read_query(example, reader)
 
+    _look_for_signers(clips)
     tracks = []
     for clip in tracked(clips, 'Opening recordings', len(clips)):
         try:
@@ -93,6 +98,16 @@ def search_signs(
         for file in files.save(wanted, hits, tracks):
             tell(f'Wrote {file}')
     return hits
+
+
+def _look_for_signers(clips: Sequence[Clip]) -> None:
+    """On all cores. Even checking for the need takes time, so a corpus gets this only once."""
+    entry = CacheEntry('signers', [os.path.abspath(clip.id) for clip in clips])
+    if not entry.touch():
+        # An unreadable video fails again in its turn, and is reported then.
+        with suppress(InputError):
+            prepare_signers(clips)
+        entry.write({})
 
 
 def _as_list(paths: _Paths) -> list[str | Path]:
