@@ -47,7 +47,8 @@ def recording_at(path: str | Path, **cells: Any) -> Clip:
             raise InputError(f'{path}: a box crops pictures, and this is keypoints. Leave it out.')
         if len(box) != 4 or min(box[2:]) < 1:
             raise InputError(f'{box} is not a box. Give x y width height, in whole pixels.')
-    return Clip(os.fspath(path), **given | {column: Path(path)})
+    given[column] = Path(path)
+    return Clip(os.fspath(path), **given)
 
 
 class Track:
@@ -120,8 +121,7 @@ class Track:
     def _seconds(self, number: int) -> np.ndarray:
         return np.arange(number * STRETCH, min((number + 1) * STRETCH, self.frames)) / RATE
 
-    def _find(self, number: int) -> np.ndarray:
-        seconds = self._seconds(number)
+    def _find(self, seconds: np.ndarray) -> np.ndarray:
         try:
             return self._landmarks_at(seconds)
         except NobodyFound:
@@ -132,7 +132,7 @@ class Track:
             raise InputError(f'{self._path}: {error}') from error
 
     def _landmarks_at(self, seconds: np.ndarray) -> np.ndarray:
-        if self._is_video and self.frames > STRETCH:
+        if self._is_video and len(seconds) < self.frames:
             footage = Footage.of(self._whole)
             timeline = footage.timeline
             needed = np.unique(timeline.nearest(seconds))
@@ -171,10 +171,11 @@ def prepare_tracks(spans: Iterable[tuple[Track, int, int]]) -> None:
     stretches = list(missing.values())
     for stream in {track._stream for track, _ in stretches}:
         stream.estimator.fetch_model_files()
-    jobs = [partial(track._find, number) for track, number in stretches]
-    times = [
-        (seconds[0], seconds[-1] + 1 / RATE) for seconds in (t._seconds(n) for t, n in stretches)
-    ]
+    jobs, times = [], []
+    for track, number in stretches:
+        seconds = track._seconds(number)
+        jobs.append(partial(track._find, seconds))
+        times.append((seconds[0], seconds[-1] + 1 / RATE))
     with closing(run_over_spans('Finding landmarks', jobs, times)) as outcomes:
         for place, landmarks in outcomes:
             track, number = stretches[place]
@@ -186,7 +187,7 @@ def prepare_tracks(spans: Iterable[tuple[Track, int, int]]) -> None:
 def _stretch_of(track: Track, number: int) -> np.ndarray:
     if (stored := track._entry(number).read()) is not None:
         return stored['landmarks']
-    landmarks = track._find(number)
+    landmarks = track._find(track._seconds(number))
     track._keep(number, landmarks)
     return landmarks
 

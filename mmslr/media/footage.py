@@ -123,13 +123,16 @@ class Footage:
         return np.unique(((np.arange(count) + 0.5) * len(self) / count).astype(int))
 
     def quick_spread(self, count: int) -> np.ndarray:
-        """As ``spread``, but each moves to a keyframe nearby, which is far quicker to reach."""
+        """As ``spread``, but each moves to a keyframe nearby, which is far quicker to reach.
+
+        Where keyframes are scarce, several move to the same one.
+        """
         numbers = self.spread(count)
         keys = np.flatnonzero(np.isin(self.indices, self._source.keyframes))
         if not len(keys):
             return numbers
         nearest = keys[np.searchsorted((keys[:-1] + keys[1:]) / 2, numbers)]
-        is_near = np.abs(nearest - numbers) < len(self) / count / 2
+        is_near = np.abs(nearest - numbers) < 1.25 * len(self) / count
         return np.unique(np.where(is_near, nearest, numbers))
 
     @cached_property

@@ -87,6 +87,13 @@ def test_start_times_both_commands(capsys):
     assert len(found['checkpoint']['runs']) == 1
 
 
+def test_segment_runs_the_command_on_a_looped_video(capsys):
+    assert benchmark.main(['segment', '--quick', '--json']) == 0
+    speed, memory = json.loads(capsys.readouterr().out)
+    assert speed['ratio'] == pytest.approx(speed['seconds'] / speed['video_seconds'], abs=0.06)
+    assert min(memory['peak_mb_by_half']) > 20
+
+
 def test_one_that_cannot_run_costs_the_others_nothing(capsys, monkeypatch):
     monkeypatch.setattr(decode, 'find_spec', lambda name: None)
     assert benchmark.main(['decode', 'balance', '--quick']) == 2

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from mmslr.safety import InputError
-from mmslr.safety.workers import run_jobs
+from mmslr.safety.workers import report_position, run_jobs
 
 
 def test_a_dead_worker_ends_the_run_with_a_message():
@@ -30,3 +30,11 @@ def test_a_script_needs_no_main_guard_and_its_workers_do_not_outlive_it(tmp_path
         script.kill()
         # The workers hold this pipe too, so it ends only when they have.
         script.communicate(timeout=60)
+
+
+@pytest.mark.parametrize('workers', [1, 2])
+def test_a_listener_hears_each_jobs_position(workers):
+    heard = []
+    jobs = [partial(report_position, seconds) for seconds in (5, 6, 7)]
+    list(run_jobs(jobs, workers, listener=lambda *report: heard.append(report)))
+    assert sorted(heard) == [(0, 5), (1, 6), (2, 7)]

@@ -76,7 +76,7 @@ def _write_loop(source: Path, path: Path, seconds: float) -> None:
 
 def _segment(video: Path) -> list[int]:
     """Run the command, and return the megabytes that it and its workers held as it went."""
-    command = [sys.executable, '-m', 'mmslr', 'segment', video, '--out', video.with_suffix('.eaf')]
+    command = [sys.executable, '-m', 'mmslr', 'segment', str(video), f'--out={video}.eaf']
     variables = {'XDG_CACHE_HOME': str(video.parent), 'MMSLR_MODELS': str(model_folder())}
     memory = []
     with subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL) as child:
