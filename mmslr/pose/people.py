@@ -103,7 +103,8 @@ def _look(networks: BodyNetworks, footage: Footage, count: int) -> list[_Sightin
         pictures = tracked(pictures, 'Looking for people', len(numbers))
     sightings: list[_Sighting] = []
     for look, picture in enumerate(pictures):
-        closely = count >= SAMPLES or look == len(numbers) // 2
+        # Every other look, and so the middle one of three, also goes into the corners.
+        closely = look % 2 == len(numbers) // 2 % 2
         sightings += [_Sighting.of(look, body) for body in bodies_in(networks, picture, closely)]
     return sightings
 
