@@ -184,18 +184,14 @@ class Networks:
         return regions[:_MOST_PALMS]
 
     def body(
-        self, picture: np.ndarray, region: Region, refine: bool = True
+        self, picture: np.ndarray, region: Region
     ) -> tuple[np.ndarray, np.ndarray, Region] | None:
-        """33×3 points, their visibility, and the region for the next frame.
-
-        To ``refine`` the points by their heat maps is a tenth of the time.
-        """
+        """33×3 points, their visibility, and the region for the next frame."""
         values, presence, heat, metric = self._body(picture, region)
         if presence[0] < 0.5:
             return None
         values = values.reshape(39, 5)
-        if refine:
-            _move_to_peaks(values[:, :2], heat, self._body.size)
+        _move_to_peaks(values[:, :2], heat, self._body.size)
         points = region.to_picture(values[:, :3], self._body.size)
         # The depth in pixels is about twice too large, so use the metric skeleton's, rescaled.
         metric = metric.reshape(39, 3)

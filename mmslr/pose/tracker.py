@@ -117,8 +117,6 @@ def _finished(landmarks: Landmarks) -> Landmarks:
 
 
 class _Tracker:
-    _refines_body = True
-
     def __init__(self, networks: Networks, finder: SignerFinder) -> None:
         self._networks, self._finder = networks, finder
         self._region: Region | None = None
@@ -179,8 +177,7 @@ class _Tracker:
         self._drop_duplicate_hand()
 
     def _read_body(self, picture: np.ndarray) -> None:
-        region = self._region
-        found = self._networks.body(picture, region, self._refines_body) if region else None
+        found = self._networks.body(picture, self._region) if self._region else None
         if not found:
             found = self._finder.find_body(picture)
             if found and self._is_only_a_hand(picture, found[0]):
@@ -291,7 +288,6 @@ class _SkimmingTracker(_Tracker):
     The body is read first and leads each region along, which spares most searches for a lost hand.
     """
 
-    _refines_body = False
     _frame, _had_hands = -1, (False, False)
 
     def advance(self, picture: np.ndarray, read_body: bool, read_face: bool) -> bool:
