@@ -22,7 +22,7 @@ from mmslr.annotation.tracks import Track, prepare_tracks, recording_at
 from mmslr.apis import enroll_signs, segment_recording
 from mmslr.apis.enrolling import open_signs, read_signs
 from mmslr.evaluation.boundaries import matched_boundaries
-from mmslr.media.annotations import ElanFile
+from mmslr.media.elan.writing import ElanFile
 from mmslr.recognition.signs import EnrolledSigns
 from mmslr.structures import read_manifest
 from mmslr.structures.glosses import TimedGloss

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmslr.annotation.boundaries import Boundaries, describe_edges
-from mmslr.annotation.segments import frames_of, sign_at, track_of_annotations, with_context
+from mmslr.annotation.segments import frames_of, sign_at, track_of_annotations
 from mmslr.annotation.tracks import STRETCH, Track, prepare_tracks
 from mmslr.checkpoints import Checkpoint
 from mmslr.corpora.elan_annotated import Annotated
@@ -166,6 +166,6 @@ def _boundaries_of(track: Track, passage: Sequence[TimedGloss], encoder: Encoder
     if lengths.min() <= 0 or lengths.max() > LONGEST_SIGN:
         return Boundaries.untaught()
     first, stop = frames_of(signs.min(), signs.max())
-    landmarks, own = with_context(track, first, stop)
+    landmarks, own = track.with_context(first, stop)
     features = describe_edges(*encoder.read_frames(landmarks))[own]
     return Boundaries.taught_by(features, signs - first / RATE)

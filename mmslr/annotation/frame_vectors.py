@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmslr.annotation.segments import is_signing, with_context
+from mmslr.annotation.segments import is_signing
 from mmslr.annotation.tracks import STRETCH, Track, prepare_tracks
 from mmslr.recognition.encoder import Encoder
 from mmslr.safety.cache import CacheEntry
@@ -40,7 +40,7 @@ class FrameVectors:
 
     def read(self, track: Track, first: int, stop: int) -> Vectors:
         """Those of some frames, from their landmarks."""
-        landmarks, own = with_context(track, first, stop)
+        landmarks, own = track.with_context(first, stop)
         # Smoothing lets two signs match whose frames fall at other moments.
         padded = np.pad(self.encoder.read_frames(landmarks)[0], ((1, 1), (0, 0)))
         vectors = (padded[1:-1] + (padded[:-2] + padded[2:]) / 2)[own]
@@ -59,8 +59,7 @@ class FrameVectors:
     def prepare(self, tracks: Iterable[Track]) -> None:
         """Find on all cores the landmarks that ``stretches`` will need."""
         prepare_tracks(
-            # A stretch is read with the ends of its neighbours.
-            (track, first - 1, first + STRETCH + 1)
+            (track, first, first + STRETCH)
             for track in tracks
             for first in range(0, track.frames, STRETCH)
             if not self._entry(track, first).touch()

@@ -8,8 +8,8 @@ from typing import Any
 from mmslr.annotation.hit_page import write_hit_page
 from mmslr.annotation.search import Hit, Query
 from mmslr.annotation.tracks import Track
-from mmslr.media.annotations import SignerTiers
-from mmslr.recognition.outputs import NAME, Outputs, _fill, _suffix
+from mmslr.media.elan.writing import SignerTiers
+from mmslr.recognition.outputs import NAME, Outputs, path_for, suffix_of
 from mmslr.safety import InputError, replacing, write_json
 from mmslr.safety.outputs import can_write_file
 from mmslr.structures import Clip
@@ -36,9 +36,9 @@ class HitFiles(Outputs):
     """
 
     def _check(self, pattern: str, clips: Sequence[Clip]) -> None:
-        if _suffix(pattern) == '.eaf':
+        if suffix_of(pattern) == '.eaf':
             super()._check(pattern, clips)
-        elif _suffix(pattern) not in _FOR_ALL_HITS:
+        elif suffix_of(pattern) not in _FOR_ALL_HITS:
             raise InputError(f'{pattern}: end the name in one of .eaf, {", ".join(_FOR_ALL_HITS)}.')
         elif NAME in pattern:
             raise InputError(f'{pattern} holds the hits of all recordings. Leave out {NAME}.')
@@ -72,7 +72,7 @@ class HitFiles(Outputs):
             people[track.clip.id].append(track.clip)
         for video, clips in people.items():
             signers = [SignerTiers(clip.box, sorted(spans[video, clip.box])) for clip in clips]
-            path = _fill(pattern, clips[0])
+            path = path_for(pattern, clips[0])
             # Most of a corpus has no hits and needs no file, but an earlier search's must not stay.
             if any(signer.signs for signer in signers) or NAME not in pattern or path.exists():
                 elan = self._elan_file(path, clips[0])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mmslr.media.keypoint_files import open_array
 from mmslr.safety import InputError
-from mmslr.structures.sign_folders import _LITTER, _RECORDINGS
+from mmslr.structures.sign_folders import LITTER, RECORDINGS
 from mmslr.structures.text import PICTURE_SUFFIXES, list_files
 
 _MOST_CHANNELS = 4  # of a point
@@ -37,14 +37,14 @@ def _recordings_at(path: str, seen: set[tuple[int, int]]) -> Iterator[str]:
 
 def _entries(folder: Path) -> list[str] | None:
     """Its recordings and subfolders, or ``None`` if it holds the frames of one recording."""
-    names = [name for name in list_files(folder, ('',)) if name.lower() not in _LITTER]
+    names = [name for name in list_files(folder, ('',)) if name.lower() not in LITTER]
 
     def ending_in(*suffixes: str) -> list[str]:
         return [name for name in names if name.lower().endswith(suffixes)]
 
     if (arrays := ending_in('.npy'))[1:] and _is_one_frame(folder / arrays[0]):
         return None
-    files = {*arrays, *ending_in(*_RECORDINGS)}
+    files = {*arrays, *ending_in(*RECORDINGS)}
     entries = [name for name in names if name in files or os.path.isdir(folder / name)]
     # Pictures beside a recording are covers, or its own frames.
     has_frames = ending_in(*PICTURE_SUFFIXES)[1:] or ending_in('_keypoints.json')

@@ -22,8 +22,6 @@ from mmslr.structures.sign_landmarks import HANDS, RATE
 # A first frame, and the one after the last.
 Span = tuple[int, int]
 
-# In frames: all that the encoder and the tests below look at, to each side of a frame.
-_CONTEXT = 48
 # Signing goes on while the hands are lost or down for up to so many frames. Fewer raised ones than
 # this are the estimator's mistake.
 _LONGEST_DIP, _SHORTEST_SIGNING = 4, 3
@@ -51,7 +49,7 @@ def segment_track(track: Track, encoder: Encoder, boundaries: Boundaries, span: 
     is_active, scores = np.zeros(track.frames, bool), np.zeros((track.frames, 3), np.float32)
     for start in range(first, stop, STRETCH):
         frames = slice(start, min(start + STRETCH, stop))
-        landmarks, own = with_context(track, frames.start, frames.stop)
+        landmarks, own = track.with_context(frames.start, frames.stop)
         is_active[frames] = is_signing(landmarks)[own]
         if is_active[frames].any():
             scores[frames] = boundaries.scores(describe_edges(*encoder.read_frames(landmarks)))[own]
@@ -77,7 +75,7 @@ def track_of_annotations(
     prepare_tracks((track, *probe) for track in tracks for probe in probes)
     shares = []
     for track in tracks:
-        around = (with_context(track, *probe) for probe in probes)
+        around = (track.with_context(*probe) for probe in probes)
         shares.append(np.concatenate([is_signing(points)[own] for points, own in around]).mean())
     second, best = np.sort(shares)[-2:]
     if not best - second >= _CLEAR_LEAD:
@@ -101,12 +99,6 @@ def frames_of(start: float, end: float) -> Span:
     """The frames of a span in seconds: two or more, since the encoder takes one for a photo."""
     first = round(start * RATE)
     return first, max(round(end * RATE), first + 2)
-
-
-def with_context(track: Track, first: int, stop: int) -> tuple[np.ndarray, slice]:
-    """The landmarks of some frames and of those around them, and which rows are the frames' own."""
-    before = min(first, _CONTEXT)
-    return track.landmarks(first - before, stop + _CONTEXT), slice(before, before + stop - first)
 
 
 def is_signing(landmarks: np.ndarray) -> np.ndarray:

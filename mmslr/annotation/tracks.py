@@ -25,6 +25,8 @@ from mmslr.structures.frames import as_array
 from mmslr.structures.sign_landmarks import JOINTS, RATE
 
 STRETCH = 720  # frames: a minute at RATE
+# In frames: all that the encoder and the tests for rest look at, to each side of a frame.
+_CONTEXT = 48
 # Raise this when the landmarks of a stretch change.
 _VERSION = 1
 _FRAME = (len(JOINTS), 4)
@@ -80,7 +82,7 @@ class Track:
         fps = None if self._is_video and self._path.is_file() else clip.fps
         self.duration, self.frames = self._length(fps)
         row = [clip.box if self._is_video else clip.layout, fps, clip.pixel_aspect]
-        steps = [checkpoint.test_pipeline, checkpoint.spec.layout, checkpoint.spec.fps]
+        steps = [encoder.steps, checkpoint.spec.layout, checkpoint.spec.fps]
         self.key = [_VERSION, FIT_VERSION, self._digest, row, steps]
 
     def landmarks(self, first: int, stop: int) -> np.ndarray:
@@ -95,6 +97,11 @@ class Track:
             offset = number * STRETCH
             parts.append(_stretch_of(self, number)[max(first - offset, 0) : stop - offset])
         return np.concatenate(parts)
+
+    def with_context(self, first: int, stop: int) -> tuple[np.ndarray, slice]:
+        """The landmarks of some frames and of those around them, and which rows are their own."""
+        before = min(first, _CONTEXT)
+        return self.landmarks(first - before, stop + _CONTEXT), slice(before, before + stop - first)
 
     def _length(self, fps: float | None) -> tuple[float, int]:
         """It is cached, since a video must be read through to know it."""
@@ -160,11 +167,11 @@ def prepare_tracks(spans: Iterable[tuple[Track, int, int]]) -> None:
     """Find and cache whatever some spans lack, on all cores. Each stretch is kept as it is found.
 
     Args:
-        spans: Each is a track, a first frame and a stop.
+        spans: Each is a track, a first frame and a stop. Their context is found too.
     """
     missing: dict[Path, tuple[Track, int]] = {}
     for track, first, stop in spans:
-        for number in track._stretches(first, stop):
+        for number in track._stretches(first - _CONTEXT, stop + _CONTEXT):
             # A keypoint file is read faster than a worker starts, so that waits until it is needed.
             if track._is_video and not (entry := track._entry(number)).touch():
                 missing[entry.path] = track, number

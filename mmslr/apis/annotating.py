@@ -10,7 +10,7 @@ from mmslr.annotation.segments import frames_of, segment_track, track_of_annotat
 from mmslr.annotation.suggestions import suggest_glosses
 from mmslr.annotation.tracks import Track, prepare_tracks, recording_at
 from mmslr.apis.enrolling import open_signs, read_signs
-from mmslr.media.annotations import DEFAULT_TIER, ElanFile, SignerTiers
+from mmslr.media.elan.writing import DEFAULT_TIER, ElanFile, SignerTiers
 from mmslr.recognition.signers import signers_in
 from mmslr.recognition.signs import EnrolledSigns
 from mmslr.safety import InputError

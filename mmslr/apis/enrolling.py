@@ -15,7 +15,7 @@ from mmslr.checkpoints.format import read_array_checkpoint
 from mmslr.compat.mmaction import load_plugin
 from mmslr.corpora.elan_annotated import Annotated, read_annotated
 from mmslr.corpora.release import walk
-from mmslr.media.elan_documents import read_document
+from mmslr.media.elan.documents import read_document
 from mmslr.recognition.encoder import Encoder
 from mmslr.recognition.gallery import META_KEY as EXAMPLES
 from mmslr.recognition.gallery import (

@@ -2,30 +2,24 @@
 
 import argparse
 import json
-import math
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from mmslr.cli.options import (
+    add_box_option,
     add_device_option,
     add_import_option,
     add_trust_option,
     positive_count,
     positive_number,
+    seconds,
 )
 from mmslr.safety import InputError
 from mmslr.safety.notices import tell
 
 _MANIFEST_SUFFIXES = ('.csv', '.tsv', '.xlsx')
-
-
-def _seconds(text: str) -> float:
-    value = float(text.replace(',', '.'))
-    if not 0 <= value < math.inf:
-        raise argparse.ArgumentTypeError(f'{text} is not a time in seconds')
-    return value
 
 
 def _probability(text: str) -> float:
@@ -67,16 +61,14 @@ def recognize_arguments(parser: argparse.ArgumentParser) -> None:
         help='what an array of keypoints holds, such as holistic543:xyz (default: the '
         "file's own, or else the model's)",
     )
-    reading.add_argument(
-        '--box', type=int, nargs=4, metavar=('X', 'Y', 'WIDTH', 'HEIGHT'), help="the signer's crop"
-    )
+    add_box_option(reading, "the signer's crop")
     reading.add_argument(
         '--no-reframe',
         action='store_true',
         help='give a picture model the video as it was filmed, and not framed as its corpus was',
     )
-    reading.add_argument('--start', type=_seconds, metavar='SECONDS', help='skip what is before')
-    reading.add_argument('--end', type=_seconds, metavar='SECONDS', help='skip what is after')
+    reading.add_argument('--start', type=seconds, metavar='SECONDS', help='skip what is before')
+    reading.add_argument('--end', type=seconds, metavar='SECONDS', help='skip what is after')
     reading.add_argument('--split', metavar='NAME', help="only this split of a manifest's rows")
     reading.add_argument('--encoding', help='text encoding of a manifest (default: UTF-8)')
     reading.add_argument(

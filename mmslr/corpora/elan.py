@@ -13,7 +13,7 @@ from mmslr.corpora.elan_glosses import drop_rare_glosses, read_gloss_map, unused
 from mmslr.corpora.elan_signers import Signer, merge_hands, signers_of
 from mmslr.corpora.elan_splits import split_clips
 from mmslr.corpora.release import Release, existing_root
-from mmslr.media.elan_documents import (
+from mmslr.media.elan.documents import (
     SIGNING,
     Annotation,
     Document,
@@ -22,8 +22,8 @@ from mmslr.media.elan_documents import (
     read_document,
     video_name,
 )
-from mmslr.media.elan_review import overlap
-from mmslr.media.elan_tiers import check_patterns, choose_tiers, participant_of
+from mmslr.media.elan.review import overlap
+from mmslr.media.elan.tiers import check_patterns, choose_tiers, participant_of
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
 from mmslr.structures import FRONT, Clip

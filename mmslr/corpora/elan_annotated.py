@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from mmslr.corpora.elan_files import VideoFinder, find_eaf_files
 from mmslr.corpora.elan_signers import signers_of
-from mmslr.media.elan_documents import Annotation, Document, read_document, video_name
-from mmslr.media.elan_record import read_record
-from mmslr.media.elan_review import Review
-from mmslr.media.elan_seal import is_copy_of, is_mmslr_alone
-from mmslr.media.elan_tiers import check_patterns
+from mmslr.media.elan.documents import Annotation, Document, read_document, video_name
+from mmslr.media.elan.record import read_record
+from mmslr.media.elan.review import Review
+from mmslr.media.elan.seal import is_copy_of, is_mmslr_alone
+from mmslr.media.elan.tiers import check_patterns
 from mmslr.safety import InputError
 from mmslr.safety.notices import counted, some, tell
 from mmslr.structures import Clip

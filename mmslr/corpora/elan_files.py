@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from mmslr.corpora.release import walk
-from mmslr.media.elan_documents import Document, Link, folded, matches, shared_ending, video_name
+from mmslr.media.elan.documents import Document, Link, folded, matches, shared_ending, video_name
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
 from mmslr.structures.manifest import absolute_path

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mmslr.media.elan_documents import GLOSS, Annotation, Document, Link, Place, Tier
-from mmslr.media.elan_review import are_simultaneous
-from mmslr.media.elan_tiers import (
+from mmslr.media.elan.documents import GLOSS, Annotation, Document, Link, Place, Tier
+from mmslr.media.elan.review import are_simultaneous
+from mmslr.media.elan.tiers import (
     box_in,
     choose_tiers,
     free_seat,

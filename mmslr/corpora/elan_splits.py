@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from mmslr.media.elan_documents import matches
+from mmslr.media.elan.documents import matches
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
 from mmslr.structures import Clip

@@ -10,13 +10,13 @@ from mmslr.evaluation.boundaries import TOLERANCE, matched_boundaries
 from mmslr.evaluation.pairing import describe_result
 from mmslr.evaluation.significance import wer_interval
 from mmslr.evaluation.wer import Counts, Transcript, align_levenshtein, summarize_counts
-from mmslr.media.elan_documents import (
+from mmslr.media.elan.documents import (
     Link,
     closest_links,
     read_document,
     video_path,
 )
-from mmslr.media.elan_tiers import check_patterns
+from mmslr.media.elan.tiers import check_patterns
 from mmslr.safety import InputError
 from mmslr.safety.notices import some, tell
 from mmslr.structures.framing import Box

@@ -47,7 +47,8 @@ class Encoder:
         self, checkpoint: Checkpoint, network: Callable[[Sequence[Frames]], np.ndarray]
     ) -> None:
         self.checkpoint, self._network = checkpoint, network
-        self.pipeline = Pipeline(checkpoint.test_pipeline, checkpoint.spec, checkpoint.path)
+        self.steps = checkpoint.test_pipeline
+        self.pipeline = Pipeline(self.steps, checkpoint.spec, checkpoint.path)
         self._reads_landmarks = checkpoint.config['model']['backbone']['type'] == 'LandmarkEncoder'
 
     @property

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mmslr.media.annotations import DEFAULT_TIER, ElanFile, SignerTiers, write_subtitles
+from mmslr.media.elan.writing import DEFAULT_TIER, ElanFile, SignerTiers
 from mmslr.media.overlay import Lettering, Overlay
+from mmslr.media.subtitles import write_subtitles
 from mmslr.recognition.recognizer import Result
 from mmslr.safety import (
     InputError,
@@ -91,7 +92,7 @@ class Outputs:
         return bool(self._having('.eaf'))
 
     def _protect(self, clips: Sequence[Clip], inputs: list[Any]) -> None:
-        paths = {_fill(pattern, clip) for pattern in self._patterns for clip in clips}
+        paths = {path_for(pattern, clip) for pattern in self._patterns for clip in clips}
         if existing := sorted(path for path in paths if path.is_file()):
             # What lies in a folder of frames is input too, unless it is an earlier result.
             folders = {os.path.realpath(path) for path in inputs if path and os.path.isdir(path)}
@@ -99,17 +100,17 @@ class Outputs:
             check_outputs(existing, inputs + [path for path in inside if not is_unedited(path)])
 
     def _having(self, *suffixes: str) -> list[str]:
-        return [pattern for pattern in self._patterns if _suffix(pattern) in suffixes]
+        return [pattern for pattern in self._patterns if suffix_of(pattern) in suffixes]
 
     def _check(self, pattern: str, clips: Sequence[Clip]) -> None:
-        if _suffix(pattern) not in _FORMATS:
+        if suffix_of(pattern) not in _FORMATS:
             raise InputError(f'{pattern}: end the name in one of {", ".join(_FORMATS)}.')
-        if NAME not in pattern and _suffix(pattern) not in _TABLES and len(clips) > 1:
-            example = Path(pattern).with_name(NAME + _suffix(pattern))
+        if NAME not in pattern and suffix_of(pattern) not in _TABLES and len(clips) > 1:
+            example = Path(pattern).with_name(NAME + suffix_of(pattern))
             raise InputError(f"{pattern} can hold one video's result. Write '{example}' instead.")
         owners: dict[Path, Clip] = {}
         for clip in clips:
-            path = _fill(pattern, clip)
+            path = path_for(pattern, clip)
             if NAME in pattern and owners.setdefault(path, clip) != clip:
                 raise InputError(
                     f'{owners[path].id} and {clip.id} would both be saved as {path}. Rename one, '
@@ -117,11 +118,11 @@ class Outputs:
                 )
             if not can_write_file(path):
                 raise InputError(f'Cannot write a file at {path}. Choose another place.')
-            if _suffix(pattern) == '.eaf':
+            if suffix_of(pattern) == '.eaf':
                 self._elan_file(path, clip)
 
     def _source_of(self, clip: Clip) -> Path | None:
-        return _fill(self._into, clip) if self._into else None
+        return path_for(self._into, clip) if self._into else None
 
     def _elan_file(self, path: Path, clip: Clip) -> ElanFile:
         return ElanFile(path, clip.video or clip.depth, self._tier, self._source_of(clip))
@@ -132,7 +133,7 @@ class Outputs:
         It has a result for each signer. A file that can hold only one gets that of the main signer.
         """
         self.records += _as_records(results)
-        paths = [_fill(p, results[0].clip) for p in self._patterns if not _is_shared(p)]
+        paths = [path_for(p, results[0].clip) for p in self._patterns if not _is_shared(p)]
         for path in paths:
             self._write(path, results)
         return paths
@@ -145,7 +146,7 @@ class Outputs:
         return paths
 
     def _write(self, path: Path, results: Sequence[Result]) -> None:
-        suffix, result = _suffix(path), max(results, key=_amount_of_signing)
+        suffix, result = suffix_of(path), max(results, key=_amount_of_signing)
         glosses = _on_timeline(result)
         if suffix in _TABLES:
             _write_records(path, _as_records(results))
@@ -190,22 +191,22 @@ def _amount_of_signing(result: Result) -> float:
     return sum((gloss.end - gloss.start) * gloss.confidence for gloss in _on_timeline(result))
 
 
-def _suffix(path: str | Path) -> str:
+def suffix_of(path: str | Path) -> str:
     return Path(path).suffix.lower()
 
 
 def _is_shared(pattern: str) -> bool:
-    return NAME not in pattern and _suffix(pattern) in _TABLES
+    return NAME not in pattern and suffix_of(pattern) in _TABLES
 
 
-def _fill(pattern: str, clip: Clip) -> Path:
+def path_for(pattern: str, clip: Clip) -> Path:
     source = Path(clip.id).absolute()
     name = clip.id if clip.in_corpus else source.name if source.is_dir() else source.stem
     return Path(pattern.replace(NAME, file_name(name)))
 
 
 def _write_records(path: Path, records: list[dict[str, Any]]) -> None:
-    if _suffix(path) == '.json':
+    if suffix_of(path) == '.json':
         with replacing(path):
             write_json(path, records)
         return

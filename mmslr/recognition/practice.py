@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import norm
-from scipy.spatial.distance import cdist
 
 from mmslr.recognition.gallery import unit
 from mmslr.recognition.steps.landmarks import has_raised_hand
@@ -199,14 +198,15 @@ def _compare(own: list[_Hand], other: list[_Hand]) -> dict[str, float]:
 
 def _shape_distance(one: _Hand, two: _Hand) -> float:
     """From each step's handshape to the nearest that the other hand shows at any time."""
-    distances = cdist(one.shapes, two.shapes)
+    distances = norm(one.shapes[:, None] - two.shapes, axis=2)
     return float(distances.min(axis=0).mean() + distances.min(axis=1).mean()) / 2
 
 
 def _place_distance(one: _Hand, two: _Hand, shrink: np.ndarray) -> float:
     path, other = one.path @ shrink, two.path @ shrink
     # Another movement from the same spot has another middle, so the paths' gap counts too.
-    distance = 0.7 * norm(path.mean(axis=0) - other.mean(axis=0)) + 0.3 * cdist(path, other).min()
+    gap = norm(path[:, None] - other, axis=2).min()
+    distance = 0.7 * norm(path.mean(axis=0) - other.mean(axis=0)) + 0.3 * gap
     # People keep a place on the head more exactly than a low one.
     leeway = 1 + 0.3 * np.clip(one.path[:, 1].mean() + two.path[:, 1].mean(), -1, 1.5)
     # Without the power, places vary more than the other features, and are named too often.

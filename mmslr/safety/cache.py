@@ -142,7 +142,12 @@ def version_of(path: Path) -> tuple[Any, ...]:
 
 def remembered_digest(path: Path) -> str:
     """The digest of a file or a folder. It is cached, so that a corpus is read through once."""
-    version = version_of(path)
+    return _digest_of(version_of(path))
+
+
+# A video's digest is asked for several times in a row.
+@lru_cache(maxsize=8)
+def _digest_of(version: tuple[Any, ...]) -> str:
     entry = CacheEntry('digests', version)
     if (known := entry.read()) is None:
         known = {'digest': file_digest(*(file for file, _, _ in version[0]))}

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from mmslr.media.annotations import ElanFile, write_subtitles
+from mmslr.media.elan.writing import ElanFile
+from mmslr.media.subtitles import write_subtitles
 from mmslr.safety import InputError
 from mmslr.structures.glosses import TimedGloss
 from mmslr.structures.text import normal_text

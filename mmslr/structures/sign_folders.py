@@ -24,10 +24,10 @@ _VIDEOS = (
     '.mts', '.mxf', '.ogv', '.ts', '.vob', '.webm', '.wmv',
 )  # fmt: skip
 # Each of these is a whole clip, where an .npy file may be one frame.
-_RECORDINGS = (*_VIDEOS, '.pose')
+RECORDINGS = (*_VIDEOS, '.pose')
 _TABLES = ('.csv', '.tsv', '.xlsx')
 # Windows, macOS and network drives leave these.
-_LITTER = ('thumbs.db', 'desktop.ini', '__macosx', 'icon\r', '@eadir', '$recycle.bin')
+LITTER = ('thumbs.db', 'desktop.ini', '__macosx', 'icon\r', '@eadir', '$recycle.bin')
 # A folder with one of these is mmslr's own output, which a command run in the corpus puts there.
 _OUTPUTS = {MANIFEST_NAME, 'pose.json', 'synthesis.json', 'run.json', 'metrics.json', 'vis_data'}
 _SPLITS = {
@@ -57,7 +57,7 @@ def is_corpus_folder(path: str | Path) -> bool:
         return True
     # A cover picture may lie beside the signs, and a video beside its frames.
     frames = list_files(folder, PICTURE_SUFFIXES + _KEYPOINT_FRAMES)
-    others = [*list_files(folder, _RECORDINGS), *_subfolders(folder)]
+    others = [*list_files(folder, RECORDINGS), *_subfolders(folder)]
     return len(others) >= max(len(frames), 1) and not _is_output(folder)
 
 
@@ -165,7 +165,7 @@ def _split_folders(root: Path, folders: Sequence[Path]) -> dict[Path, str]:
     """TRAIN and TEST are signs too, so these names are splits only above other folders."""
     splits = _named_splits(folders)
     are_alone = len(splits) == len(folders)
-    suffixes = _RECORDINGS + _KEYPOINTS * are_alone
+    suffixes = RECORDINGS + _KEYPOINTS * are_alone
     signs = {split: _subfolders(split) for split in splits}
     if any(
         list_files(sign, suffixes) or _subfolders(sign) for own in signs.values() for sign in own
@@ -270,10 +270,10 @@ def _column_of(path: Path) -> str | None:
 def _refuse_recordings_in(example: Path) -> None:
     """Refuse nested videos, since SIGN/signer/1.mp4 cannot be told from signer/SIGN/1.mp4."""
     # One video among many pictures is the one that the frames were taken from.
-    if len(list_files(example, PICTURE_SUFFIXES)) > max(len(list_files(example, _RECORDINGS)), 1):
+    if len(list_files(example, PICTURE_SUFFIXES)) > max(len(list_files(example, RECORDINGS)), 1):
         return
     for folder in (example, *_subfolders(example)):
-        if recordings := list_files(folder, _RECORDINGS):
+        if recordings := list_files(folder, RECORDINGS):
             raise InputError(
                 f'{folder / recordings[0]} lies too deep: each sign needs one subfolder, with its '
                 f'videos right in it. If {folder.name} is a sign, name the folder {folder.parent}; '
@@ -282,7 +282,7 @@ def _refuse_recordings_in(example: Path) -> None:
 
 
 def _entries(folder: Path) -> list[Path]:
-    return [folder / name for name in list_files(folder, ('',)) if name.lower() not in _LITTER]
+    return [folder / name for name in list_files(folder, ('',)) if name.lower() not in LITTER]
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from mmslr.cli.main import main
 from mmslr.corpora.elan_signers import merge_hands
 from mmslr.corpora.elan_splits import assign_splits
 from mmslr.media import open_frames
-from mmslr.media.elan_documents import Annotation, read_document
+from mmslr.media.elan.documents import Annotation, read_document
 from tests.corpora.trees import put
 from tests.media.numbered import numbers, picture, write_numbered
 

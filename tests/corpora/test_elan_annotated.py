@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mmslr.corpora import read_annotated
-from mmslr.media.annotations import SignerTiers
+from mmslr.media.elan.writing import SignerTiers
 from mmslr.safety import InputError
 from mmslr.structures.glosses import Proposal
 from tests.corpora.test_elan import write_eaf

@@ -103,6 +103,22 @@ def _dialogue(path):
     write_eaf(path / '1.eaf', tiers, {'1_1a1.mp4': 0, '1_1b1.mp4': 0})
 
 
+@makes('talk.mp4')
+@makes('next.mp4')
+@makes('recordings/monday.mp4', ' recordings')
+def _recording(path):
+    write_plain_video(path, frames=50)
+
+
+@makes('corrected/talk.eaf', ' corrected')
+@makes('drawn.eaf')
+def _annotated(path):
+    path.parent.mkdir(exist_ok=True)
+    _recording(path.with_suffix('.mp4'))
+    tiers = {'mmslr': [(0, 500, 'A'), (500, 1000, 'B')], 'RH': [(0, 500, '')]}
+    write_eaf(path, tiers, {path.with_suffix('.mp4').name: 0})
+
+
 @makes('corpus/signs.csv')
 @makes('samples/isl_emergency/signs.csv', 'isl_emergency/signs')
 @makes('samples/dgs_hands/signs.csv', 'dgs_hands')

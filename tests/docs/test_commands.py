@@ -28,6 +28,7 @@ RUN_ELSEWHERE = {
     r'^mmslr study (tools/)?studies/(?!.*--print)': 'study/test_study.py::test_every_row_is_scored',
     r'^tools/measure_recognition': 'inference/test_measuring.py::test_the_tool_tells_a_repeat',
     r'^tools/measure_practice': 'enrolling/test_practice.py::test_generated_minimal_pairs_are',
+    r'^tools/measure_annotating': 'annotation/test_measuring.py::test_real_signing_is_told',
     r'^tools/measure_enrolling': 'enrolling/test_real_signing.py::test_the_table_of_signs',
     r'^tools/benchmark.py (train|infer|decode|scaling)': 'speed/test_benchmarks.py::test_it_prints',
     r'^tools/benchmark.py start': 'speed/test_benchmarks.py::test_start_times_both_commands',

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from pympi.Elan import Eaf
 
-from mmslr.media.annotations import ElanFile, SignerTiers
+from mmslr.media.elan.writing import ElanFile, SignerTiers
 from mmslr.structures.glosses import Proposal
 
 LEFT, RIGHT = (0, 0, 320, 360), (320, 0, 320, 360)

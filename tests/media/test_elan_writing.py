@@ -6,7 +6,7 @@ import pytest
 from pympi.Elan import Eaf
 
 from mmslr.corpora import read_annotated
-from mmslr.media.annotations import ElanFile, SignerTiers
+from mmslr.media.elan.writing import ElanFile, SignerTiers
 from mmslr.safety import InputError
 from mmslr.structures.glosses import Proposal
 from tests.media.elan import (

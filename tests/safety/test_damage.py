@@ -17,8 +17,8 @@ from mmslr.evaluation.files import SentenceFile
 from mmslr.evaluation.predictions import read_predictions, write_predictions
 from mmslr.evaluation.score_files import Scores, read_scores, write_scores
 from mmslr.evaluation.wer import Transcript
-from mmslr.media.annotations import ElanFile
-from mmslr.media.elan_documents import read_document
+from mmslr.media.elan.documents import read_document
+from mmslr.media.elan.writing import ElanFile
 from mmslr.safety import InputError
 from mmslr.structures import read_manifest
 from mmslr.structures.glosses import TimedGloss

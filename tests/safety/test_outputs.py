@@ -8,7 +8,8 @@ import pytest
 from mmslr.cli.main import main
 from mmslr.evaluation.predictions import write_predictions
 from mmslr.evaluation.wer import Transcript
-from mmslr.media.annotations import ElanFile, write_subtitles
+from mmslr.media.elan.writing import ElanFile
+from mmslr.media.subtitles import write_subtitles
 from mmslr.safety import InputError, check_outputs, replacing, write_text
 from mmslr.safety.cache import CacheEntry
 from mmslr.structures.glosses import TimedGloss

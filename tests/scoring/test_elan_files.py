@@ -9,7 +9,7 @@ import pytest
 
 from mmslr.cli.main import main
 from mmslr.evaluation.boundaries import matched_boundaries
-from mmslr.media.annotations import SignerTiers
+from mmslr.media.elan.writing import SignerTiers
 from mmslr.structures.glosses import Proposal
 from tests.corpora.test_elan import write_eaf
 from tests.media.elan import LEFT, RIGHT, TWO, write

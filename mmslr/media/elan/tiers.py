@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from mmslr.media.elan_documents import (
+from mmslr.media.elan.documents import (
     GLOSS,
     SUGGESTIONS,
     Document,

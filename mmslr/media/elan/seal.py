@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from mmslr.media.elan_documents import ANNOTATOR, read_property
+from mmslr.media.elan.documents import ANNOTATOR, read_property
 from mmslr.safety.checksums import text_digest
 
 # Properties of the header, which ELAN keeps. One is a digest of the annotations as written.

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from mmslr.media.elan_documents import SUGGESTIONS, Annotation, Document, Tier, read_property
+from mmslr.media.elan.documents import SUGGESTIONS, Annotation, Document, Tier, read_property
 from mmslr.safety import InputError
 from mmslr.structures.text import normal_text
 

@@ -9,8 +9,8 @@ from itertools import accumulate
 from typing import Generic, TypeVar
 from xml.etree.ElementTree import Element
 
-from mmslr.media.elan_documents import Annotation, Document, Tier, text_of
-from mmslr.media.elan_record import History, Suggested, suggestions_tier
+from mmslr.media.elan.documents import Annotation, Document, Tier, text_of
+from mmslr.media.elan.record import History, Suggested, suggestions_tier
 
 Span = TypeVar('Span', Annotation, Suggested)
 

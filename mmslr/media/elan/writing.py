@@ -1,13 +1,11 @@
-"""Writing timed glosses and suggestions as ELAN tiers, or as subtitles."""
+"""Writing timed glosses and suggestions as ELAN tiers."""
 
-import html
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from mmslr.media.elan_documents import (
+from mmslr.media.elan.documents import (
     GLOSS,
     SIGNING,
     SUGGESTIONS,
@@ -16,10 +14,10 @@ from mmslr.media.elan_documents import (
     as_document,
     read_eaf,
 )
-from mmslr.media.elan_editor import Editor, check_text, new_eaf
-from mmslr.media.elan_filling import empty_annotations, fill_tier
-from mmslr.media.elan_links import LinkedVideo
-from mmslr.media.elan_record import (
+from mmslr.media.elan.editor import Editor, check_text, new_eaf
+from mmslr.media.elan.filling import empty_annotations, fill_tier
+from mmslr.media.elan.links import LinkedVideo
+from mmslr.media.elan.record import (
     RECORD,
     History,
     Suggested,
@@ -27,8 +25,8 @@ from mmslr.media.elan_record import (
     record_text,
     suggestions_tier,
 )
-from mmslr.media.elan_seal import SEAL, SOURCE, Original, digest, mixes_work, would_lose_work
-from mmslr.media.elan_tiers import (
+from mmslr.media.elan.seal import SEAL, SOURCE, Original, digest, mixes_work, would_lose_work
+from mmslr.media.elan.tiers import (
     box_in,
     check_patterns,
     choose_tiers,
@@ -37,16 +35,13 @@ from mmslr.media.elan_tiers import (
     places_of,
     shared_participant,
 )
-from mmslr.safety import InputError, check_outputs, replacing, require_extra, write_text
+from mmslr.safety import InputError, check_outputs, replacing, write_text
 from mmslr.safety.notices import some, tell
 from mmslr.structures.framing import Box
 from mmslr.structures.glosses import Proposal, TimedGloss
 from mmslr.structures.text import normal_text
 
 DEFAULT_TIER = 'mmslr'
-
-# SRT has no escapes, so an invisible word joiner keeps a gloss from being read as markup.
-_WORD_JOINER = '\u2060'
 
 
 class SignerTiers(NamedTuple):
@@ -269,20 +264,3 @@ def _as_read(proposal: Proposal) -> Proposal:
     """With its glosses spelt as they will be read back, and each suggested once."""
     suggestions = tuple(dict.fromkeys(filter(None, map(normal_text, proposal.suggestions))))
     return proposal._replace(gloss=normal_text(proposal.gloss), suggestions=suggestions)
-
-
-def write_subtitles(path: Path, glosses: Iterable[TimedGloss]) -> None:
-    """Write SRT or WebVTT, by the path's suffix."""
-    pysubs2 = require_extra('pysubs2', 'annotation')
-    kind, subtitles = path.suffix[1:].lower(), pysubs2.SSAFile()
-    for gloss in glosses:
-        start, end = gloss.milliseconds
-        subtitles.append(pysubs2.SSAEvent(start=start, end=end, text=_as_text(gloss.gloss, kind)))
-    with replacing(path):
-        write_text(path, subtitles.to_string(kind, keep_ssa_tags=True))
-
-
-def _as_text(gloss: str, kind: str) -> str:
-    if kind == 'vtt':
-        gloss = html.escape(gloss, quote=False)
-    return re.sub(r'[<\\]|--(?=>)', rf'\g<0>{_WORD_JOINER}', gloss)

@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from mmslr.media.elan_documents import ANNOTATOR, read_property
+from mmslr.media.elan.documents import ANNOTATOR, read_property
 from mmslr.safety import InputError
 
 # The order that the schema asks for. Vocabularies and the rest follow.

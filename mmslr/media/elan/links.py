@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from mmslr.media.elan_documents import (
+from mmslr.media.elan.documents import (
     Document,
     Link,
     Place,
@@ -14,8 +14,8 @@ from mmslr.media.elan_documents import (
     shared_ending,
     video_path,
 )
-from mmslr.media.elan_editor import Editor
-from mmslr.media.elan_tiers import link_of
+from mmslr.media.elan.editor import Editor
+from mmslr.media.elan.tiers import link_of
 from mmslr.safety import InputError
 from mmslr.structures.framing import Box
 

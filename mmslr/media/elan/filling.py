@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement
 
-from mmslr.media.elan_documents import Annotation, Document, Tier, text_of
-from mmslr.media.elan_editor import Editor
-from mmslr.media.elan_record import History, Suggested
-from mmslr.media.elan_review import Review, Spans
+from mmslr.media.elan.documents import Annotation, Document, Tier, text_of
+from mmslr.media.elan.editor import Editor
+from mmslr.media.elan.record import History, Suggested
+from mmslr.media.elan.review import Review, Spans
 from mmslr.safety.notices import some, tell
 from mmslr.structures.glosses import Proposal
 from mmslr.structures.text import normal_text
