@@ -33,7 +33,7 @@ _LONGEST_TRANSITION = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
-    """What a file of enrolled signs has learned beside its examples. It holds no keypoints.
+    """What a file of enrolled signs has learned beside its examples. No keypoints are stored.
 
     Attributes:
         rejected: Spans that are not their ``gloss``, since a person deleted that suggestion.
@@ -56,7 +56,7 @@ class Corrections:
 
     def stored(self) -> dict[str, Any]:
         """Its entry in a checkpoint's ``meta``."""
-        rejected = stored_examples(self.rejected)
+        rejected = stored_examples([one._replace(keypoints=None) for one in self.rejected])
         return {'version': _VERSION, 'rejected': rejected, 'boundaries': asdict(self.boundaries)}
 
     @classmethod
@@ -82,7 +82,7 @@ def learn_from(
     recordings = [one for one in recordings if one.rejected or _glossed(one.signs)]
     if not any(_glossed(one.signs) for one in recordings) and not (recordings and earlier):
         raise InputError(
-            'No annotation has a gloss yet. Gloss some in ELAN, or name another --tier.'
+            'No annotation has a gloss by a person yet. Gloss some in ELAN, or name another --tier.'
         )
     tracks, needed = [], []
     for recording, signs, rejected in tracked(recordings, 'Finding signers', len(recordings)):
@@ -104,8 +104,7 @@ def learn_from(
             left_out += [_name(track, sign) for sign in passage if not found[sign]]
             if any((example.gloss, _content(example)) not in known for example in own):
                 boundaries += _boundaries_of(track, passage, encoder)
-        wrong = filter(None, (_example(track, sign, encoder) for sign in rejected))
-        counterexamples += [example._replace(keypoints=None) for example in wrong]
+        counterexamples += filter(None, (_example(track, sign, encoder) for sign in rejected))
     if left_out:
         message = (
             f'{counted(len(left_out), "annotation")} not enrolled, with no raised hand or longer '
@@ -114,15 +113,35 @@ def learn_from(
         if not examples:
             raise InputError(f'{message} Check the --tier, and the linked video.')
         tell(message)
+    if counterexamples:
+        tell(f'Learned from {counted(len(counterexamples), "deleted suggestion")}.')
     return examples, Corrections(distinct(counterexamples), boundaries)
 
 
 def still_standing(
     earlier: Sequence[Example], new: Sequence[Example], rejected: Sequence[Example]
 ) -> list[Example]:
-    """The ``earlier`` examples, less those that a person has since glossed anew, or rejected."""
-    annotated = set(map(_content, new)) - {None}
-    return missing_from(rejected, [one for one in earlier if _content(one) not in annotated])
+    """The ``earlier`` examples, less those whose frames are mostly annotated anew, or rejected.
+
+    Names tell nothing, since two recordings may have the same.
+    """
+    annotated = {frame for example in new for frame in _frames(example)}
+    refused = {(example.gloss, frame) for example in rejected for frame in _frames(example)}
+    standing = []
+    for example in earlier:
+        frames = _frames(example)
+        taken = sum(frame in annotated or (example.gloss, frame) in refused for frame in frames)
+        if 2 * taken <= len(frames):
+            standing.append(example)
+    if replaced := len(earlier) - len(standing):
+        tell(f'These annotations replace {counted(replaced, "earlier example")}.')
+    return standing
+
+
+def _frames(example: Example) -> list[int]:
+    """A hash of each frame in which something was found."""
+    keypoints = () if example.keypoints is None else example.keypoints
+    return [hash(frame.tobytes()) for frame in keypoints if frame.any()]
 
 
 def _content(example: Example) -> bytes | None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ def enroll_signs(
     out = Path(out)
     unwanted = set(map(normal_text, [remove] if isinstance(remove, str) else remove))
     keeps_earlier = add or bool(remove)
-    if source is None and not (remove or (add and encoder)):
+    if source is None and not (tiers or remove or (add and encoder)):
         raise InputError('Name a manifest or a folder of examples, or signs to --remove.')
     as_onnx = out.suffix.lower() == '.onnx'
     if as_onnx and keeps_earlier:
@@ -189,6 +189,10 @@ def open_signs(stored: Checkpoint | None, device: str | None = None) -> Enrolled
 
 def read_signs(path: Path) -> Checkpoint:
     """A file of enrolled signs."""
+    if path.suffix.lower() == '.onnx':
+        raise InputError(
+            f'{path}: an ONNX file keeps no examples. Name the .pth file of the signs.'
+        )
     stored = read_array_checkpoint(path)
     if EXAMPLES not in stored.meta:
         raise InputError(
@@ -219,12 +223,14 @@ def _read_annotated(
     """The files and folders that a source names, and their signers if they are ELAN files."""
     named = [source] if isinstance(source, str | Path) else source or ()
     paths = [Path(path) for path in named if not isinstance(path, Clip)]
-    if not (tiers or any(map(_holds_annotated_signs, paths))):
-        if box or paths and not isinstance(source, str | Path):
+    if not (tiers or any(path.suffix.lower() == '.eaf' for path in paths)):
+        if box or (paths and not isinstance(source, str | Path)):
             raise InputError('Several sources, and a --box, are for ELAN files. Name their --tier.')
+        for folder in filter(Path.is_dir, paths):
+            _refuse_annotated_videos(folder)
         return paths, []
     if not paths:
-        raise InputError('--tier names a tier of ELAN files. Name those too.')
+        raise InputError('--tier names tiers of ELAN files. Name those files before it.')
     annotated = read_annotated(paths, [tiers] if isinstance(tiers, str) else tiers)
     if box and len({one.recording.signer for one in annotated}) > 1:
         raise InputError("A --box is one signer's, and these tiers are of several. Narrow --tier.")
@@ -233,13 +239,19 @@ def _read_annotated(
     return paths, annotated
 
 
-def _holds_annotated_signs(path: Path) -> bool:
-    """Whether it is an ELAN file, or a folder in which one shows that a video is not one sign."""
-    if not path.is_dir():
-        return path.suffix.lower() == '.eaf'
-    files = (file for file in walk(path) if file.suffix.lower() == '.eaf')
-    tiers = (tier for file in files for tier in read_document(file).tiers if tier.holds_glosses)
-    return any(len({sign.text for sign in tier.annotations}) > 1 for tier in tiers)
+def _refuse_annotated_videos(folder: Path) -> None:
+    """A video of which a tier has several glosses would be enrolled as one long sign."""
+    for file in (file for file in walk(folder) if file.suffix.lower() == '.eaf'):
+        tiers = []
+        # A damaged file tells nothing.
+        with suppress(InputError):
+            tiers = [tier for tier in read_document(file).tiers if tier.holds_glosses]
+        if any(len({sign.text for sign in tier.annotations}) > 1 for tier in tiers):
+            raise InputError(
+                f'{file} annotates its video. To enroll the annotations, name the gloss tiers with '
+                '--tier. To enroll each video as one sign, move the ELAN files out. Its tiers are: '
+                f'{some((tier.name for tier in tiers), 40)}.'
+            )
 
 
 def _read_clips(source: Any, encoding: str | None, fps: float | None, layout: str) -> list[Clip]:

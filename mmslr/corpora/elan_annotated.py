@@ -12,7 +12,7 @@ from mmslr.corpora.elan_signers import signers_of
 from mmslr.media.elan.documents import Annotation, Document, read_document, video_name
 from mmslr.media.elan.record import read_record
 from mmslr.media.elan.review import Review
-from mmslr.media.elan.seal import is_copy_of, is_mmslr_alone
+from mmslr.media.elan.seal import is_as_written, is_copy_of
 from mmslr.media.elan.tiers import check_patterns
 from mmslr.safety import InputError
 from mmslr.safety.notices import counted, some, tell
@@ -25,7 +25,8 @@ class Annotated(NamedTuple):
 
     Attributes:
         recording: The whole video, with the signer and their box.
-        signs: Those of both hands, by onset. An empty annotation has the gloss ``''``.
+        signs: Those of both hands, by onset. An empty annotation has the gloss ``''``, and so has
+            one that mmslr filled in and nobody has checked.
         rejected: What mmslr suggested and the person deleted.
     """
 
@@ -57,10 +58,7 @@ def read_annotated(paths: Sequence[Path], tiers: Sequence[str]) -> list[Annotate
         name += f'-{names[name]}' * (names[name] > 1) + document.path.suffix
         found += [(document, one) for one in _read_signers(document, tiers, name, finder)]
     if not found:
-        raise InputError(
-            f'{where}: {some(tiers)} has no annotations to learn from. Make some in ELAN, or name '
-            'another --tier.'
-        )
+        raise InputError(f'{where}: {some(tiers)} has no annotations. Name another --tier.')
     return _latest_rounds(found)
 
 
@@ -103,10 +101,7 @@ def _read_signers(
         tell(f'{document.path}: left out, as it has no annotated gloss tier.')
         return []
     histories, found = read_record(document), []
-    has_suggestions = any(span.suggestions for one in histories.values() for span in one.spans)
-    if has_suggestions and is_mmslr_alone(document.xml):
-        tell(f'{document.path}: left out, as nobody has corrected its suggestions yet.')
-        return []
+    is_edited = not is_as_written(document.xml)
     for signer in signers:
         if not (link := signer.link):
             raise InputError(f'{document.path}: it links no video. Link the recording in ELAN.')
@@ -117,13 +112,19 @@ def _read_signers(
             )
         clip_id = '@'.join(filter(None, (name, signer.name)))
         recording = Clip(clip_id, video=video, signer=signer.name, box=signer.box(link))
-        rejected = {
-            gloss
-            for tier in signer.hands
-            if tier.xml in histories
-            for gloss in Review(document, tier, histories[tier.xml], signer.hands).rejected()
-        }
-        signs, origin = signer.signs(), document.origin_of(link)
+        rejected, unchecked = set[Annotation](), set[Annotation]()
+        for tier in signer.hands:
+            if tier.xml in histories:
+                review = Review(document, tier, histories[tier.xml], signer.hands)
+                rejected.update(review.rejected())
+                unchecked.update(review.unchecked(is_edited))
+        if unchecked:
+            tell(
+                f'{clip_id}: {counted(len(unchecked), "gloss")} that mmslr filled in left out, as '
+                'nothing was corrected near them.'
+            )
+        signs = [sign._replace(text='') if sign in unchecked else sign for sign in signer.signs()]
+        origin = document.origin_of(link)
         timed = _in_video(signs, origin)
         if lost := len(signs) - len(timed) + sum(len(tier.untimed) for tier in signer.hands):
             tell(f'{clip_id}: {counted(lost, "annotation")} with no time in the video left out.')

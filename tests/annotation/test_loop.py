@@ -9,6 +9,7 @@ from pympi.Elan import Eaf
 from mmslr.annotation.corrections import Corrections
 from mmslr.apis.enrolling import read_signs
 from mmslr.cli.main import main
+from mmslr.corpora import read_annotated
 from mmslr.media.ffmpeg import write_video
 from mmslr.recognition.gallery import read_examples
 from tests.serving.conftest import FPS, film_two_signs
@@ -85,6 +86,9 @@ def test_a_tier_with_no_box_is_that_of_whoever_signs_then(lab, tmp_path, capsys)
     filled = Eaf('filled.eaf').get_annotation_data_for_tier('A')
     assert filled == [(*first, 'OPEN HAND'), (*second, 'MINE')]
 
+    assert run('segment', 'both.mp4', '--signs', signs, *flags[:-1], 'wrong.eaf') == 2
+    assert 'its spans are of alone.mp4' in capsys.readouterr().err
+
     draw('mixed.eaf', 'both.mp4', A=[(first, 'OPEN HAND'), (second, 'TEMPLES')])
     assert run('enroll', 'mixed.eaf', '--tier', 'A', '--out', tmp_path / 'b.pth') == 2
     assert 'not clear whom the tier annotates' in capsys.readouterr().err
@@ -111,13 +115,38 @@ def test_a_correction_replaces_what_was_learned_and_is_learned_once(lab, tmp_pat
     assert [one.gloss for one in Corrections.read(read_signs(signs)).rejected] == ['TYPO']
 
 
+def test_a_span_that_was_moved_and_retyped_replaces_its_example(lab, tmp_path):
+    (start, end), second = lab
+    signs = tmp_path / 'signs.pth'
+    draw('a.eaf', 'alone.mp4', A=[((start, end), 'TYPO'), (second, 'TEMPLES')])
+    assert run('enroll', 'a.eaf', '--tier', 'A', '--out', signs) == 0
+    draw('a.eaf', 'alone.mp4', A=[((start + 170, end), 'OPEN HAND')])
+    assert run('enroll', 'a.eaf', '--tier', 'A', '--out', signs, '--add') == 0
+    assert examples_in(signs) == [('OPEN HAND', 'A'), ('TEMPLES', 'A')]
+
+
+def test_new_tiers_about_another_video_link_it(lab, tmp_path):
+    draw('a.eaf', 'both.mp4', A=[(lab[0], 'X')])
+    assert run('segment', 'alone.mp4', '--into', 'a.eaf', '--out', 'b.eaf') == 0
+    videos = [read_annotated(['b.eaf'], [tier])[0].recording.video for tier in ('A', 'mmslr')]
+    assert [video.name for video in videos] == ['both.mp4', 'alone.mp4']
+
+
+def test_a_damaged_file_in_a_folder_of_signs_does_no_harm(lab, tmp_path):
+    (tmp_path / 'signs/ONE').mkdir(parents=True)
+    shutil.copy('alone.mp4', tmp_path / 'signs/ONE')
+    (tmp_path / 'signs/ONE/alone.eaf').touch()
+    assert run('enroll', tmp_path / 'signs', '--out', tmp_path / 'signs.pth') == 0
+
+
 @pytest.mark.parametrize(
     ('words', 'message'),
     [
         ('a.eaf', 'Its tiers are: A'),
-        ('.', 'Its tiers are: A'),
+        ('.', 'a.eaf annotates its video'),
         ('a.eaf --tier B', 'no tier is named "B"'),
-        ('blank.eaf --tier A', 'No annotation has a gloss yet'),
+        ('blank.eaf --tier A', 'No annotation has a gloss by a person'),
+        ('--tier A a.eaf', 'Name those files before it'),
         ('alone.mp4 both.mp4', 'are for ELAN files'),
         ('alone.mp4 --tier A', 'alone.mp4'),
     ],

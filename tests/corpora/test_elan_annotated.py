@@ -165,7 +165,7 @@ def test_only_the_latest_round_of_a_recording_is_read(tmp_path):
         path = fill(path, tmp_path / f'{number}.eaf', 'mmslr', lambda start: ('', ('X',)))
     shutil.copy(path, tmp_path / 'twin.eaf')
     found = read_annotated([tmp_path], ['mmslr'])
-    assert [one.signs[0].gloss for one in found] == ['A', 'Z2']
+    assert [one.signs[0].gloss for one in found] == ['', 'Z2']
     with editing(tmp_path / '1.eaf') as person:
         person.type(1000, 'LATER', 'mmslr@signer2')
     with pytest.raises(InputError, match='1.eaf and .*2.eaf annotate the same signs'):
@@ -318,3 +318,28 @@ def test_seats_are_not_people(prepare, tmp_path):
         write_eaf(tmp_path / f'lab/{n}.eaf', {'RH': [(0, 100, 'A')]}, signer=f'signer{n}')
     prepare('elan', tmp_path / 'lab', '--tier', 'RH')
     assert 'Split by signer' in prepare.output
+
+
+def test_an_unfinished_file_teaches_only_where_it_was_corrected(tmp_path):
+    guesses = [Proposal(second, second + 1, 'A', ('A', 'B')) for second in range(0, 60, 6)]
+    path = write(tmp_path / 'a.eaf', [SignerTiers(LEFT, guesses), SignerTiers(RIGHT, guesses)])
+
+    def glosses():
+        found = read_annotated([path], ['mmslr'])
+        return [''.join(sign.gloss or '.' for sign in one.signs) for one in found], found[
+            0
+        ].rejected
+
+    assert glosses() == (['.' * 10, '.' * 10], [])
+    with editing(path) as person:
+        annotations = person.tiers['mmslr@signer1'][0]
+        first, *others = annotations
+        annotations[first] = (*annotations[first][:2], 'B', None)
+        for name in others[-4:]:
+            del annotations[name]
+        suggestions = person.tiers['mmslr-suggestions@signer1'][1]
+        for name in [name for name, cells in suggestions.items() if cells[0] in others[-4:]]:
+            del suggestions[name]
+    texts, rejected = glosses()
+    assert texts == ['BA....', '.' * 10]
+    assert [(sign.gloss, sign.start) for sign in rejected] == [('A', 0)]

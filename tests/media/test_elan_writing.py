@@ -121,10 +121,11 @@ def test_annotations_never_overlap(tmp_path):
 
 def test_text_stays_text_or_is_refused(tmp_path):
     odd = '<a href="x">&amp; \'手\']]>'
-    signers = [SignerTiers(LEFT, [Proposal(0, 1, odd, (odd,))], participant=odd)]
+    signers = [
+        SignerTiers(LEFT, [Proposal(0, 1, odd), Proposal(1, 2, '', (odd,))], participant=odd)
+    ]
     path = write(tmp_path / 'a.eaf', signers, 'a in b&c.mp4', tier=odd)
-    with editing(path) as person:
-        person.add_annotation(odd, 2000, 3000, 'MINE')
+    assert suggestions(path, f'{odd}-suggestions') == {1000: odd}
     [found] = read_annotated([path], [odd])
     assert (found.signs[0].gloss, found.recording.signer, found.recording.box) == (odd, odd, LEFT)
     with pytest.raises(InputError, match=r'U\+0007'):
@@ -156,7 +157,7 @@ def test_a_dependent_tier_can_be_filled_and_keeps_its_box(lab, tmp_path):
     assert glosses(copy, 'English') == [(1500, 2500, 'red')]
     assert suggestions(copy, 'English-suggestions') == {1500: 'red tan'}
     [(recording, signs, _)] = read_annotated([copy], ['English'])
-    assert (recording.video.name, recording.box, signs) == ('talk.mp4', RIGHT, [('red', 2, 3, 1)])
+    assert (recording.video.name, recording.box, signs) == ('talk.mp4', RIGHT, [('', 2, 3, 1)])
 
 
 def test_each_blank_has_its_signers_box(tmp_path):
@@ -172,7 +173,7 @@ def test_each_blank_has_its_signers_box(tmp_path):
     [
         ('RH', 'talk.mp4', 'no tier is named "RH". Its tiers are: mmslr-signing@signer1'),
         ('mmslr-suggestions', 'talk.mp4', 'is no gloss tier'),
-        ('mmslr', 'side.mp4', 'mmslr@signer1 is about talk.mp4'),
+        ('mmslr', 'side.mp4', 'its spans are of talk.mp4'),
         ('mmslr', 'talk.mov', 'mmslr@signer1 is about talk.mp4'),
     ],
 )

@@ -94,6 +94,14 @@ def test_segment_runs_the_command_on_a_looped_video(capsys):
     assert min(memory['peak_mb_by_half']) > 20
 
 
+def test_search_runs_the_command_on_long_and_short_files(capsys):
+    assert benchmark.main(['search', '--quick', '--json']) == 0
+    long, short, memory = json.loads(capsys.readouterr().out)
+    assert (long['files'], short['files']) == (2, 4)
+    assert long['ratio'] == pytest.approx(long['time']['seconds'] / 5, abs=0.01)
+    assert memory['ten']['peak_mb'] > 20
+
+
 def test_one_that_cannot_run_costs_the_others_nothing(capsys, monkeypatch):
     monkeypatch.setattr(decode, 'find_spec', lambda name: None)
     assert benchmark.main(['decode', 'balance', '--quick']) == 2

@@ -21,7 +21,7 @@ from mmslr.structures.framing import Box
 
 
 class LinkedVideo:
-    """Links ``video`` if the file links none, and keeps the other links right in a copy.
+    """Links ``video`` if the file does not, and keeps the other links right in a copy.
 
     Args:
         path: Where the file will be saved.
@@ -29,6 +29,7 @@ class LinkedVideo:
 
     Attributes:
         origin: How far into the video the annotations' time 0 lies, in milliseconds.
+        is_another: The file linked videos, and none of this name.
     """
 
     def __init__(
@@ -38,7 +39,8 @@ class LinkedVideo:
         if original and original.absolute().parent != self._folder.absolute():
             self._move_links(original.parent)
         self.origin = self._find_origin(original or path)
-        if not linked_videos(editor.root):
+        self.is_another = bool(video and linked_videos(editor.root) and not self._own_links())
+        if not self._own_links():
             self._add_link()
 
     def link_in(self, document: Document) -> Link | None:

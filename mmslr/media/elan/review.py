@@ -5,7 +5,7 @@ A gloss counts as rejected only where the edit leaves no doubt, since the model 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Generic, TypeVar
 from xml.etree.ElementTree import Element
 
@@ -18,6 +18,10 @@ Span = TypeVar('Span', Annotation, Suggested)
 _NEARBY = 3000
 # If this many glosses are cleared and the tier has no text left, one command has cleared them all.
 _CLEARED_AT_ONCE = 3
+# So many deleted spans in a row are a part that the person had no use for, and say nothing.
+_DELETED_AT_ONCE = 3
+# Milliseconds around an edit within which the person has seen what mmslr filled in.
+_IN_SIGHT = 10_000
 
 
 def overlap(first: Annotation | Suggested, second: Annotation | Suggested) -> int:
@@ -99,9 +103,31 @@ class Review:
     def rejected(self) -> list[Annotation]:
         """Each gloss that the person deleted, in any round, with its span. By onset."""
         found = set(self._history.rejected)
-        for span in self._history.spans if self._tier.annotations else ():
-            found.update(self._deleted_from(span))
+        spans = sorted(self._history.spans) if self._tier.annotations else ()
+        for is_gone, group in groupby(spans, lambda span: not self._now.overlapping(span)):
+            run = list(group)
+            if not (is_gone and len(run) >= _DELETED_AT_ONCE):
+                found.update(gloss for span in run for gloss in self._deleted_from(span))
         return sorted(gloss for gloss in found if gloss.text and not self._stands(gloss))
+
+    def unchecked(self, is_edited: bool) -> set[Annotation]:
+        """The glosses that mmslr filled in beside its suggestions, far from any person's edit."""
+        guesses = {
+            Annotation(span.start, span.end, span.gloss)
+            for span in self._history.spans
+            if span.gloss and span.suggestions
+        }
+        typed = [
+            sign
+            for sign in self._tier.annotations
+            if sign.text and sign not in guesses and self._then.overlapping(sign)
+        ]
+        edits = Spans([*typed, *self.rejected()] if is_edited else [])
+        return {
+            guess
+            for guess in guesses.intersection(self._tier.annotations)
+            if not edits.overlapping(Annotation(guess.start - _IN_SIGHT, guess.end + _IN_SIGHT, ''))
+        }
 
     def _stands(self, gloss: Annotation) -> bool:
         # ELAN joins the texts of merged annotations with a space, and may split a text at one.

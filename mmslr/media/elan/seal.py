@@ -40,10 +40,9 @@ def mixes_work(original: Element, fill: bool) -> bool:
     return has_own_tiers and read_property(original, SEAL) != digest(original)
 
 
-def is_mmslr_alone(root: Element) -> bool:
-    """Whether mmslr wrote all of a file's annotations, and none has changed since."""
-    is_unchanged = read_property(root, SEAL) == digest(root)
-    return is_unchanged and not (read_property(root, SOURCE) or _manual_annotations(root))
+def is_as_written(root: Element) -> bool:
+    """Whether no annotation has changed since mmslr wrote the file."""
+    return read_property(root, SEAL) == digest(root)
 
 
 def is_copy_of(copy: Element, original: Element) -> bool:

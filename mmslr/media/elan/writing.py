@@ -13,6 +13,7 @@ from mmslr.media.elan.documents import (
     Tier,
     as_document,
     read_eaf,
+    video_name,
 )
 from mmslr.media.elan.editor import Editor, check_text, new_eaf
 from mmslr.media.elan.filling import empty_annotations, fill_tier
@@ -75,7 +76,7 @@ class ElanFile:
 
     Args:
         path: Where ``save`` writes it.
-        video: What the times and boxes refer to. It is linked, unless the file links a video.
+        video: What the times and boxes refer to. It is linked, unless the file links it.
         tier: The name of the new gloss tier, or with ``fill`` a pattern for tiers of ``into``.
     """
 
@@ -243,6 +244,11 @@ class ElanFile:
         tiers = [tier for tier in choose_tiers(document, [self.tier]) if tier.holds_glosses]
         if not tiers:
             raise InputError(f'{document.path}: "{self.tier}" is no gloss tier. Name the parent.')
+        if self._video.is_another:
+            raise InputError(
+                f'{document.path}: its spans are of {video_name(document.videos[0])}. Name that '
+                'video, or link this one in ELAN.'
+            )
         elsewhere = {}
         for tier in tiers:
             places = places_of(document, tier)
