@@ -110,10 +110,13 @@ def test_nobody_is_there_before_a_late_picture(encoder, seen, tmp_path):
     assert frames_shown(track) == [-1] * 30 + list(range(24))
 
 
-def test_only_the_stretches_of_a_span_are_found_and_only_once(encoder, seen, cache, tmp_path):
+def test_only_the_stretches_of_a_span_are_found_and_only_once(
+    encoder, seen, cache, tmp_path, monkeypatch
+):
+    monkeypatch.setattr('mmslr.annotation.tracks._CONTEXT', 4)
     video = write_numbered(tmp_path / 'a.mp4', 96, rate=12)
     twins = [Track(recording_at(video), encoder) for _ in range(2)]
-    prepare_tracks([(twins[0], 30, 49), (twins[1], 40, 41), (twins[1], 200, 300)])
+    prepare_tracks([(twins[0], 30, 46), (twins[1], 40, 41), (twins[1], 200, 300)])
     assert seen == list(range(24, 72))
     copy = Track(recording_at(video.rename(tmp_path / 'b.mp4')), encoder)
     assert frames_shown(copy, 24, 72) == list(range(24, 72)) == seen

@@ -283,8 +283,8 @@ def test_a_stream_on_loopback_gives_a_line_for_each_gloss_and_every_file(
     assert timed(map(json.loads, capsys.readouterr().out.splitlines())) == TIMED
     [record] = json.loads((tmp_path / 'a.json').read_text())
     assert record['video'] == address and timed(record['glosses']) == TIMED
-    for suffix in ('csv', 'vtt', 'eaf'):
-        assert (tmp_path / f'a.{suffix}').read_text().count('GREEN') == 2
+    for suffix, gloss in (('csv', 'GREEN'), ('vtt', 'GREEN'), ('eaf', '>GREEN<')):
+        assert (tmp_path / f'a.{suffix}').read_text().count(gloss) == 2
     saved = open_frames(tmp_path / 'a.mp4')
     assert len(saved.timeline) == 64
     assert saved.read([10, 36])[:, 100, 100].argmax(axis=1).tolist() == [0, 1]
