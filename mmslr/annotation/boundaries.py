@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mmslr.decoding.spotting import LONGEST
+from mmslr.decoding.spotting import LONGEST, trace_spans
 from mmslr.recognition.gallery import unit
 from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, RATE
 
@@ -116,12 +116,7 @@ class Boundaries:
             as_gap = best[stop - 1] + scores[stop - 1, GAP]
             best[stop] = max(as_sign.max(), as_gap)
             last_lengths[stop] = 0 if as_gap > as_sign.max() else as_sign.argmax() + 1
-        signs, stop = [], len(scores)
-        while stop > 0:
-            if length := int(last_lengths[stop]):
-                signs.append((stop - length, stop))
-            stop -= length or 1
-        return signs[::-1]
+        return trace_spans(last_lengths.tolist())
 
     @cached_property
     def _corrections(self) -> np.ndarray:

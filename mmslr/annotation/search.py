@@ -19,7 +19,7 @@ from mmslr.annotation.tracks import STRETCH, Track, prepare_tracks
 from mmslr.annotation.warping import LONGEST_STEP, align, best_spans
 from mmslr.recognition.isolated import LONGEST_SIGN
 from mmslr.recognition.rest import shows_signing
-from mmslr.recognition.signers import signers_in
+from mmslr.recognition.signers import box_options, signers_in
 from mmslr.safety import InputError
 from mmslr.safety.notices import tracked
 from mmslr.structures import Clip
@@ -73,8 +73,7 @@ def read_query(clip: Clip, reader: FrameVectors) -> Query:
             'sign, or its span with --start and --end.'
         )
     if len(queries) > 1:
-        boxes = (query.track.clip.box or () for query in queries)
-        options = ' or '.join('--box {} {} {} {}'.format(*box) for box in boxes)
+        options = box_options(query.track.clip.box for query in queries)
         raise InputError(f'{clip.id}: several people sign in the query. Choose with {options}.')
     [query] = queries
     if (seconds := (query.stop - query.first) / RATE) > LONGEST_SIGN:

@@ -12,7 +12,7 @@ from mmslr.annotation.tracks import STRETCH, Track, prepare_tracks
 from mmslr.recognition.encoder import Encoder
 from mmslr.recognition.isolated import LONGEST_SIGN
 from mmslr.recognition.rest import shows_signing
-from mmslr.recognition.signers import signers_in
+from mmslr.recognition.signers import box_options, signers_in
 from mmslr.recognition.steps.landmarks import has_raised_hand
 from mmslr.safety import InputError
 from mmslr.structures import Clip
@@ -79,7 +79,7 @@ def track_of_annotations(
         shares.append(np.concatenate([is_signing(points)[own] for points, own in around]).mean())
     second, best = np.sort(shares)[-2:]
     if not best - second >= _CLEAR_LEAD:
-        boxes = ' or '.join('--box {} {} {} {}'.format(*person.box or ()) for person in people)
+        boxes = box_options(person.box for person in people)
         raise InputError(
             f'{clip.id}: {len(people)} people are seen, and it is not clear whom the tier '
             f'annotates. Name one tier at a time, with {boxes}.'

@@ -132,13 +132,12 @@ class Spike(NamedTuple):
 
 
 def decode_stream(
-    stretches: Iterable[np.ndarray], search: Decoder | PieceSearch, steps: int = 256
+    stretches: Iterable[np.ndarray], search: PieceSearch, steps: int = 256
 ) -> Iterator[Spike]:
     """Decode and align consecutive S×C log-probabilities, in pieces of at most about ``steps``."""
-    pieces = search if isinstance(search, PieceSearch) else PieceSearch(search)
     offset = 0
     for piece, is_last in _independent_pieces(stretches, steps):
-        for spike in force_align(piece, pieces.read(piece, is_last)):
+        for spike in force_align(piece, search.read(piece, is_last)):
             yield spike.moved(offset)
         offset += len(piece)
 

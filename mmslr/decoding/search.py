@@ -1,4 +1,4 @@
-"""Greedy and beam search of a clip's CTC posteriors, as functions and as decoder components.
+"""Greedy and beam search of a clip's CTC posteriors, as decoders that a config can name.
 
 A gloss that is signed twice in a row is kept twice. Nothing here needs torch.
 """
@@ -38,22 +38,6 @@ class Hypothesis(NamedTuple):
     score: float
 
 
-def greedy_search(log_probs: np.ndarray) -> list[int]:
-    """The classes along the best single path through S×C log-probabilities."""
-    path = log_probs.argmax(axis=1)
-    starts_run = np.diff(path, prepend=BLANK) != 0
-    return path[starts_run & (path != BLANK)].tolist()
-
-
-def beam_search(log_probs: np.ndarray, width: int = 10, margin: float = 10.0) -> list[int]:
-    """Prefix beam search, which sums over the paths of each labelling.
-
-    Each step tries the blank and its ``width`` likeliest glosses. A class or a prefix whose
-    log-probability is more than ``margin`` below the best is dropped.
-    """
-    return next(ranked_labellings(log_probs, width, margin)).classes
-
-
 def ranked_labellings(
     log_probs: np.ndarray,
     width: int = 10,
@@ -62,7 +46,10 @@ def ranked_labellings(
     before: Sequence[int] = (),
     finished: bool = True,
 ) -> Iterator[Hypothesis]:
-    """The final beam of ``beam_search``, best first. A score leaves out the pruned paths.
+    """The final beam of a prefix beam search, best first. A score leaves out the pruned paths.
+
+    Each step tries the blank and its ``width`` likeliest glosses. A class or a prefix whose
+    log-probability is more than ``margin`` below the best is dropped.
 
     The language model takes these steps to follow the classes ``before`` and, if ``finished``, to
     end their sentence.
@@ -185,18 +172,13 @@ def _advance(
     return beam, best
 
 
-# The searches as components that a config can name.
-
-
 class GreedyDecoder:
     """The likeliest class of each step, with repeats merged and blanks dropped."""
 
     def __call__(self, log_probs: np.ndarray) -> list[int]:
-        return greedy_search(log_probs)
-
-    def n_best(self, log_probs: np.ndarray, count: int | None = None) -> list[Hypothesis]:
-        """Its one labelling, with its exact log-probability."""
-        return _only_hypothesis(self, log_probs)[:count]
+        path = log_probs.argmax(axis=1)
+        starts_run = np.diff(path, prepend=BLANK) != 0
+        return path[starts_run & (path != BLANK)].tolist()
 
 
 class BeamSearchDecoder:
@@ -252,15 +234,14 @@ def rank(
     before: Sequence[int] = (),
     finished: bool = True,
 ) -> list[Hypothesis]:
-    """``BeamSearchDecoder.n_best`` for any decoder. Without ``n_best``, the list has one entry."""
+    """``BeamSearchDecoder.n_best`` for any decoder.
+
+    A user's decoder may have ``n_best(log_probs, count)``. Without it, the list has one entry.
+    """
     if language_model_of(decoder):
         return decoder.n_best(log_probs, count, before, finished)
     if hasattr(decoder, 'n_best'):
         return decoder.n_best(log_probs, count)
-    return _only_hypothesis(decoder, log_probs)
-
-
-def _only_hypothesis(decoder: Decoder, log_probs: np.ndarray) -> list[Hypothesis]:
     classes = list(decoder(log_probs))
     return [Hypothesis(classes, float(ctc_log_probabilities(log_probs, [classes])[0]))]
 

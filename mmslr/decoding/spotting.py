@@ -61,6 +61,19 @@ def match_gain(signing: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     return _MATCH_WEIGHT * signing * np.maximum(log_odds - _LEAST_LOG_ODDS, 0) ** 2
 
 
+def trace_spans(last_lengths: Sequence[int]) -> list[tuple[int, int]]:
+    """The first frame and the stop of each span on a Viterbi search's best path.
+
+    ``last_lengths[n]`` is the length of the span that ends the best path through n frames, or 0.
+    """
+    spans, stop = [], len(last_lengths) - 1
+    while stop > 0:
+        if length := last_lengths[stop]:
+            spans.append((stop - length, stop))
+        stop -= length or 1
+    return spans[::-1]
+
+
 class SpanDecoder:
     """Takes one frame at a time, so a file and a live stream give the same spans."""
 
@@ -90,7 +103,7 @@ class SpanDecoder:
     def guess(self) -> list[Span]:
         """The matched spans after the final ones, if the recording were to end now."""
         spans: list[Span] = []
-        for first, stop in self._best_path():
+        for first, stop in trace_spans(self._last_lengths):
             lengths, labels, log_odds, shares = self._frames[stop - 1][1]
             for row in np.flatnonzero(lengths == stop - first):
                 match = int(labels[row]), float(log_odds[row]), float(shares[row])
@@ -118,15 +131,6 @@ class SpanDecoder:
         between = self._scores[-1] + float(tags[BETWEEN])
         self._scores.append(max(between, float(scores.max())))
         self._last_lengths.append(0 if between >= scores.max() else int(scores.argmax()) + 1)
-
-    def _best_path(self) -> list[tuple[int, int]]:
-        path, stop = [], len(self._frames)
-        while stop > 0:
-            length = self._last_lengths[stop]
-            if length:
-                path.append((stop - length, stop))
-            stop -= length or 1
-        return path[::-1]
 
     def _forget_before(self, frame: int) -> None:
         """Search the later frames again, so that no path reaches back into those decided."""

@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmslr.media import FrameSource
-from mmslr.media.footage import Footage
 from mmslr.pose.framing import find_place
-from mmslr.recognition.streams import PictureStream
+from mmslr.recognition.streams import video_footage
 from mmslr.structures import Clip
 from mmslr.structures.framing import Framing, SignerPlace
 
@@ -37,10 +35,3 @@ def reframed(clip: Clip, framing: Framing, array: np.ndarray | None = None) -> C
     place = find_place(footage)
     window = place and framing.window(place, footage.stored_size, clip.pixel_aspect or 1)
     return replace(clip, window=window)
-
-
-def video_footage(clip: Clip, array: np.ndarray | None = None) -> Footage:
-    """A row's span and box, of any video that a picture model can read."""
-    frames = PictureStream('video').open(clip, array)
-    assert isinstance(frames, FrameSource)
-    return Footage.of(clip, frames)

@@ -10,8 +10,8 @@ from mmslr.decoding.pooling import Opinion, camera_weights, pool_recordings
 from mmslr.media import FrameSource
 from mmslr.media.footage import Footage
 from mmslr.pose.framing import find_view
-from mmslr.recognition.framing import video_footage
 from mmslr.recognition.recognizer import Recording, Request, Result
+from mmslr.recognition.streams import video_footage
 from mmslr.safety import InputError
 from mmslr.structures import Clip, DataSpec
 from mmslr.structures.clips import angles_of

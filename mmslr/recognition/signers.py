@@ -1,15 +1,15 @@
 """The people of a recording who may sign, each in a box of their own, and what each one signs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from mmslr.pose.framing import network_files, own_networks
 from mmslr.pose.people import boxes_of_people
-from mmslr.recognition.framing import video_footage
 from mmslr.recognition.isolated import LONGEST_SIGN
 from mmslr.recognition.recognizer import Result
+from mmslr.recognition.streams import video_footage
 from mmslr.safety import InputError
 from mmslr.safety.cache import CacheEntry, remembered_digest
 from mmslr.safety.errors import NobodyFound
@@ -79,11 +79,16 @@ def tell_of_others(clip: Clip) -> None:
             return
         footage = video_footage(clip)
         if len(footage) / footage.fps > LONGEST_SIGN and (boxes := _boxes_in(clip)):
-            options = ' or '.join(f'--box {x} {y} {w} {h}' for x, y, w, h in boxes)
             tell(
                 f'{clip.id}: {len(boxes)} people are seen, and only one was read. Choose one with '
-                f'{options}, or recognize the video with --out FILE.eaf to give each a tier.'
+                f'{box_options(boxes)}, or recognize the video with --out FILE.eaf to give each '
+                'a tier.'
             )
+
+
+def box_options(boxes: Iterable[Box | None]) -> str:
+    """The flags that choose among some people, for a message."""
+    return ' or '.join('--box {} {} {} {}'.format(*box) for box in boxes if box)
 
 
 def _may_show_several(clip: Clip) -> bool:

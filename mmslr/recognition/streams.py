@@ -259,9 +259,7 @@ class EstimatedKeypoints(KeypointStream):
 
     def open(self, clip: Clip, array: np.ndarray | None = None) -> Keypoints:
         if array is not None and self.column_for(array) == 'video':
-            frames = PictureStream('video').open(clip, array)
-            assert isinstance(frames, FrameSource)
-            return self._estimate(clip, Footage.of(clip, frames))
+            return self._estimate(clip, video_footage(clip, array))
         if array is not None or self.source_column(clip) == 'pose':
             saved = super().open(clip, array)
             if not self._needs_lifting(saved, clip.pose):
@@ -363,6 +361,13 @@ class EstimatedKeypoints(KeypointStream):
         else:
             facts = [clip.layout, clip.fps, self.model_layout]
         return CacheEntry('keypoints', [FIT_VERSION, remembered_digest(path), row, facts])
+
+
+def video_footage(clip: Clip, array: np.ndarray | None = None) -> Footage:
+    """A row's span and box, of any video that a picture model can read."""
+    frames = PictureStream('video').open(clip, array)
+    assert isinstance(frames, FrameSource)
+    return Footage.of(clip, frames)
 
 
 def video_or_pose(source: Any) -> str:

@@ -30,10 +30,7 @@ from mmslr.serving.live import Captioner, refuse, run_session
 from mmslr.serving.served import Served
 from mmslr.serving.sign_routes import SignRoutes
 from mmslr.serving.teacher import Teacher
-from mmslr.serving.uploads import (
-    clock_span,
-    read_json,
-)
+from mmslr.serving.uploads import clock_span, read_json
 
 _PAGE = Path(__file__).with_name('page')
 # Windows' registry may call scripts plain text, which a browser refuses to run as modules.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mmslr import apis
 from mmslr.apis.enrolling import open_signs, read_signs
@@ -10,6 +10,7 @@ from mmslr.checkpoints.format import peek_at_checkpoint
 from mmslr.pose.model_files import mediapipe_files, model_folder
 from mmslr.recognition.gallery import META_KEY as EXAMPLES
 from mmslr.recognition.outputs import as_record
+from mmslr.recognition.recognizer import Recognizer
 from mmslr.recognition.signs import EnrolledSigns
 from mmslr.safety import InputError
 from mmslr.safety.cache import version_of
@@ -17,9 +18,6 @@ from mmslr.safety.checksums import digest
 from mmslr.safety.notices import tell
 from mmslr.serving.limits import Refusal
 from mmslr.serving.uploads import NAME
-
-if TYPE_CHECKING:
-    from mmslr.recognition.recognizer import Recognizer
 
 
 class Served:
@@ -32,8 +30,9 @@ class Served:
         follows_body: False if the networks that find a skeleton could not be had.
     """
 
-    def __init__(self, model: 'Recognizer | None' = None, device: str | None = None) -> None:
-        self.model, self.device, self.building = model, device, Lock()
+    def __init__(self, device: str | None = None) -> None:
+        self.device, self.building = device, Lock()
+        self.model: Recognizer | None = None
         self.signs: EnrolledSigns | None = None
         self.revision, self.follows_body = '', True
 
@@ -56,7 +55,7 @@ class Served:
             return
         with self.building:
             model = apis.load_recognizer(checkpoint, self.device)
-        self._offer(model, path, revision)
+        self._offer(model, path, revision, None)
 
     def load_signs(self, path: Path) -> None:
         """A file that does not exist yet has no signs."""
@@ -70,11 +69,7 @@ class Served:
         return self.revision == _revision_of(path)
 
     def _offer(
-        self,
-        model: 'Recognizer | None',
-        path: Path,
-        revision: str,
-        signs: EnrolledSigns | None = None,
+        self, model: Recognizer | None, path: Path, revision: str, signs: EnrolledSigns | None
     ) -> None:
         if model and 'depth' in model.columns:
             raise InputError(
@@ -97,7 +92,7 @@ class Served:
             'spots': _can_spot(model),
         }
 
-    def required_model(self) -> 'Recognizer':
+    def required_model(self) -> Recognizer:
         if (model := self.model) is None:
             raise Refusal(409, 'No sign has been taught yet. Teach one first.')
         return model
@@ -107,7 +102,7 @@ class Served:
         return as_record(self.required_model()(video, **options)) | {'video': NAME}
 
 
-def _can_spot(model: 'Recognizer') -> bool:
+def _can_spot(model: Recognizer) -> bool:
     try:
         model.check_spotting()
     except InputError:

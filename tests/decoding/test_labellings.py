@@ -4,7 +4,7 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 
-from mmslr.decoding import beam_search, greedy_search
+from mmslr.decoding.search import BeamSearchDecoder, GreedyDecoder
 
 
 def labelling_probabilities(probabilities):
@@ -22,15 +22,15 @@ def test_a_wide_beam_finds_what_brute_force_does(steps, classes):
     for concentration in [0.3, 1, 5] * 10:
         probabilities = rng.dirichlet([concentration] * classes, steps)
         ((best, _),) = labelling_probabilities(probabilities).most_common(1)
-        assert beam_search(np.log(probabilities), width=1000) == list(best)
+        assert BeamSearchDecoder(width=1000)(np.log(probabilities)) == list(best)
 
 
 def test_a_beam_sums_paths_where_greedy_takes_one():
     log_probs = np.log([[0.6, 0.4], [0.6, 0.4]])
-    assert (greedy_search(log_probs), beam_search(log_probs)) == ([], [1])
+    assert (GreedyDecoder()(log_probs), BeamSearchDecoder()(log_probs)) == ([], [1])
 
 
-@pytest.mark.parametrize('search', [greedy_search, beam_search])
+@pytest.mark.parametrize('search', [GreedyDecoder(), BeamSearchDecoder()])
 def test_true_repeats_are_kept_and_held_glosses_are_merged(search):
     path = [0, 2, 2, 0, 2, 1, 1, 0]
     assert search(np.log(np.eye(3)[path] * 0.97 + 0.01)) == [2, 2, 1]
@@ -38,4 +38,4 @@ def test_true_repeats_are_kept_and_held_glosses_are_merged(search):
 
 def test_a_long_clip_does_not_underflow():
     log_probs = np.log(np.eye(3)[[1, 2] * 2000] + 1e-5).astype(np.float32) - 5
-    assert beam_search(log_probs) == [1, 2] * 2000
+    assert BeamSearchDecoder()(log_probs) == [1, 2] * 2000

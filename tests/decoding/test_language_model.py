@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mmslr.decoding import ctc_log_probabilities
 from mmslr.decoding.language_model import (
     LanguageModel,
     NGram,
@@ -17,6 +16,7 @@ from mmslr.decoding.language_model import (
     read_sentences,
     sentences_of,
 )
+from mmslr.decoding.probabilities import ctc_log_probabilities
 from mmslr.decoding.search import (
     BeamSearchDecoder,
     GreedyDecoder,
@@ -147,7 +147,7 @@ def test_the_n_best_list_without_a_language_model():
         ([], pytest.approx(math.log(0.36))),
     ]
     assert len(BeamSearchDecoder().n_best(log_probs, 1)) == 1
-    assert GreedyDecoder().n_best(log_probs) == [([], pytest.approx(math.log(0.36)))]
+    assert rank(GreedyDecoder(), log_probs) == [([], pytest.approx(math.log(0.36)))]
 
 
 def stored_decoder(fitted=STORED, **options):

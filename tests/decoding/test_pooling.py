@@ -91,14 +91,14 @@ def test_a_long_recording_is_pooled_in_passages_that_split_no_gloss():
 
 def test_a_language_model_reads_on_across_the_pieces_of_a_long_recording():
     # Only the gloss before says what "?" is, and only C ends a sentence.
-    assert read('?.' * 60, decoder_of('ABC' * 20), steps=16) == 'ABC' * 20
+    assert read('?.' * 60, PieceSearch(decoder_of('ABC' * 20)), steps=16) == 'ABC' * 20
 
 
 def test_a_pause_ends_a_sentence():
     decoder = decoder_of(*['AB'] * 90, *['ABCC'] * 30, order=3)
-    assert read('?.?.?.?', decoder) == 'ABCC'
-    assert read(f'{PAUSE}?.?{PAUSE}?.?{PAUSE}', decoder) == 'ABAB'
-    assert read(PAUSE * 9, decoder, steps=64) == ''
+    assert read('?.?.?.?', PieceSearch(decoder)) == 'ABCC'
+    assert read(f'{PAUSE}?.?{PAUSE}?.?{PAUSE}', PieceSearch(decoder)) == 'ABAB'
+    assert read(PAUSE * 9, PieceSearch(decoder), steps=64) == ''
 
 
 def test_a_window_is_not_taken_for_a_whole_sentence():

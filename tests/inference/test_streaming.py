@@ -11,8 +11,8 @@ import torch
 
 from mmslr.apis import inference_recognizer, init_recognizer
 from mmslr.checkpoints import read_checkpoint, restore_model
-from mmslr.decoding import beam_search, greedy_search
-from mmslr.decoding.alignment import Spike, decode_stream, force_align, widen
+from mmslr.decoding.alignment import PieceSearch, Spike, decode_stream, force_align, widen
+from mmslr.decoding.search import BeamSearchDecoder, GreedyDecoder
 from mmslr.recognition.streaming import overlapping_chunks, stream_features, stream_logits
 from mmslr.structures import StepMap
 from tests.inference.colours import film
@@ -115,7 +115,7 @@ def test_a_spike_that_two_windows_place_apart_is_neither_lost_nor_doubled(model,
         logits = torch.from_numpy(
             np.concatenate(list(stream_logits(network, [torch.arange(4 * 48 + 12)], window=32)))
         )
-        assert len(logits) == 48 and greedy_search(logits.numpy()) == [1]
+        assert len(logits) == 48 and GreedyDecoder()(logits.numpy()) == [1]
 
 
 def test_a_long_video_loses_and_doubles_no_gloss_in_memory_that_does_not_grow(model):
@@ -157,15 +157,15 @@ def test_forced_alignment_is_the_best_of_all_paths(labels, seed):
 
 def test_decoding_in_pieces_gives_the_spikes_of_the_whole():
     log_probs = _random_log_probs(0, 100, 3, sharpness=8).repeat(3, axis=0)
-    pieces = decode_stream(np.array_split(log_probs, 11), greedy_search, steps=20)
-    assert list(pieces) == force_align(log_probs, greedy_search(log_probs))
+    pieces = decode_stream(np.array_split(log_probs, 11), PieceSearch(GreedyDecoder()), steps=20)
+    assert list(pieces) == force_align(log_probs, GreedyDecoder()(log_probs))
 
 
 def test_a_long_rest_yields_no_gloss_and_still_parts_a_repeat():
     probabilities = np.tile([0.98, 0.005, 0.015], (200, 1))
     probabilities[[20, 180]] = 0.01, 0.98, 0.01
-    assert 2 in beam_search(np.log(probabilities))
-    spikes = decode_stream([np.log(probabilities)], beam_search)
+    assert 2 in BeamSearchDecoder()(np.log(probabilities))
+    spikes = decode_stream([np.log(probabilities)], PieceSearch(BeamSearchDecoder()))
     assert [(spike.label, spike.first) for spike in spikes] == [(1, 20), (1, 180)]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.decode import invent_posteriors
-from mmslr.decoding import beam_search
+from mmslr.decoding.search import BeamSearchDecoder, ranked_labellings
 
 
 def textbook_search(probabilities, width):
@@ -29,10 +29,10 @@ def test_skipping_hopeless_extensions_changes_no_result(width):
     generator = np.random.default_rng(width)
     for classes, concentration in [(2, 1), (4, 0.3), (4, 3), (15, 0.2), (15, 2)] * 8:
         probabilities = generator.dirichlet([concentration] * classes, 16)
-        found = beam_search(np.log(probabilities), width, margin=np.inf)
+        found = next(ranked_labellings(np.log(probabilities), width, margin=np.inf)).classes
         assert found == textbook_search(probabilities, width)
 
 
 def test_the_margin_changes_no_result_on_peaked_posteriors():
     for clip in invent_posteriors(10)[0]:
-        assert beam_search(clip) == textbook_search(np.exp(clip, dtype=float), 10)
+        assert BeamSearchDecoder()(clip) == textbook_search(np.exp(clip, dtype=float), 10)

@@ -11,7 +11,6 @@ from scipy.special import log_softmax
 
 from benchmarks import Options
 from benchmarks._timing import Row, row, time_interleaved
-from mmslr.decoding import beam_search
 from mmslr.decoding.language_model import LanguageModel, NGram, count_grams
 from mmslr.decoding.search import BeamSearchDecoder
 from mmslr.safety import InputError
@@ -54,7 +53,7 @@ def compare(
     clips: Sequence[np.ndarray], references: Sequence[Sequence[int]], options: Options
 ) -> list[Row]:
     """On S×C float32 log-probabilities. A row is met if mmslr is faster at no higher WER."""
-    searches: dict[str, Search] = {'mmslr': partial(beam_search, width=_WIDTH)}
+    searches: dict[str, Search] = {'mmslr': BeamSearchDecoder(_WIDTH)}
     searches |= _peers(clips[0].shape[1])
     jobs = {name: partial(_search_all, search, clips) for name, search in searches.items()}
     truth = [' '.join(map(str, reference)) for reference in references]

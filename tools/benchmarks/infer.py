@@ -15,7 +15,7 @@ from benchmarks._steps import TOY_WIDTH
 from benchmarks._timing import Job, Row, row, time_interleaved
 from benchmarks._workload import MEAN_FRAMES, SPEC, write_manifest_rows
 from mmslr.apis import export_onnx, inference_recognizer, init_recognizer
-from mmslr.decoding import beam_search
+from mmslr.decoding.search import BeamSearchDecoder
 
 
 def run(options: Options) -> list[Row]:
@@ -66,6 +66,6 @@ def _plain_job(video: Path, options: Options) -> Job:
             pictures.append(picture[margin:-margin, margin:-margin])
         frames, steps = pad_batch([torch.from_numpy(np.array(pictures))])
         logits = model(frames.to(options.device), steps)[1][0]
-        return beam_search(logits.log_softmax(dim=1).cpu().numpy())
+        return BeamSearchDecoder()(logits.log_softmax(dim=1).cpu().numpy())
 
     return recognize
