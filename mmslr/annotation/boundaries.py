@@ -17,7 +17,7 @@ from mmslr.structures.sign_landmarks import BEGINS, BETWEEN, RATE
 # A frame's scores: that a sign starts with it, that one ended just before it, and that it is a gap.
 ONSET, OFFSET, GAP = range(3)
 
-# So many frames before an edge are compared with as many after it. The plain rule takes the second.
+# This many frames before an edge are compared with as many after. The plain rule takes the second.
 _WIDTHS = (1, 2, 3)
 # In seconds: how exactly people place a boundary.
 _BLUR = 0.07
@@ -27,7 +27,7 @@ _GAIN = 12.0
 _LEAST_CHANCE = 0.02
 # Until more is known, a sign lasts this many seconds, give or take this much in its logarithm.
 _USUAL_LENGTH, _USUAL_SPREAD = 0.45, 0.5
-# What holds with nothing learned counts as so many annotated signs, and so many frames.
+# The prior weighs as much as this many annotated signs, and this many frames.
 _PRIOR_SIGNS, _PRIOR_FRAMES = 20, 200
 
 
@@ -75,7 +75,7 @@ class Boundaries:
     def taught_by(cls, features: np.ndarray, signs: np.ndarray) -> 'Boundaries':
         """``signs`` is N×2: each start and end, in seconds from the first of the T frames.
 
-        Nothing between them is left unannotated.
+        Every sign between the first and the last must be among them.
         """
         times = np.arange(len(features))[:, None] / RATE
         nearest = np.abs(times[..., None] - signs).min(axis=1)
@@ -127,8 +127,8 @@ class Boundaries:
         missed = self.targets - self.products[:, 1:2] * [1, 1, 0]
         missed = missed - np.outer(means, missed[0])
         weights = np.linalg.solve(scatter + _RIDGE * np.eye(len(means)), missed)
-        # A usual frame comes to speak neither for a boundary nor against it, since the signs'
-        # lengths decide how many there are. Gaps come to be as common as in the corpus.
+        # The bias takes the mean boundary score toward 0, since the signs' lengths decide how many
+        # boundaries there are, and the mean gap score toward the corpus's share of gaps.
         levels = np.array([-means[1], -means[1], self.targets[0, GAP] / frames])
         weights[0] = levels * frames / (frames + _PRIOR_FRAMES) - means @ weights
         return weights

@@ -50,7 +50,7 @@ class Corrections:
         return Corrections(rejected, self.boundaries + other.boundaries)
 
     def without(self, glosses: Collection[str], accepted: Sequence[Example]) -> 'Corrections':
-        """Less what was rejected for some glosses, and what a person has ``accepted`` since."""
+        """Drop the rejections of some glosses, and of spans that a person has since accepted."""
         rejected = [one for one in self.rejected if one.gloss not in glosses]
         return Corrections(missing_from(accepted, rejected), self.boundaries)
 
@@ -123,7 +123,7 @@ def still_standing(
 ) -> list[Example]:
     """The ``earlier`` examples, less those whose frames are mostly annotated anew, or rejected.
 
-    Names tell nothing, since two recordings may have the same.
+    Frames are compared by content, since two recordings may have the same name.
     """
     annotated = {frame for example in new for frame in _frames(example)}
     refused = {(example.gloss, frame) for example in rejected for frame in _frames(example)}

@@ -39,7 +39,7 @@ class FrameVectors:
         self._weights = weights.hexdigest()
 
     def read(self, track: Track, first: int, stop: int) -> Vectors:
-        """Those of some frames, from their landmarks."""
+        """Compute the vectors of some frames from their landmarks."""
         landmarks, own = track.with_context(first, stop)
         # Smoothing lets two signs match whose frames fall at other moments.
         padded = np.pad(self.encoder.read_frames(landmarks)[0], ((1, 1), (0, 0)))
@@ -48,7 +48,7 @@ class FrameVectors:
         return Vectors(_without_gaps(is_signing(landmarks))[own], vectors.astype(np.float16))
 
     def stretches(self, track: Track) -> Iterator[Vectors]:
-        """Those of a whole track, in order, from the cache where it has them."""
+        """The vectors of a whole track, in order, from the cache where it has them."""
         for first in range(0, track.frames, STRETCH):
             entry = self._entry(track, first)
             if (stored := entry.read()) is None:
@@ -70,7 +70,7 @@ class FrameVectors:
 
 
 def _without_gaps(flags: np.ndarray) -> np.ndarray:
-    """The flags, with every gap of up to ``_LOST_FRAMES`` between two of them filled."""
+    """The flags, with every gap of up to ``_LOST_FRAMES`` between two true ones filled."""
     window = np.ones(_LOST_FRAMES + 1)
     is_near = np.convolve(flags, window) > 0
     return np.convolve(is_near, window, 'valid') == len(window)

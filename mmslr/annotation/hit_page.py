@@ -84,7 +84,7 @@ def _clock(seconds: float) -> str:
 
 
 def _excerpt(track: Track, start: float, end: float) -> bytes:
-    """As H.264 in an MP4, which every browser plays."""
+    """A span as H.264 in an MP4, which every browser plays."""
     pictures, fps = (_filmed if track.clip.video else _drawn)(track, start, end)
     with tempfile.TemporaryDirectory() as folder:
         write_video(path := Path(folder, 'excerpt.mp4'), map(_small, pictures), fps, _CRF)
@@ -104,7 +104,7 @@ def _drawn(track: Track, start: float, end: float) -> tuple[Iterator[np.ndarray]
 
 
 def _small(picture: np.ndarray) -> np.ndarray:
-    """Browsers need even sides."""
+    """Shrink a picture to even sides, which browsers need."""
     height, width = picture.shape[:2]
     scale = min(_SIDE / max(height, width), 1)
     size = [2 * max(round(side * scale / 2), 1) for side in (width, height)]

@@ -156,7 +156,7 @@ def _similarities(
     reader: FrameVectors,
     on_error: Callable[[str, InputError], None],
 ) -> Iterator[np.ndarray]:
-    """Of the query's frames with each track's in turn. Rest is a wall, and so is a track's end."""
+    """The query's similarities with each track in turn. -inf marks rest, and a track's end."""
     for number, track in enumerate(tracks):
         unread = track.frames
         try:
@@ -170,7 +170,7 @@ def _similarities(
 
 
 def _same_signer(query: Track, tracks: Sequence[Track]) -> Track | None:
-    """The query's box may be the user's own, so it is the one of its file that is most like it."""
+    """The track of the query's file whose box overlaps most with its own, which a user may set."""
     people = [track for track in tracks if os.path.samefile(track.clip.id, query.clip.id)]
     return max(people, key=lambda person: _overlap(person.clip.box, query.clip.box), default=None)
 

@@ -22,17 +22,17 @@ from mmslr.structures.sign_landmarks import HANDS, RATE
 # A first frame, and the one after the last.
 Span = tuple[int, int]
 
-# Signing goes on while the hands are lost or down for up to so many frames. Fewer raised ones than
-# this are the estimator's mistake.
+# In frames: how long the hands may be lost or down within signing, and the shortest signing that
+# is not the estimator's mistake.
 _LONGEST_DIP, _SHORTEST_SIGNING = 4, 3
 # Hands can rest above the rest line: folded before the belly, or under the chin. No sign is held
-# for so many frames, if it is low, and if it is anywhere.
+# for this many frames: the first number is for low hands, and the second for any.
 _LONGEST_LOW_HOLD, _LONGEST_HOLD = 9, 36
 # A low hand is this many shoulder widths below the shoulders, or more.
 _LOW = 0.7
 # In a hold, each point of a hand stays within so many palm lengths of its mean place.
 _STILL = 0.15
-# A tier is the person's who signs for this much more of its first annotations' time than any other.
+# A tier goes to the person who signs in the largest share of its first annotations, by this lead.
 _PROBES, _CLEAR_LEAD = 100, 0.2
 
 
@@ -44,7 +44,7 @@ class Segments(NamedTuple):
 
 
 def segment_track(track: Track, encoder: Encoder, boundaries: Boundaries, span: Span) -> Segments:
-    """It reads a stretch at a time, and holds only four numbers for each frame."""
+    """Find the signing and the signs in a span, a stretch at a time, to bound the memory."""
     first, stop = span[0], min(span[1], track.frames)
     is_active, scores = np.zeros(track.frames, bool), np.zeros((track.frames, 3), np.float32)
     for start in range(first, stop, STRETCH):
@@ -105,16 +105,15 @@ def is_signing(landmarks: np.ndarray) -> np.ndarray:
     """For each frame of T×49×4 landmarks, whether a hand is up and not merely kept there."""
     is_up = has_raised_hand(landmarks)
     is_low = is_up & ~has_raised_hand(landmarks, _LOW)
-    rests = _is_held(landmarks, is_low, _LONGEST_LOW_HOLD) | _is_held(
-        landmarks, is_up, _LONGEST_HOLD
-    )
-    return is_up & ~rests
+    rests_low = _is_held(landmarks, is_low, _LONGEST_LOW_HOLD)
+    rests_anywhere = _is_held(landmarks, is_up, _LONGEST_HOLD)
+    return is_up & ~(rests_low | rests_anywhere)
 
 
 def _is_held(landmarks: np.ndarray, among: np.ndarray, frames: int) -> np.ndarray:
-    """For each frame, whether it is one of so many in which the hands keep still.
+    """For each frame, whether it lies in a window of ``frames`` in which the hands keep still.
 
-    Nearly all of those must be ``among`` the flagged ones, or else a short sign could pass.
+    ``among`` must be true for nearly all of the window, or a short sign could count as a hold.
     """
     if len(landmarks) < frames:
         return np.zeros(len(landmarks), bool)

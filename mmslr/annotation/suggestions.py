@@ -44,9 +44,8 @@ def suggest_glosses(
             if is_sure and (wrong := [one for one in rejected if one.gloss == glosses[0]]):
                 # What is more like a deleted suggestion than like any example is in doubt.
                 [vector] = enrolled.encoder.embed([landmarks])
-                is_sure = _nearest(vector, enrolled.examples_of(glosses[0])) > _nearest(
-                    vector, wrong
-                )
+                examples_of_gloss = enrolled.examples_of(glosses[0])
+                is_sure = _nearest(vector, examples_of_gloss) > _nearest(vector, wrong)
             proposal = Proposal(start, end, glosses[0] if is_sure else '', glosses)
         proposals.append(proposal)
     return proposals

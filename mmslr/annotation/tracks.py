@@ -54,7 +54,7 @@ def recording_at(path: str | Path, **cells: Any) -> Clip:
 
 
 class Track:
-    """One signer through one whole recording. Making one finds no landmarks.
+    """One signer through one whole recording. Landmarks are found only when they are needed.
 
     Args:
         clip: The recording, and the signer's box. Its ``start`` and ``end`` are ignored.
@@ -104,7 +104,7 @@ class Track:
         return self.landmarks(first - before, stop + _CONTEXT), slice(before, before + stop - first)
 
     def _length(self, fps: float | None) -> tuple[float, int]:
-        """It is cached, since a video must be read through to know it."""
+        """The duration and the frame count. They are cached, since a video must be read through."""
         entry = CacheEntry('tracks', [_VERSION, self._digest, fps])
         if (known := entry.read()) is None:
             timeline = self._stream.timeline(self._whole)

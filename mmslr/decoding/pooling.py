@@ -16,7 +16,7 @@ from mmslr.decoding.search import Decoder, Hypothesis, language_model_of, rank
 from mmslr.structures import BLANK, Vocabulary
 from mmslr.structures.clips import angles_of
 
-# Steps enough for a sentence. In a much longer passage, the n-best lists would miss the right one.
+# In steps: enough for a sentence. In a much longer passage, n-best lists would miss the right one.
 _LONGEST_PASSAGE = 128
 # Where opinions disagree, each gives the other's gloss a low score, so pooling tends to delete
 # glosses. A bonus for each gloss offsets that. It was tuned on the long-tailed benchmark's dev set.
@@ -47,20 +47,20 @@ def pool(
     the weight is spread. ``before`` and ``finished`` are as in ``BeamSearchDecoder``.
     """
     common = opinions[0].vocabulary
-    heard = [opinion for opinion in opinions if opinion.weight]
-    contexts = [_translate(before, common, opinion.vocabulary) for opinion in heard]
+    active = [opinion for opinion in opinions if opinion.weight]
+    contexts = [_translate(before, common, opinion.vocabulary) for opinion in active]
     proposed = {
         tuple(_translate(hypothesis.classes, opinion.vocabulary, common))
-        for opinion, context in zip(heard, contexts, strict=True)
+        for opinion, context in zip(active, contexts, strict=True)
         for hypothesis in rank(opinion.decoder, opinion.log_probs, None, context, finished)
     }
     candidates, scores = sorted(proposed), []
-    for opinion, context in zip(heard, contexts, strict=True):
+    for opinion, context in zip(active, contexts, strict=True):
         labellings = [_translate(labels, common, opinion.vocabulary) for labels in candidates]
         scores.append(ctc_log_probabilities(opinion.log_probs, labellings))
         if model := language_model_of(opinion.decoder):
             scores[-1] += [model.score(labels, context, finished) for labels in labellings]
-    weights = np.array([opinion.weight for opinion in heard])
+    weights = np.array([opinion.weight for opinion in active])
     shares = weights / weights.sum()
     bonus = _GLOSS_BONUS * (1 - np.square(shares).sum())
     totals = shares @ np.array(scores) + [bonus * len(labels) for labels in candidates]
@@ -113,7 +113,7 @@ def camera_weights(views: Sequence[str], dev_errors: Mapping[str, float]) -> lis
 
 
 def _expected_error(view: str, dev_errors: Mapping[str, float]) -> float:
-    """The view's own dev WER, or else the nearest one's and more. With no angle, it is 100."""
+    """The view's dev WER, or the nearest view's plus a penalty. With no angle, it is 100."""
     if view in dev_errors:
         return dev_errors[view]
     own, others = angles_of(view), {name: angles_of(name) for name in dev_errors}

@@ -160,7 +160,7 @@ class SpanFilter:
         self._last_kept: Span | None = None
 
     def add(self, spans: Sequence[Span]) -> list[Span]:
-        """Those that are newly kept, in order, with their neighbours' support in their log-odds."""
+        """The newly kept spans, in order, with their neighbours' support in their log-odds."""
         kept = []
         for newest in spans:
             self._recent = [span for span in self._recent if newest.first - span.stop <= _NEARBY]

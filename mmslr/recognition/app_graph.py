@@ -1,8 +1,12 @@
-"""The ONNX file for an app: from MediaPipe's landmarks to signs. docs/onnx.md describes it.
+"""The ONNX file for an app: from MediaPipe's landmarks to signs. docs/recognition.md describes it.
 
 A model that reads frame by frame is joined to three shipped graphs, from ``tools/app_steps.py``:
 
     landmarks -> ReadLandmarks -> the encoder -> AverageSpans -> the head -> NameSigns -> outputs
+
+The body's z is not read, a hand's z may have any origin, and hands with no body may come in either
+order. The graph searches all its frames at once, where ``Spotter`` settles each sign soon after its
+end, so some captions differ. Its time and memory grow with the frames times the signs.
 """
 
 from typing import Any

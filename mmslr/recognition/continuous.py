@@ -52,7 +52,7 @@ class ContinuousRecognizer(Recognizer):
             )
 
     def blocks(self, recording: Recording, span: tuple[int, int] | None = None) -> Iterator[Frames]:
-        """The frames that the network takes, of a first frame and a stop or else of everything."""
+        """The network's input, in blocks. ``span`` is a first frame and a stop."""
         self._check_length(recording)
         blocks = recording.blocks(self.pipeline, self.network.whole, span)
         return (inputs.frames for inputs, _ in blocks)
@@ -66,14 +66,14 @@ class ContinuousRecognizer(Recognizer):
         return np.concatenate(list(self._read(recording, self._signing_spans(recording), progress)))
 
     def _signing_spans(self, recording: Recording) -> list[tuple[int, int]]:
-        """A model has learned from clips that begin and end with their signing.
+        """The stretches between long rests. Finding them takes a pass over the recording.
 
-        So it gets each stretch between two rests alone, and no rest to invent glosses in.
+        Training clips begin and end with their signing, so a model would invent glosses in rest.
         """
         self._check_length(recording)
         blocks = recording.blocks(self.pipeline)
         if not self.pipeline.sees_rest:
-            # It tells only a film that shows nothing at all. The first frame mostly settles that.
+            # Only a blank video counts as rest here, and the first frame mostly rules that out.
             blocks = chain(recording.blocks(self.pipeline, span=(0, 1)), blocks)
             return [(0, len(recording))] * any(inputs.shows_signing for inputs, _ in blocks)
         signing = np.concatenate([inputs.signing_in(frames) for inputs, frames in blocks])
@@ -146,7 +146,7 @@ class ContinuousRecognizer(Recognizer):
         return result
 
     def _keep_features(self, result: Result, recording: Recording) -> list[np.ndarray]:
-        """Those of every frame, rests included. Returns the logits, in stretches."""
+        """Add the features of every frame, rests included. Returns the logits, in stretches."""
         features = list(stream_features(self.network, self.blocks(recording), len(recording)))
         logits = list(stream_logits(self.network, features))
         margin, stride = self.network.step_map.margin, self.network.step_map.stride

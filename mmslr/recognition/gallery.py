@@ -49,7 +49,7 @@ class Example(NamedTuple):
 
     @property
     def id(self) -> str:
-        """It follows from the content, so it holds while other examples come and go."""
+        """A hash of the content, so that it stays the same while other examples come and go."""
         return hashlib.sha256(self.gloss.encode() + self.vector.tobytes()).hexdigest()[:16]
 
 
@@ -86,7 +86,7 @@ def _by_gloss(examples: Iterable[Example]) -> dict[str, list[Example]]:
 def _is_among(vector: np.ndarray, vectors: np.ndarray) -> bool:
     if not len(vectors):
         return False
-    # Few are alike even in their first number, so the others need no look.
+    # Comparing the first number rules out most vectors cheaply.
     alike = vectors[np.abs(vectors[:, 0] - vector[0]) <= _SAME_VECTOR]
     return bool((np.abs(alike - vector).max(axis=1) <= _SAME_VECTOR).any())
 
@@ -121,7 +121,7 @@ def read_examples(checkpoint: Checkpoint) -> list[Example]:
 
 
 def examples_from(stored: dict[str, Any]) -> list[Example]:
-    """The other way from ``stored_examples``."""
+    """The inverse of ``stored_examples``."""
     columns = stored['gloss'], stored['source'], stored['signer'], np.asarray(stored['vector'])
     return [Example(*row) for row in zip(*columns, _keypoints_of(stored), strict=True)]
 
@@ -235,7 +235,7 @@ class Gallery:
         return sorted(found, key=lambda pair: -pair[2])[:count]
 
     def doubts(self, threshold: float = 0.62) -> list[Doubt]:
-        """For each example, by its nearest neighbours. A mean would spread one bad take's doubt.
+        """Judge each example by its nearest neighbours, since one bad take would spoil a mean.
 
         ``threshold`` is the cosine of a match, by default the shipped encoder's for a dozen signs.
         """
@@ -304,7 +304,7 @@ def _crowding(means: np.ndarray) -> np.ndarray:
 
 
 def _most_varied(vectors: np.ndarray) -> np.ndarray:
-    """Some rows, each the least like those before it, so that every variant keeps one."""
+    """Choose rows, each the least like those before it, so that every variant keeps one."""
     if len(vectors) <= _MOST_EXAMPLES:
         return np.arange(len(vectors))
     chosen = [0]

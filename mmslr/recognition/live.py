@@ -95,7 +95,7 @@ class GlossStream:
         # While the body is followed on one core, the last frames are read on another.
         self._worker = ThreadPoolExecutor(1)
         self._readings: deque[Future[Reading]] = deque()
-        self._take: _Take | None = None
+        self._stretch: _Stretch | None = None
         self._unread: list[_Frame] = []
         self._last: _Frame | None = None
         self._read_at, self._time = 0, -math.inf
@@ -143,16 +143,16 @@ class GlossStream:
         if last:
             skipped = tick - last.tick - 1
             if skipped > _LONGEST_GAP * self.rate or array.shape != last.array.shape:
-                self._end_take()
+                self._end_stretch()
         if array.ndim == 3 and self._wants_body and self._track is None:
             self._track = _follower(self._source)
         landmarks = self._track(array, time) if self._track and array.ndim == 3 else None
         if last and last.landmarks and landmarks and _is_another_person(last.landmarks, landmarks):
-            self._end_take()
+            self._end_stretch()
         self._time, self._last = time, _Frame(tick, array.copy(), landmarks)
         if self._model:
-            if self._take is None:
-                self._take = _Take(
+            if self._stretch is None:
+                self._stretch = _Stretch(
                     self._model,
                     self._source,
                     self.rate,
@@ -168,7 +168,7 @@ class GlossStream:
 
     def finish(self) -> Update:
         """Settle what is left. Frames that are pushed after this start afresh."""
-        self._end_take()
+        self._end_stretch()
         for reading in self._readings:
             reading.result()
         return self._update()
@@ -181,17 +181,17 @@ class GlossStream:
             ArrayFrames(array[None])
         return array
 
-    def _end_take(self) -> None:
-        if self._take:
+    def _end_stretch(self) -> None:
+        if self._stretch:
             self._read(over=True)
-        self._take = None
+        self._stretch = None
 
     def _read(self, over: bool) -> None:
-        assert self._take and self._last
+        assert self._stretch and self._last
         # `exception` waits for the previous reading, so that none is late by more than a hop.
         if self._readings:
             self._readings[-1].exception()
-        self._readings.append(self._worker.submit(self._take.read, self._unread, over))
+        self._readings.append(self._worker.submit(self._stretch.read, self._unread, over))
         self._unread, self._read_at = [], self._last.tick
         # With no body to follow meanwhile, there is nothing to gain by returning sooner.
         if self._last.landmarks is None:
@@ -258,8 +258,8 @@ def _follower(source: Any) -> Follower:
     return source.follow()
 
 
-class _Take:
-    """One unbroken stretch of a stream: one person, in frames of one size, with no long gap."""
+class _Stretch:
+    """An unbroken part of a stream: one person, in frames of one size, with no long gap."""
 
     def __init__(
         self, model: Any, source: Any, rate: float, layout: str, first: _Frame, sensitivity: float
@@ -312,7 +312,7 @@ class _LiveFit:
 
     def add(self, new: Sequence[Landmarks]) -> np.ndarray:
         """T×133×4 points in metres: corrections of recent frames, and then the new frames."""
-        # Numba and SciPy take a second to load, which is spared where nothing is fitted.
+        # Imported here, since Numba and SciPy take a second to load.
         from mmslr.pose.fitting.fit import fit_rig, follow_rig
 
         kept = min(len(self._frames), max(round(_FITTED_SECONDS * self._rate) - len(new), 1))
@@ -324,7 +324,7 @@ class _LiveFit:
             state = fit_rig(rig, landmarks, self._size, self._rate)
         else:
             state = follow_rig(rig, self._state[-kept:], landmarks, self._rate)
-        # Someone who comes back may stand anywhere.
+        # Start afresh once the body is lost, since it may come back anywhere.
         self._state = state if landmarks.body_found[-len(new) :].any() else None
         return body_points(rig_motion(rig, state, landmarks.body_found), landmarks)
 

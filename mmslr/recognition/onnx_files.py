@@ -110,7 +110,7 @@ def _is_standard(node: Any) -> bool:
 
 
 def cut_graph(model: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
-    """The model that computes some tensors from others, as ``onnx.utils.Extractor`` gives it."""
+    """The part of a model between some tensors, without the slow import of ``onnx.utils``."""
     graph, needed, nodes = model.graph, set(outputs), []
     for node in reversed(graph.node):
         if any(name and name in needed and name not in inputs for name in node.output):
@@ -135,7 +135,7 @@ def _tensors_read(node: Any) -> Iterator[str]:
 
 
 def choose_device(device: object) -> str:
-    """``cpu`` or ``cuda``. onnxruntime-gpu finds CUDA's libraries through torch."""
+    """``cpu``, or ``cuda`` (untested). onnxruntime-gpu finds CUDA's libraries through torch."""
     has_cuda = 'CUDAExecutionProvider' in _runtime().get_available_providers()
     kind = str(device).partition(':')[0] if device else None
     if has_cuda and kind in (None, 'cuda'):

@@ -1,4 +1,4 @@
-"""An ONNX graph with mmslr's metadata as a recognizer. docs/onnx.md describes the format."""
+"""An ONNX graph with mmslr's metadata as a recognizer. docs/formats.md describes the format."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -35,6 +35,7 @@ APP_VERSION = 6  # one that takes MediaPipe's landmarks, for an app
 # The names of the graph's tensors.
 INPUT, LOGITS, FEATURES = 'frames', 'logits', 'features'
 PADDED_INPUT, PADDED_FEATURES = 'padded_frames', 'padded_features'
+# The graph from MEANS, the mean of a span's VECTORS, to LOGITS scores that span.
 VECTORS, TAGS, MEANS = 'vectors', 'tags', 'means'
 
 _VERSION_KEY = 'mmslr_format_version'

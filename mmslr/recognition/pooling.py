@@ -1,4 +1,7 @@
-"""One result from several continuous models, from several cameras, or from both."""
+"""One result from several continuous models, from several cameras, or from both.
+
+Each reader's probabilities are held in memory for the whole recording.
+"""
 
 from collections.abc import Sequence
 from itertools import zip_longest

@@ -32,7 +32,7 @@ _MOST_EXAMPLES, _NEAREST_EXAMPLES = 20, 3
 _NOSE_HEIGHT, _PALM_LENGTH = 0.55, 0.25
 _FAST = 0.15  # a hand that rises or falls this far in a frame is on its way to or from the sign
 _STEPS = 16  # to which a stroke is resampled
-# Nobody can say just where a stroke begins and ends, so each of these shares of it is tried.
+# A stroke's start and end are uncertain, so each of these shares of it is tried.
 _CUTS = ((0, 1), (0.2, 1), (0, 0.8))
 # The variance that depth adds along a camera's line of sight, where other directions have 1.
 _GUESSED_DEPTH, _NO_DEPTH = 6, 1e6
@@ -141,7 +141,10 @@ def _body_axes(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 def _find_stroke(y: np.ndarray, is_tracked: np.ndarray) -> np.ndarray:
-    """The frames from the end of a hand's rise to the start of its fall."""
+    """The frames from the end of a hand's rise to the start of its fall.
+
+    A quick stroke downward can be taken for the fall, which makes movement less reliable.
+    """
     top, rest = y[is_tracked].min(), min(max(y[0], y[-1]), 1.2 * REST_LINE)
     # Some people rest their hands above the rest line, so this line follows the clip's own rest.
     line = top + max(0.75 * (rest - top), _PALM_LENGTH)

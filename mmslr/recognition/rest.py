@@ -57,7 +57,7 @@ def shows_anything(pictures: np.ndarray) -> np.ndarray:
 
 
 def shows_signing(signing: np.ndarray | None) -> bool:
-    """Whether a clip does, from its frames' flags. ``None`` is for a pipeline that cannot tell."""
+    """Whether a clip shows signing, by its frames' flags. A pipeline that cannot tell has none."""
     if signing is None:
         return True
     # Just one frame of many is more likely the estimator's mistake.

@@ -33,7 +33,7 @@ def signers_in(clip: Clip) -> list[Clip]:
         clip: It is returned alone if it has a box already, shows one person, or has keypoints.
     """
     boxes = _boxes_in(replace(clip, start=None, end=None))
-    # A row's signer cannot be all of them.
+    # The row's one signer cannot name several people.
     return [replace(clip, box=box, signer='') for box in boxes] or [clip]
 
 
@@ -73,7 +73,7 @@ def read_each_signer(
 
 def tell_of_others(clip: Clip) -> None:
     """After a clip gave one result, say how to read its other people, unless it is short."""
-    # What keeps it from looking for them takes nothing from that result.
+    # This is only a hint, so a failure must not spoil that result.
     with suppress(InputError):
         if not _may_show_several(clip):
             return

@@ -46,7 +46,10 @@ def show_qr_code(address: str) -> None:
 
 @contextmanager
 def opened_in_browser(address: str) -> Iterator[None]:
-    """Through a private file, since other users can read a browser's command line."""
+    """Open the address through a private file, since other users can read a command line.
+
+    A sandboxed browser may be unable to read that file, so the address is printed too.
+    """
     with tempfile.TemporaryDirectory(prefix='mmslr-') as folder:
         page, target = Path(folder, 'open.html'), html.escape(address)
         page.write_text(

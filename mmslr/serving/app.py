@@ -38,7 +38,7 @@ mimetypes.add_type('text/javascript', '.js')
 
 
 class _Options(BaseModel, extra='forbid'):
-    """A misspelled option is refused, where it would otherwise be passed over in silence."""
+    """A misspelled option is refused, and not silently ignored."""
 
     token: str = Field('', exclude=True)
     min_confidence: float = Field(0.0, ge=0, le=1)
@@ -94,7 +94,11 @@ def create_app(
 
     @app.post('/recognize')
     async def recognize(request: Request, options: Annotated[FileOptions, Query()]) -> Any:
-        """The body is a video's bytes. The reply is one record of `mmslr recognize --json`."""
+        """The body is a video's bytes. The reply is one record of `mmslr recognize --json`.
+
+        Its times count from the video's start. The header X-Video-Span has the start and the end
+        on the file's own clock, which some players keep.
+        """
         model = served.required_model()
         if options.spot:
             model.check_spotting()

@@ -34,7 +34,7 @@ class Jobs:
 
     Attributes:
         uploads: The places for videos and files.
-        errands: Those for small requests, which must not wait behind a video.
+        errands: The places for small requests, which must not wait behind a video.
         progress: Of each running job to which its client gave a name.
     """
 

@@ -50,7 +50,7 @@ class Teacher:
     """
 
     def __init__(self, path: Path, served: Served, limits: Limits) -> None:
-        # Before anybody has recorded a sign.
+        # Check the path now, so that no recorded sign is lost to it.
         if path.suffix != '.pth' or path.is_dir():
             raise InputError(f'{path}: taught signs are kept in a file whose name ends in .pth.')
         if not can_write_file(path):
@@ -239,7 +239,7 @@ def _renamed(example: Example, gloss: str) -> Example:
 
 
 def _absent(given: list[Example], present: Sequence[Example]) -> list[Example]:
-    """Names do not count, since a sign may have been renamed after it was downloaded."""
+    """The examples that are new, by content: a sign may have been renamed since its download."""
     nameless = [[_renamed(example, '') for example in side] for side in (present, given)]
     vectors = {example.vector.tobytes() for example in missing_from(*nameless)}
     return [example for example in given if example.vector.tobytes() in vectors]

@@ -61,7 +61,7 @@ class SelectLandmarks(Step):
 
 def order_hands(landmarks: np.ndarray) -> None:
     """Put the left hand first in each frame of T×49×4 landmarks that have no body."""
-    # Numba takes a moment to load, which a clip with a body is spared.
+    # Imported here, since Numba is slow to load and a clip with a body does not need it.
     from mmslr.recognition.steps.hand_tracks import measure_hands, sort_hands
 
     hands = _hands_of(landmarks)

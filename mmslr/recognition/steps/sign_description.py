@@ -1,4 +1,7 @@
-"""The input of ``SignEncoder``: one sign as a fixed number of frames. T is the clip's frames."""
+"""The input of ``SignEncoder``: one sign as a fixed number of frames. T is the clip's frames.
+
+Older files of enrolled signs name this step. New ones use ``SelectLandmarks``.
+"""
 
 from typing import Any
 
@@ -36,8 +39,6 @@ _DEPTH_SHARE = 0.45
 # The left hand counts as the strong one if it does this many times as much as the right.
 _LEFT_HANDED = 1.3
 
-FRAMES = 16
-
 _NOSE = 0
 # The confidence from which a hand counts. A fit also places the hands that nobody saw.
 _FOUND = 0.3
@@ -58,7 +59,7 @@ class DescribeSign(Step):
         frames: How many frames describe a sign.
     """
 
-    def __init__(self, frames: int = FRAMES) -> None:
+    def __init__(self, frames: int = 16) -> None:
         if not 2 <= frames <= _MOST_FRAMES:
             raise InputError(f'DescribeSign takes 2 to {_MOST_FRAMES} frames, not {frames}.')
         self.frames = frames
