@@ -1,10 +1,10 @@
 """A lab's ELAN files and long recordings, cut into utterances and assigned to splits."""
 
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, combinations
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from mmslr.media.elan.documents import (
     read_document,
     video_name,
 )
-from mmslr.media.elan.review import overlap
+from mmslr.media.elan.review import Spans, overlap
 from mmslr.media.elan.tiers import check_patterns, choose_tiers, participant_of
 from mmslr.safety import InputError
 from mmslr.safety.notices import some
@@ -183,11 +183,8 @@ class _Cutter:
         for start, end, members, _ in utterances:
             for sign in members:
                 if sign.start < start or sign.end > end:
-                    self._note(
-                        document,
-                        f'it straddles the cut at {_straddled_time(sign, start, end)}',
-                        sign,
-                    )
+                    cut = start if sign.start < start else end
+                    self._note(document, f'it straddles the cut at {cut / 1000:.3f} s', sign)
         if empty := sum(not _has_gloss(utterance) for utterance in utterances):
             self._note(document, f'{empty} sentences with no gloss are left out')
         return list(filter(_has_gloss, utterances))
@@ -227,10 +224,6 @@ def _has_gloss(utterance: _Utterance) -> bool:
     return any(sign.text for sign in utterance.signs)
 
 
-def _straddled_time(sign: Annotation, start: int, end: int) -> str:
-    return f'{(start if sign.start < start else end) / 1000:.3f} s'
-
-
 def _shared_videos(clips: Sequence[Clip]) -> Iterator[str]:
     """Warn of a video that gets the glosses of several signers or recordings.
 
@@ -265,15 +258,13 @@ def _cut_at_sentences(
     signs: Sequence[Annotation], sentences: Sequence[Annotation]
 ) -> tuple[list[_Utterance], list[Annotation]]:
     """Each sign joins the sentence that holds most of it. Also returns the signs in none."""
-    utterances = [_Utterance(start, end, [], text) for start, end, text in sentences]
+    utterances = {s: _Utterance(s.start, s.end, [], s.text) for s in sentences}
     # In a file converted from another tool, sentences can overlap or lie inside one another.
-    starts, ends = [s.start for s in sentences], list(accumulate((s.end for s in sentences), max))
+    by_time = Spans(sentences)
     outside = []
     for sign in signs:
-        touched = range(bisect_right(ends, sign.start), bisect_left(starts, sign.end))
-        if touched:
-            overlaps = [overlap(sign, sentences[place]) for place in touched]
-            utterances[touched[overlaps.index(max(overlaps))]].signs.append(sign)
+        if touched := by_time.overlapping(sign):
+            utterances[max(touched, key=partial(overlap, sign))].signs.append(sign)
         else:
             outside.append(sign)
-    return utterances, outside
+    return list(utterances.values()), outside

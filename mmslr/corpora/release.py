@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +120,7 @@ def _levels_from(root: Path) -> Iterator[list[Path]]:
 
 def _subfolders(folder: Path) -> list[Path]:
     with suppress(OSError), os.scandir(folder) as scan:
-        entries = [entry for entry, _ in zip(scan, range(_MAX_ENTRIES + 1), strict=False)]
+        entries = list(islice(scan, _MAX_ENTRIES + 1))
         if len(entries) <= _MAX_ENTRIES:
             return sorted(Path(e) for e in entries if _is_visible(e.name) and e.is_dir())
     return []

@@ -27,7 +27,7 @@ from mmslr.evaluation.wer import (
     summarize_counts,
 )
 from mmslr.safety import InputError
-from mmslr.safety.notices import tell
+from mmslr.safety.notices import some, tell
 from mmslr.structures import FRONT, read_manifest
 from mmslr.structures.held_out import choose_dev
 from mmslr.structures.manifest import split_name
@@ -90,7 +90,7 @@ def score_systems(systems: Sequence[System], protocol: Protocol) -> dict[str, An
 
 def describe_missing(system: System) -> str:
     transcripts, missing = system
-    names = ', '.join(missing[:_MISSING_SHOWN]) + ', ...' * (len(missing) > _MISSING_SHOWN)
+    names = some(missing, _MISSING_SHOWN)
     return (
         f'{len(missing)} of {len(transcripts)} hypotheses are missing, and count as empty: {names}'
     )

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.media.folders import FolderFrames, Photo
-from mmslr.media.frames import Box, FrameSource
+from mmslr.media.frames import FrameSource
 from mmslr.media.videos import DecordFrames, PyAVFrames
 from mmslr.safety import InputError
 from mmslr.structures import Clip
+from mmslr.structures.framing import Box
 from mmslr.structures.text import PICTURE_SUFFIXES
 
 _READERS: dict[str, Callable[[Path], FrameSource]] = {'pyav': PyAVFrames, 'decord': DecordFrames}

@@ -74,19 +74,14 @@ class Keypoints:
 
 
 def read_keypoints(
-    path: str | Path,
-    layout: str = '',
-    fps: float | None = None,
-    *,
-    default_layout: str = '',
-    default_fps: float | None = None,
+    path: str | Path, layout: str = '', fps: float | None = None, *, default_layout: str = ''
 ) -> Keypoints:
     """Read a ``.npy`` array, a ``.pose`` file, or a folder with a file for each frame.
 
     Args:
         layout: What the user says that an array holds. Points that have names keep them.
         fps: The rate that the user gives, which overrides the file's.
-        default_layout, default_fps: For a file that does not say, such as those of the model.
+        default_layout: For a file that does not say, such as the model's layout.
     """
     path, joints = Path(path), None
     if os.path.isdir(path):
@@ -108,7 +103,7 @@ def read_keypoints(
 
     layout = layout or note.layout or evident_layout(array) or default_layout
     try:
-        keypoints = array_keypoints(array, layout, fps or default_fps)
+        keypoints = array_keypoints(array, layout, fps)
     except InputError as error:
         raise InputError(f'{path}: {error}') from error
     if note.timeline and note.timeline.fps:

@@ -100,8 +100,8 @@ class CacheEntry:
             trim_cache()
 
 
-def trim_cache(most_bytes: int = _MOST_BYTES) -> None:
-    """Close the user's cache to others, and delete its oldest entries down to ``most_bytes``."""
+def trim_cache() -> None:
+    """Close the user's cache to others, and delete its oldest entries down to the size limit."""
     entries = []
     for folder in (user_cache() / kind for kind in _KINDS):
         with suppress(OSError):
@@ -113,7 +113,7 @@ def trim_cache(most_bytes: int = _MOST_BYTES) -> None:
                     entries.append((status.st_mtime, max(status.st_size, _BLOCK_BYTES), path))
     total = sum(size for _, size, _ in entries)
     for used, size, path in sorted(entries):
-        if total <= most_bytes or used > time.time() - _IN_USE_SECONDS:
+        if total <= _MOST_BYTES or used > time.time() - _IN_USE_SECONDS:
             break
         with suppress(OSError):
             path.unlink()

@@ -2,9 +2,9 @@
 
 import functools
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from time import monotonic
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -52,20 +52,12 @@ class Progress:
 
     Args:
         total, done: The steps in all, and those that an earlier run has taken.
-        clock: Gives seconds.
         delay: The seconds before a bar appears.
     """
 
-    def __init__(
-        self,
-        title: str,
-        total: int,
-        done: int = 0,
-        clock: Callable[[], float] = time.monotonic,
-        delay: float = 0,
-    ) -> None:
-        self._title, self._total, self._done, self._clock = title, total, done, clock
-        self._start = clock()
+    def __init__(self, title: str, total: int, done: int = 0, delay: float = 0) -> None:
+        self._title, self._total, self._done = title, total, done
+        self._start = monotonic()
         self._next_line = self._start + _FIRST_LINE
         # The first step also starts workers and warms caches, so the pace is taken after it.
         self._first: tuple[int, float] | None = None
@@ -88,11 +80,11 @@ class Progress:
         if self._first is None or not self._first[0] < self._done < self._total:
             return ''
         steps, moment = self._first
-        pace = (self._clock() - moment) / (self._done - steps)
+        pace = (monotonic() - moment) / (self._done - steps)
         return f'{duration(pace * (self._total - self._done))} left'
 
     def show(self, done: int, *details: str) -> None:
-        now, self._done = self._clock(), done
+        now, self._done = monotonic(), done
         self._first = self._first or (done, now)
         text = ', '.join(filter(None, (*details, self.time_left)))
         if self._bar is not None:
@@ -105,7 +97,7 @@ class Progress:
 
     def finish(self) -> None:
         self.close()
-        self._print(f'took {duration(self._clock() - self._start)}')
+        self._print(f'took {duration(monotonic() - self._start)}')
 
     def close(self) -> None:
         if self._bar is not None:

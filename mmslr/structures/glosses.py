@@ -47,7 +47,7 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class StepMap:
-    """Frames to CTC steps and back.
+    """How frames and CTC steps correspond.
 
     One step covers ``stride`` frames, and sees ``margin`` more on each side.
     """
@@ -61,9 +61,6 @@ class StepMap:
     def padded_frames(self, frames: Count) -> Count:
         """A clip's length with the copies of its first and last frame."""
         return self.steps(frames) * self.stride + 2 * self.margin
-
-    def first_frame(self, step: float) -> float:
-        return step * self.stride
 
     def frames_needed(self, glosses: Sequence[object]) -> int:
         """The shortest clip that CTC can align: a step per gloss, and a blank within a repeat."""

@@ -15,6 +15,7 @@ from mmslr.safety import InputError
 from mmslr.safety.errors import MAX_SENTENCE_GLOSSES, check_limit
 from mmslr.safety.notices import tell_once
 from mmslr.structures.clips import NAMED_VIEWS, Clip
+from mmslr.structures.framing import Box
 from mmslr.structures.layouts import Layout
 from mmslr.structures.sign_folders import MANIFEST_NAME, read_sign_folders
 from mmslr.structures.tables import MissingColumnError, Table, read_table, write_table
@@ -325,7 +326,7 @@ def _pixel_aspect(cell: str) -> float:
     return aspect
 
 
-def _box(cell: str) -> tuple[int, int, int, int] | None:
+def _box(cell: str) -> Box | None:
     if not cell:
         return None
     numbers = [_number(part) for part in re.split(r'[\s,;]+', cell.strip('[]() '))]

@@ -9,7 +9,7 @@ from pympi.Elan import Eaf
 from mmslr.annotation.corrections import Corrections
 from mmslr.apis.enrolling import read_signs
 from mmslr.cli.main import main
-from mmslr.corpora import read_annotated
+from mmslr.corpora.elan_annotated import read_annotated
 from mmslr.media.ffmpeg import write_video
 from mmslr.recognition.gallery import read_examples
 from tests.serving.conftest import FPS, film_two_signs

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mmslr.corpora import read_annotated
+from mmslr.corpora.elan_annotated import read_annotated
 from mmslr.media.elan.writing import SignerTiers
 from mmslr.safety import InputError
 from mmslr.structures.glosses import Proposal

@@ -60,9 +60,10 @@ def test_it_begins_with_corpus_and_plan_and_ends_with_the_best_and_what_to_run(
     assert 'Best: dev WER 20.0%, at epoch 2/3.' in capsys.readouterr().err
 
 
-def test_a_log_gets_few_lines_with_the_time_that_is_left(capsys):
+def test_a_log_gets_few_lines_with_the_time_that_is_left(capsys, monkeypatch):
     now = [0]
-    progress = Progress('Training', 11_000, done=1000, clock=lambda: now[0])
+    monkeypatch.setattr('mmslr.safety.notices.monotonic', lambda: now[0])
+    progress = Progress('Training', 11_000, done=1000)
     # The first step takes a minute, and the others two seconds.
     for step in range(1001, 11_001):
         now[0] = 60 + 2 * (step - 1001)

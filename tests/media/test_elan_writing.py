@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from pympi.Elan import Eaf
 
-from mmslr.corpora import read_annotated
+from mmslr.corpora.elan_annotated import read_annotated
 from mmslr.media.elan.writing import ElanFile, SignerTiers
 from mmslr.safety import InputError
 from mmslr.structures.glosses import Proposal

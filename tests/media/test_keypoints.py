@@ -106,14 +106,14 @@ def test_openposes_own_folder_gives_the_signer(tmp_path):
     np.testing.assert_array_equal(keypoints.points, points)
 
 
-def test_the_users_rate_wins_over_the_files_and_that_over_a_default(tmp_path):
+def test_the_users_rate_wins_over_the_files(tmp_path):
     write_keypoints(tmp_path / 'a.npy', HANDS, 'hands42:xyz', Timeline.regular(12, 29))
     for path in (tmp_path / 'a.npy', save_pose(tmp_path / 'a.pose', ARMS, HANDS[:, :4], 29)):
         assert read_keypoints(path, fps=29.97).timeline.times[-1] == pytest.approx(11 / 29.97)
-        assert read_keypoints(path, default_fps=10).timeline.fps == 29
+        assert read_keypoints(path).timeline.fps == 29
     np.save(tmp_path / 'a.npy', HANDS)
-    plain = read_keypoints(tmp_path / 'a.npy', default_layout='hands42:xyc', default_fps=10)
-    assert (str(plain.layout), plain.timeline.fps) == ('hands42:xyc', 10)
+    plain = read_keypoints(tmp_path / 'a.npy', default_layout='hands42:xyc')
+    assert (str(plain.layout), plain.timeline.fps) == ('hands42:xyc', None)
 
     from_webm = save_pose(tmp_path / 'b.pose', ARMS, HANDS[:, :4], 1000)
     assert read_keypoints(from_webm, fps=30).timeline.fps == 30
@@ -154,5 +154,5 @@ def test_a_folder_of_the_first_release_has_the_rate_in_its_receipt(tmp_path):
     np.save(tmp_path / 'pose.npy', scattered(5, 133, 4))
     files = {'pose.npy': (tmp_path / 'pose.npy').stat().st_size}
     (tmp_path / 'pose.json').write_text(json.dumps({'result': {'fps': 5.0, 'files': files}}))
-    keypoints = read_keypoints(tmp_path / 'pose.npy', default_fps=25)
+    keypoints = read_keypoints(tmp_path / 'pose.npy')
     assert (str(keypoints.layout), keypoints.timeline.fps) == ('wholebody133:xyzc', 5)

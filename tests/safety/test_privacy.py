@@ -48,16 +48,18 @@ def test_the_cache_is_closed_to_others_also_where_it_was_open(cache):
         assert not stat.S_IMODE(path.stat().st_mode) & 0o077
 
 
-def test_the_entries_that_were_used_longest_ago_go_first(cache):
+def test_the_entries_that_were_used_longest_ago_go_first(cache, monkeypatch):
     entries = [CacheEntry('keypoints', number) for number in range(5)]
     for days, entry in zip((9, 8, 7, 6, 0.5), entries, strict=True):
         entry.write({'points': np.zeros(10_000, np.uint8)})
         os.utime(entry.path, (time.time() - days * 86_400,) * 2)
     (cache / 'model.tflite').write_bytes(bytes(100_000))
     assert entries[0].read()
-    trim_cache(35_000)
+    monkeypatch.setattr('mmslr.safety.cache._MOST_BYTES', 35_000)
+    trim_cache()
     assert [entry.path.exists() for entry in entries] == [True, False, False, True, True]
-    trim_cache(0)
+    monkeypatch.setattr('mmslr.safety.cache._MOST_BYTES', 0)
+    trim_cache()
     assert [entry.path.exists() for entry in entries] == [True, False, False, False, True]
     assert (cache / 'model.tflite').exists()
 

@@ -21,7 +21,7 @@ def test_a_video_gets_pixels_and_the_signers_box(command, tmp_path):
     (clip,) = read_manifest(tmp_path / 'out/manifest.csv').clips
     assert (clip.layout, clip.fps, clip.video) == ('wholebody133:xyc', 30, tmp_path / 'a.mp4')
     np.testing.assert_allclose(points_of(clip), [np.c_[64 * PIXELS, np.ones(133)]] * 3, atol=1e-4)
-    alone = read_keypoints(clip.pose, default_layout='points:xyz', default_fps=25)
+    alone = read_keypoints(clip.pose, default_layout='points:xyz')
     assert (str(alone.layout), alone.timeline.fps) == ('wholebody133:xyc', 30)
     x, y, width, height = clip.box
     upper = 64 * PIXELS[[NOSE, *np.r_[HANDS[1]]]]

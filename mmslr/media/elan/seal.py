@@ -37,7 +37,7 @@ def mixes_work(original: Element, fill: bool) -> bool:
     if read_property(original, SOURCE) or (fill and _manual_annotations(original)):
         return True
     has_own_tiers = any(tier.get('ANNOTATOR') == ANNOTATOR for tier in original.findall('TIER'))
-    return has_own_tiers and read_property(original, SEAL) != digest(original)
+    return has_own_tiers and not is_as_written(original)
 
 
 def is_as_written(root: Element) -> bool:
