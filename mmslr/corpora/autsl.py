@@ -1,4 +1,4 @@
-"""AUTSL."""
+"""AUTSL: isolated signs of Turkish Sign Language, in colour and depth."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,32 @@
-"""``mmslr check``: every problem in a corpus's labels and files, and the size of each split."""
+"""``mmslr check``: every problem in a corpus's labels and files, and the size of each split.
+
+The kinds of error:
+
+- ``faulty-row``: a duplicate id, or a cell that cannot be read.
+- ``missing``: a file does not exist.
+- ``unreadable``: a file is damaged or cut off, ``--reader`` would misread it, or it crashes or
+  hangs the decoder.
+- ``span``, ``box``: it lies outside the recording or the picture.
+- ``split-leak``: one source, or the same footage, is in two splits.
+- ``twin-duration``, ``twin-glosses``: twins differ by more than a frame, or in their glosses.
+- ``no-signer``: every keypoint of the clip is missing.
+- ``one-sign``: a folder of signs has only one.
+
+The kinds of warning:
+
+- ``no-gloss``: a row of a labelled split has no gloss. In train it is an error.
+- ``modality-length``: a row's video, depth and pose differ in length. By more than a frame, it is
+  an error.
+- ``too-long``: a training clip has more than ``--max-frames``. Past the limit of one clip, it is an
+  error in any split.
+- ``too-short``: the clip has too few frames for CTC to align its glosses, at ``--stride``.
+- ``unseen-gloss``: training never shows the gloss.
+- ``no-source``: a view has no frontal twin.
+- ``missing-frames``: the numbers of a folder's frames skip.
+- ``stray-files``: a folder has files that are named unlike its frames, and are left out.
+- ``unclear-signs``: the subfolders of a folder of signs may be people.
+- ``layout``: the keypoints' layout is not that of most rows.
+"""
 
 import os
 from collections import Counter

@@ -1,4 +1,4 @@
-"""CSL-Daily."""
+"""CSL-Daily: sentences of Chinese Sign Language."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ from mmslr.structures.text import normal_text
 _FPS = 30.0
 _COUNTS = {'train': 18401, 'dev': 1077, 'test': 1176}
 _CLIP = re.compile(r'(S\d+_(P\d+)_T\d+)(\.(mp4|avi|mkv|mov))?')
-# Some versions list the first in the split file, and have a label for the second.
+# Some versions list the first in the split file, and have a label for the second, another sentence.
 _LISTED, _LABELLED = 'S000005_P0004_T00', 'S000007_P0003_T00'
 
 

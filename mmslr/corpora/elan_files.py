@@ -1,4 +1,4 @@
-"""Finding a lab's ELAN files, which linked video is which view, and where its file is now."""
+"""Finding a lab's ELAN files, the linked video of each view, and that video's file."""
 
 import glob
 import os
@@ -46,7 +46,7 @@ def choose_link(document: Document, view: str, pattern: str, signer: str) -> Lin
 
 
 class VideoFinder:
-    """ELAN stores the paths of the computer that annotated, and files move after that.
+    """Finds a linked video by its path, or else by its name, since files move after annotation.
 
     Args:
         root: The folder to look in and below, or a file in it.

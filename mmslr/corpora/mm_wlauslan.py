@@ -1,4 +1,4 @@
-"""MM-WLAuslan."""
+"""MM-WLAuslan: isolated signs of Australian Sign Language, from four cameras with depth."""
 
 import re
 from collections.abc import Iterator

@@ -27,7 +27,10 @@ class PackOptions:
 
 
 def pack_clips(clips: Sequence[Clip], folder: Path, options: PackOptions) -> list[Clip]:
-    """The clips with their packed files. Those of an earlier run are kept if nothing changed."""
+    """The clips with their packed files. Those of an earlier run are kept if nothing changed.
+
+    No old file is deleted. Keypoints are cut to the span, and keep their coordinates.
+    """
     work = partial(_pack, folder=folder.absolute(), options=options)
     outcomes = run_guarded(work, clips, options.workers, options.time_limit)
     packed, faults = {}, []

@@ -1,4 +1,4 @@
-"""WLASL."""
+"""WLASL: isolated signs of American Sign Language."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,7 +25,10 @@ _COUNTS = {
 def read_wlasl(
     root: str | Path, encoding: str | None = None, classes: int | None = None, boxes: bool = False
 ) -> Release:
-    """``classes`` keeps the first glosses, as WLASL100 does. ``boxes`` crops to the signer."""
+    """``classes`` keeps the first glosses, as WLASL100 does.
+
+    ``boxes`` crops to the signer, and is right only for videos at their original size.
+    """
     root = existing_root(root)
     labels = root if root.is_file() else _find_labels(root, classes)
     places = [base / name for base in (*labels.parents[:2], root) for name in _VIDEO_FOLDERS]

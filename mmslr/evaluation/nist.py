@@ -1,4 +1,8 @@
-"""NIST's formats: STM for references, CTM for hypotheses, and trn for either."""
+"""NIST's formats: STM for references, CTM for hypotheses, and trn for either.
+
+sclite gives a meaning to some marks in a gloss, such as ``;`` and a final ``*``. Here they are
+text, so the two can disagree on a corpus that uses them.
+"""
 
 import re
 from bisect import bisect_right

@@ -143,7 +143,7 @@ def plot_wer_by_epoch(
 
 
 def plot_wer_by_yaw(path: Path, metrics: Mapping[str, Sequence[Metrics]], title: str) -> Figure:
-    """From each name's metrics for each seed, on views that differ only in yaw."""
+    """WER against the camera's yaw, from each name's metrics for each seed on a yaw sweep."""
     curves = {name: [_by_yaw(run) for run in seeds] for name, seeds in metrics.items()}
     figure, axes = _plot_seeds(curves, title, "Camera yaw in degrees, toward the signer's right")
     axes.set_xticks(sorted({yaw for seeds in curves.values() for yaw in seeds[0]}))

@@ -1,4 +1,7 @@
-"""Confidence intervals and paired tests of WER. The unit is an utterance with all its views."""
+"""Confidence intervals and paired tests of WER.
+
+The unit that is drawn is an utterance with all its views, since those are not independent.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

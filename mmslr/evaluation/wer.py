@@ -1,4 +1,18 @@
-"""Word error rate: aligning sentences, the published protocols, and pooled counts."""
+"""Word error rate: aligning sentences, the published protocols, and pooled counts.
+
+What each protocol does to a hypothesis:
+
+- ``plain``: nothing.
+- ``phoenix2014``: deletes ``loc-``, ``cl-``, ``qu-``, ``poss-``, ``lh-``, ``-PLUSPLUS``, and
+  ``RAUM`` after two capitals. It drops ``__EMOTION__``, ``__PU__``, ``__LEFTHAND__`` and
+  ``__EPENTHESIS__``. ``S0NNE`` becomes ``SONNE``, ``HABEN2`` becomes ``HABEN``, and a gloss that
+  ends in ``ZEIGEN`` gains ``-BILDSCHIRM``.
+- ``phoenix2014t``: drops every ``__X__``, strips a leading ``loc-`` or ``cl-``, a trailing
+  ``-PLUSPLUS`` and a trailing ``RAUM`` after a capital, and merges equal neighbours.
+- ``vac``: as ``phoenix2014``, and then merges equal neighbours.
+
+All but ``plain`` align as sclite does, and score an empty hypothesis as the one gloss ``[EMPTY]``.
+"""
 
 import json
 import re

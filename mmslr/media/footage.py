@@ -111,7 +111,7 @@ class Footage:
 
     @property
     def size(self) -> tuple[int, int]:
-        """The width and the height."""
+        """The width and the height, with square pixels."""
         (width, height), aspect = self.stored_size, self._pixel_aspect
         return round(width * max(aspect, 1)), round(height / min(aspect, 1))
 

@@ -30,7 +30,10 @@ _LEAST_WIDTH = 384
 
 
 class Lettering:
-    """Draws text with ``font`` or DejaVu Sans, and characters they lack with an installed font."""
+    """Draws text with ``font`` or DejaVu Sans, and characters they lack with an installed font.
+
+    Pillow joins and reorders Arabic and Indic letters only where ``libfribidi`` is installed.
+    """
 
     def __init__(self, font: str | Path | None = None) -> None:
         if font and not _characters(str(font)):

@@ -138,7 +138,10 @@ def _without_damage(
 
 
 class DecordFrames(FrameSource):
-    """Refuses the files on which decord would hang, or return wrong frames with no error."""
+    """Refuses the files on which decord would hang, or return wrong frames with no error.
+
+    decord also fails on some pictures under 64 pixels wide, and never reports a patched frame.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -45,7 +45,7 @@ class Clip:
     pixel_aspect: float | None = None
     # The fitted motion that `mmslr synthesize` kept.
     motion_file: Path | None = None
-    # No column: the part of its box that shows the signer as a model's corpus did.
+    # Not a column. The part of its box that shows the signer as a model's corpus did.
     window: Box | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:

@@ -30,7 +30,7 @@ def fill_tier(
     history: History,
     proposals: Mapping[Annotation, Proposal],
 ) -> History:
-    """Returns the tier's new history.
+    """Write the proposals, less what the person has rejected. Returns the tier's new history.
 
     Args:
         dependent: The tier for the suggestions, if there are any.

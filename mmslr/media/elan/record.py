@@ -68,7 +68,7 @@ def suggestions_tier(document: Document, tier: Tier) -> Tier | None:
 def _claim(
     document: Document, tier: Tier, identity: tuple[str, str], history: History
 ) -> tuple[float, ...]:
-    """How surely this is the tier of a history. Empty if it is not."""
+    """A sort key for how well a tier, perhaps renamed, matches a history. Empty for no match."""
     then, now = (
         {time for span in spans for time in (span.start, span.end)}
         for spans in (history.spans, tier.annotations)

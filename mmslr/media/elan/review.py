@@ -16,9 +16,9 @@ Span = TypeVar('Span', Annotation, Suggested)
 
 # Milliseconds within which an annotation that holds a span's text is that span, moved.
 _NEARBY = 3000
-# If this many glosses are cleared and the tier has no text left, one command has cleared them all.
+# Clearing this many glosses rejects none if the tier has no text left: one ELAN command does that.
 _CLEARED_AT_ONCE = 3
-# So many deleted spans in a row are a part that the person had no use for, and say nothing.
+# Deleting this many spans in a row rejects no gloss: the person had no use for that part.
 _DELETED_AT_ONCE = 3
 # Milliseconds around an edit within which the person has seen what mmslr filled in.
 _IN_SIGHT = 10_000
@@ -94,7 +94,7 @@ class Review:
         return tuple(map(text_of, self.parts(sign)))
 
     def standing(self, sign: Annotation) -> Suggested:
-        """What an annotation still has of that which mmslr wrote there."""
+        """The gloss and the suggestions of mmslr's that this annotation still holds."""
         earlier, now = self._then.overlapping(sign), self.suggestions(sign)
         gloss = sign.text if any(span.gloss == sign.text for span in earlier) else ''
         kept = [tuple(text for text in span.suggestions if text in now) for span in earlier]

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 from mmslr.media.elan.documents import ANNOTATOR, read_property
 from mmslr.safety.checksums import text_digest
 
-# Properties of the header, which ELAN keeps. One is a digest of the annotations as written.
+# A property of the header, which ELAN keeps: the digest of the annotations as mmslr wrote them.
 SEAL = 'mmslr-annotations-sha256'
-# The other is that of the original, in a copy whose tiers mix a person's work with mmslr's.
+# In a copy whose tiers mix a person's work with mmslr's: the digest of its original.
 SOURCE = 'mmslr-source-sha256'
 
 
@@ -46,7 +46,7 @@ def is_as_written(root: Element) -> bool:
 
 
 def is_copy_of(copy: Element, original: Element) -> bool:
-    """Whether mmslr is known to have made one from the other, which has not changed since."""
+    """Whether mmslr is known to have made ``copy`` from ``original``, as that is now."""
     source = read_property(copy, SOURCE)
     return source not in (None, read_property(original, SOURCE)) and source == digest(original)
 

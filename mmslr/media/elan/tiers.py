@@ -59,7 +59,7 @@ def check_patterns(
             raise InputError(f'{where}: no tier is named "{pattern}". {found}')
 
 
-# Seats. mmslr knows nobody's name, so its signer1 is another person in each file.
+# A seat is a participant that mmslr made up, such as signer1. It is another person in each file.
 
 
 def seats_of(document: Document) -> set[str]:
