@@ -10,6 +10,6 @@ train_dataloader = dict(dataset=dict(manifest='data/pt14mv/manifest.csv'))
 val_dataloader = dict(dataset=dict(manifest='data/pt14mv/manifest.csv'))
 test_dataloader = dict(dataset=dict(manifest='data/pt14mv/manifest.csv'))
 
-# The paper's 8 GPUs, with 2 clips each.
+# The paper's 8 GPUs, with 2 clips each. An epoch has an eighth of the updates of VAC's recipe.
 auto_scale_lr = dict(base_batch_size=16)
 sync_bn = 'torch'

@@ -1,4 +1,4 @@
-# CanonSLR on PT14-MV with every lever for speed. docs/speed.md says which of them change results.
+# CanonSLR on PT14-MV with every lever for speed. docs/training.md says which change results.
 _base_ = './canonslr_pt14mv.py'
 
 # For a GPU older than Ampere, use dtype='float16'.

@@ -4,9 +4,9 @@ Collections:
   - Name: CanonSLR
     README: README.md
   - Name: VSTEnsemble
-    README: docs/isolated.md
+    README: docs/reproducing.md
   - Name: Peers
-    README: docs/peers.md
+    README: docs/reproducing.md
 Models:
   - Name: canonslr_pt14mv
     In Collection: CanonSLR

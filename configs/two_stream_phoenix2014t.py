@@ -1,4 +1,6 @@
 # Pictures and keypoints together on PHOENIX-2014T, at full size. It has not been trained.
+#
+# TwoStreamRecognizer says where it departs from TwoStream-SLR.
 _base_ = './baseline_phoenix2014t.py'
 
 model = dict(

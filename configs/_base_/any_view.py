@@ -1,4 +1,5 @@
 # The small any-view recipe at the size of a large corpus, with every frame and the face.
+# Its settings are guesses.
 _base_ = '../small/any_view_graph.py'
 
 frame_interval = 1

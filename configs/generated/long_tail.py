@@ -1,4 +1,11 @@
-# The baseline of a synthetic benchmark with the paper's proportions: see docs/studies.md.
+# The baseline of a synthetic benchmark with the paper's proportions.
+#
+# To run on a CPU, it departs from the paper here:
+# - Pictures have 48 pixels, not 224, at 8 frames/s. Signers are right-handed, and never flipped.
+# - The backbone is a PatchResNet that is pretrained on other generated signs, not ResNet-18.
+# - TME, in long_tail_canonslr.py, sees 6×6 and 3×3 maps with d = 16, not 14×14 and 7×7.
+# - The 1D CNN and the BiLSTM are 96 wide, not 1,024, and the BiLSTM has one layer, not two.
+# - AdamW follows a cosine for 10 epochs, where the paper has Adam for 40.
 _base_ = './baseline.py'
 
 generated_corpus = dict(

@@ -1,4 +1,10 @@
 # The skeleton stream of the challenge's winner, on the keypoints of `mmslr pose --3d`.
+#
+# It departs from the winner here:
+# - Rotated keypoints get a parallel projection, since a keypoint file has no camera.
+# - The shoulder width that scales a body is at least half an upper arm, since the shoulders overlap
+#   from the side.
+# - The winner fuses its streams' features with a transformer. An ensemble here fuses probabilities.
 _base_ = '../_base_/isolated.py'
 
 model = dict(

@@ -1,5 +1,16 @@
 # C2SLR (Zuo and Mak, CVPR 2022): VGG-11, a local Transformer, and two consistency losses.
 #   tools/train.py configs/peers/c2slr.py --data MANIFEST
+#
+# Beside what docs/reproducing.md lists for all peers, it departs from the authors here:
+# - They find the top of the head and the wrists with HRNet. This finds the nose and the wrists with
+#   mmslr's estimator, once before training. A test needs no keypoints.
+# - They crop each frame on its own, and the heatmap does not follow. Here a clip has one crop, and
+#   the heatmap follows it.
+# - They drop half of the frames at random, or 40% on CSL-Daily. This reads every second frame, and
+#   varies the speed by up to 20%.
+# - They divide the CTC loss by a sentence's glosses. This weighs the other two losses up instead.
+# - Their code gives Adam the weight decay as its ε, and stops once the rate has fallen to a tenth.
+#   Here it is the weight decay, and all 60 epochs run.
 _base_ = '../_base_/continuous.py'
 
 # A step is a frame, at half the corpus's rate.

@@ -1,4 +1,6 @@
 # CorrNet (Hu et al., CVPR 2023): correlation between neighbouring frames, after three stages.
+#
+# It departs from the authors only as docs/reproducing.md lists for all peers.
 _base_ = './smkd.py'
 
 model = dict(

@@ -1,4 +1,11 @@
 # HSTE (Xu et al., ICASSP 2025): a learnt shift in time after three stages, and a CTC loss on each.
+#
+# It departs from the authors as docs/reproducing.md lists for all peers. Their code is partial,
+# and only their paper's abstract was available, so these are guesses:
+# - The shift is the last version of their deleted modules/tes.py. The first had a dilation of 2.
+# - They import a cbam.py that is missing and never called, so there is no such part here.
+# - They compute lift pooling's two losses and never add them, so those are left out.
+# - The recipe is their only one, which is for PHOENIX-2014.
 _base_ = './smkd.py'
 
 model = dict(

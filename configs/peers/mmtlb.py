@@ -1,5 +1,11 @@
 # MMTLB's recognizer (Chen et al., CVPR 2022): four blocks of S3D, and two convolutions in time.
 #   tools/train.py configs/peers/mmtlb.py --data MANIFEST
+#
+# Beside what docs/reproducing.md lists for all peers, it departs from the authors here:
+# - Their S3D is pretrained to classify glosses. This one starts from Kinetics-400, so expect more
+#   errors. Its BatchNorm has torch's usual momentum.
+# - They pad PHOENIX's pictures from 210 to 224 pixels in a test. This stretches them.
+# - Their colour jitter also changes the hue.
 _base_ = '../_base_/continuous.py'
 
 model = dict(

@@ -1,5 +1,13 @@
 # MSKA (Guan et al., Pattern Recognition 2025): attention among keypoints, in four streams.
 #   tools/train.py configs/peers/mska.py --data MANIFEST
+#
+# Beside what docs/reproducing.md lists for all peers, it departs from the authors here:
+# - They report the best of the four heads and their mean, chosen on the scored split, and clean the
+#   reference too. This decodes the mean, and scores it under the corpus's protocol.
+# - They test on the middle 400 frames of a longer clip. This reads the whole clip.
+# - They change a clip's speed by dropping or repeating frames. This interpolates.
+# - Their keypoints are HRNet's. Those of a video are MediaPipe's, whose joints and confidences
+#   differ somewhat, and which can lose a hand.
 _base_ = '../_base_/continuous.py'
 
 model = dict(

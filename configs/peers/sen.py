@@ -1,4 +1,6 @@
 # SEN (Hu et al., AAAI 2023): VAC with a spatial and a temporal gate in every block.
+#
+# It departs from the authors only as docs/reproducing.md lists for all peers.
 _base_ = './vac.py'
 
 model = dict(backbone=dict(type='SENResNet'), edge_copies='frames')

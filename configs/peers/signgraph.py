@@ -1,4 +1,10 @@
 # SignGraph (Gan et al., CVPR 2024): graphs within a frame and between frames, after two stages.
+#
+# Beside what docs/reproducing.md lists for all peers, it departs from the authors here:
+# - The 49 nearest pairs of cells join two frames, as in their paper. Their code joins fixed cells,
+#   as signgraph_released.py does.
+# - A clip's first and last frame are copied as features, since equal frames would tie for the
+#   nearest pairs.
 _base_ = './smkd.py'
 
 model = dict(

@@ -1,5 +1,9 @@
 # SMKD (Hao et al., ICCV 2021): one normalised classifier for both heads, as the recipe has.
 #   tools/train.py configs/peers/smkd.py --data MANIFEST
+#
+# Beside what docs/reproducing.md lists for all peers, it departs from the authors here:
+# - They pass copies of a clip's first and last frame through the backbone. This copies the
+#   features, which gives the same logits in a test.
 _base_ = '../_base_/continuous.py'
 
 # The authors resize with Lanczos.

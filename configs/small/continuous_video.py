@@ -42,7 +42,7 @@ val_dataloader = dict(
 test_dataloader = dict(num_workers=0, dataset=dict(val_dataloader['dataset'], split='dev'))
 reframe_test = True
 
-# In use, sentences follow one another. So they do in training, and so do single signs.
+# In a long video one sentence follows another with no rest, so training joins clips too.
 default_hooks = dict(join_clips=dict(type='JoinClipsHook'))
 train_cfg = dict(max_epochs=6)
 optim_wrapper = dict(

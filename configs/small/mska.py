@@ -13,7 +13,7 @@ model = dict(
         kernel_sizes=(9,),
         strides=(2,),
         num_heads=2,
-        # A map serves a whole clip, and among few points it has no entry to spare.
+        # One attention map serves a whole clip, so dropout would cut a joint off in every frame.
         dropout=0.0,
         motion=True,
         hide_position=True,

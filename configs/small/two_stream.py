@@ -1,5 +1,7 @@
 # Pictures and keypoints together, on a CPU. A row with no pose file gets its video's keypoints:
 #   tools/train.py configs/small/two_stream.py --data MANIFEST
+#
+# TwoStreamRecognizer says where it departs from TwoStream-SLR.
 _base_ = './continuous_video.py'
 
 model = dict(

@@ -1,4 +1,5 @@
 # Every miniature model. The two that have no weight are only reported.
+# The RGB members know only green walls, and fail on the test's: see ensemble_backgrounds.py.
 _base_ = '../../_base_/ensemble.py'
 
 model = dict(

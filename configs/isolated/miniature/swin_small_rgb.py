@@ -1,5 +1,7 @@
-# The paper's recipe in miniature, from random weights, for the generated corpus that
-# docs/isolated.md describes.
+# The paper's recipe in miniature, from random weights, for a generated corpus:
+#   mmslr generate --out data/mini --signs 16 --isolated --depth --keypoints --green-screen train \
+#     --sentences 384 64 160 --signers 96 16 40 --side-share 1 1 1 --train-views R45 \
+#     --random-views train --dev-views L45 R45 --test-views L45 R45
 _base_ = '../../small/isolated_video.py'
 
 model = dict(
