@@ -9,7 +9,6 @@ from typing import Any
 
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
-from mmengine.device import get_device
 from mmengine.dist import barrier, is_main_process
 from mmengine.evaluator import DumpResults
 from mmengine.runner import Runner
@@ -17,31 +16,15 @@ from mmengine.runner.checkpoint import CheckpointLoader
 from torch import nn
 from torch.utils.data import DataLoader
 
-from mmslr.checkpoints import (
-    Checkpoint,
-    build_model,
-    load_state,
-    read_checkpoint,
-    without_pretrained,
-    write_checkpoint,
-)
+from mmslr.checkpoints import Checkpoint, build_model, read_checkpoint, without_pretrained
 from mmslr.checkpoints.format import parse_checkpoint
 from mmslr.compat.mmengine import DETAIL, keep_console_brief
-from mmslr.decoding.language_model import NGram, count_ngram, read_sentences, sentences_of
+from mmslr.decoding.language_model import NGram
 from mmslr.decoding.search import build_decoder
 from mmslr.engine.base_runner import lock_work_dir
-from mmslr.engine.calibrating import with_calibration, with_framing, with_stillness
 from mmslr.engine.dev_split import VALIDATION_KEYS, hold_out_dev
-from mmslr.engine.language_models import (
-    check_labelled,
-    describe_fit,
-    fit_language_model,
-    forget_fitted,
-    language_model_options,
-    run_trial,
-    stored_decoder,
-    with_language_model,
-)
+from mmslr.engine.finishing import add_language_model_to_best, calibrate_best, count_ngram_for_run
+from mmslr.engine.language_models import forget_fitted, language_model_options, stored_decoder
 from mmslr.engine.progress_hook import (
     ProgressBarHook,
     describe_corpus,
@@ -51,7 +34,6 @@ from mmslr.engine.progress_hook import (
 from mmslr.engine.recipes import (
     DATALOADERS,
     build_dataset,
-    dataset_configs,
     describe_data,
     find_face_if_read,
     fingerprint,
@@ -70,12 +52,11 @@ from mmslr.engine.stock_parts import (
 from mmslr.engine.teachers import DerivedTeacher, could_use_a_teacher, needs_teacher
 from mmslr.engine.work_dir import WorkDir
 from mmslr.engine.wrapped_datasets import check_wrapping, dataset_parts, manifest_configs
-from mmslr.models.recognizers.cslr import is_continuous
 from mmslr.models.recognizers.ensembles import build_ensemble
 from mmslr.models.recognizers.members import is_ensemble
 from mmslr.safety import InputError, check_outputs, replacing, write_json
 from mmslr.safety.notices import tell
-from mmslr.structures import DataSpec, Vocabulary
+from mmslr.structures import DataSpec
 from mmslr.structures.held_out import NOTHING_TO_SPARE
 from mmslr.structures.manifest import reading_once
 
@@ -203,7 +184,7 @@ class SignRunner(SavingRunner):
 
     def _prepare_training(self) -> None:
         refuse_unfit_training(self.cfg)
-        self._ngram = _count_ngram_for_run(self)
+        self._ngram = count_ngram_for_run(self)
         identity = fingerprint(self.cfg)
         resumed = self._loaded if self._resume_from else None
         assert not isinstance(resumed, dict)
@@ -292,10 +273,10 @@ class SignRunner(SavingRunner):
 
     def complete_best(self) -> None:
         if self._ngram:
-            _add_language_model_to_best(self, self._ngram)
+            add_language_model_to_best(self, self._ngram)
         if self.cfg.get('test_dataloader'):
             try:
-                _calibrate_best(self)
+                calibrate_best(self)
             except InputError as error:
                 self.logger.warning(f'{self.files.best} is not calibrated: {error}')
 
@@ -339,55 +320,6 @@ class SignRunner(SavingRunner):
             metrics = {k: v.tolist() if hasattr(v, 'tolist') else v for k, v in metrics.items()}
             write_json(self.files.metrics, metrics)
         return metrics
-
-
-def _count_ngram_for_run(runner: SavingRunner) -> NGram | None:
-    """The n-gram that the config asks for. A fault in it stops the run before its first step."""
-    cfg, options = runner.cfg, language_model_options(runner.cfg.model)
-    if options is None:
-        return None
-    if cfg.get('val_dataloader'):
-        check_labelled(build_dataset(cfg.val_dataloader.dataset, runner.spec))
-    elif options.weight is None:
-        raise InputError(
-            "The language model's weight is tuned on dev, and this run has no validation. Set "
-            'model.head.decoder.language_model.weight.'
-        )
-    if options.text:
-        encoding = dataset_configs(cfg, 'train_dataloader')[0].get('encoding')
-        sentences = read_sentences(options.text, encoding)
-    else:
-        sentences = sentences_of(build_dataset(cfg.train_dataloader.dataset, runner.spec).clips)
-    where = options.text or 'the training split'
-    return count_ngram(sentences, Vocabulary(runner.spec.glosses), options.order, where)
-
-
-def _add_language_model_to_best(runner: SavingRunner, ngram: NGram) -> None:
-    """This follows training, so validation and the choice of the best epoch go without it."""
-    cfg, options, trial = runner.cfg, language_model_options(runner.cfg.model), None
-    assert options is not None
-    best = read_checkpoint(runner.files.best)
-    if cfg.get('val_dataloader'):
-        recognizer = build_model(without_pretrained(cfg.to_dict()['model']), runner.spec)
-        load_state(recognizer, best.state_dict, best.path)
-        recognizer.eval().to(get_device())
-        trial = run_trial(recognizer, runner.val_dataloader.dataset, cfg.val_evaluator)
-    model, figures = fit_language_model(ngram, options, trial)
-    write_checkpoint(runner.files.best, with_language_model(best, model))
-    runner.files.update_record(language_model=figures)
-    runner.logger.info(describe_fit(figures))
-
-
-def _calibrate_best(runner: SavingRunner) -> None:
-    best = replace(read_checkpoint(runner.files.best), own_config=True)
-    training = runner.train_dataloader.dataset.clips
-    best = with_stillness(best, training)
-    if not is_continuous(runner.cfg.model):
-        dev = runner.val_dataloader.dataset.clips if runner.cfg.get('val_dataloader') else []
-        best = with_calibration(best, training, dev, get_device())
-    if runner.cfg.get('record_framing', True):
-        best = with_framing(best, training)
-    write_checkpoint(runner.files.best, best)
 
 
 def _use_stored_language_model(runner: SavingRunner, checkpoint: Checkpoint) -> None:
