@@ -36,8 +36,6 @@ def read_foreign_state(path: str | Path) -> dict[str, Tensor]:
 class ForeignWeights(ABC):
     """Another project's weights, which ``translate`` renames to those of mmslr's parts.
 
-    They are read from ``path``, unless their ``state`` is given.
-
     Attributes:
         streams, layout: What the model reads, as in ``DataSpec``.
     """
@@ -46,9 +44,9 @@ class ForeignWeights(ABC):
     streams: tuple[str, ...] = ('video',)
     layout: str | None = None
 
-    def __init__(self, path: str | Path, state: dict[str, Tensor] | None = None) -> None:
+    def __init__(self, path: str | Path, state: dict[str, Tensor]) -> None:
         self.path = path
-        self.state = read_foreign_state(path) if state is None else state
+        self.state = state
 
     @property
     @abstractmethod
@@ -157,7 +155,7 @@ class PeerWeights(ForeignWeights):
 
     renamings = _VAC_RENAMINGS
 
-    def __init__(self, path: str | Path, state: dict[str, Tensor] | None = None) -> None:
+    def __init__(self, path: str | Path, state: dict[str, Tensor]) -> None:
         super().__init__(path, state)
         self._require(_REQUIRED_KEYS)
         self.is_normalized = 'classifier.bias' not in self.state
@@ -278,14 +276,18 @@ _MSKA_RENAMINGS: _Renamings = (
 
 
 class MSKAWeights(ForeignWeights):
-    """The recognizer in a file of MSKA-SLR or of MSKA-SLT."""
+    """The recognizer in a file of MSKA-SLR or of MSKA-SLT.
+
+    The authors' config for PHOENIX-2014 gives one head 768 inputs, where their code gives it 1,024.
+    A file of that shape is refused.
+    """
 
     name = 'MSKA'
     prefix = 'recognition_network.'
     renamings = _MSKA_RENAMINGS
     streams, layout = ('pose',), 'wholebody133:xyc'
 
-    def __init__(self, path: str | Path, state: dict[str, Tensor] | None = None) -> None:
+    def __init__(self, path: str | Path, state: dict[str, Tensor]) -> None:
         super().__init__(path, state)
         own = (key for key in self.state if key.startswith(self.prefix))
         self.state = {key.removeprefix(self.prefix): self.state[key] for key in own}

@@ -42,8 +42,8 @@ class ManifestDataset(BaseDataset):
             come from this split.
         test_mode: Clips need no label.
         indices: Keep only these clips, or this many, as in MMEngine.
-        held_out: Where the manifest has no dev split: the marks of the training clips that serve
-            as one, which the runner supplies.
+        held_out: Where the manifest has no dev split: the fingerprints of the training clips that
+            serve as one, which the runner supplies.
     """
 
     # Whether a whole gloss cell is one label.

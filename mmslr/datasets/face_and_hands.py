@@ -38,7 +38,7 @@ class FindFaceAndHands(OpenSignClip):
     """Finds the nose and the wrists in the decoded pictures. Each video's are cached.
 
     Put it straight after ``DecodeSignClip``. MMAction2's crops, resizes and flips then move the
-    points with the pictures.
+    points with the pictures, and other transforms do not. A row's ``pose`` file is not read.
 
     Needs ``clip``, ``fps``, ``positions`` and ``img_shape``. Takes ``window``.
     Adds 1×T×3×2 ``keypoint`` in pixels, and 1×T×3 ``keypoint_score``, which is 0 for a point that

@@ -44,7 +44,8 @@ class RandomFraming(BaseTransform):
 
     Args:
         scale: The signer is up to so many times larger or smaller.
-        shift: How far the picture moves at most, as a share of its size.
+        shift: How far the picture moves at most, as a share of its size. More helps a camera that
+            is off centre, and costs accuracy with one that is not.
         nearer_prob: The chance of a nearer camera.
         nearer_sees: The least and the most of the picture's width and height that one sees.
     """

@@ -64,7 +64,8 @@ class BalancedBatchSampler:
     Args:
         sampler: The dataloader's ``SeededSampler``, which MMEngine supplies.
         batch_size: The most clips in a batch. MMEngine takes it from the dataloader's config.
-        max_frames: The most frames in a batch. A clip that is longer goes alone.
+        max_frames: The most frames in a batch. A clip that is longer goes alone. This changes the
+            steps of an epoch, so check the learning rate.
     """
 
     def __init__(

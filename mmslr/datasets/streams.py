@@ -1,4 +1,4 @@
-"""What a stream of your own subclasses. Register it in MMAction2's ``TASK_UTILS``."""
+"""The base classes of your own streams. Register a subclass in MMAction2's ``TASK_UTILS``."""
 
 from mmslr.recognition.streams import KeypointStream, PictureStream
 

@@ -66,7 +66,7 @@ class RescaleTime(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomRetime(BaseTransform):
-    """Trims a sign and plays it at another speed.
+    """Trims a sign and plays it at another speed. Put it before ``SampleSignFrames``.
 
     Needs and changes ``frame_inds`` and ``positions``.
 

@@ -1,4 +1,4 @@
-"""What a trained model learns from its corpus last: "none of these", rest, and the framing."""
+"""Fitting a trained model to its corpus: "none of these", the level of rest, and the framing."""
 
 import copy
 from collections import defaultdict
@@ -29,8 +29,8 @@ from mmslr.structures import Clip
 
 # Enough to fit two numbers, and to find a corpus's stillest signing. Other ranks wait meanwhile.
 _CLIPS_TO_CALIBRATE_ON, _CLIPS_TO_WATCH = 300, 50
-# Pictures are at rest well below the usual clip's greatest change, and below the stillest one's. A
-# real person at rest changes them by 2 to 10 levels, and a signer by 100 or more.
+# The threshold of rest, as shares of the greatest change in the median clip and in the stillest. A
+# real person at rest changes the pictures by 2 to 10 levels, and a signer by 100 or more.
 _SHARE_OF_THE_USUAL, _SHARE_OF_THE_STILLEST = 1 / 8, 1 / 2
 
 

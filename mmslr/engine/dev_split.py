@@ -1,7 +1,7 @@
 """The held-out dev split of a run: chosen once, kept in its config, and found again in a test.
 
-Only a run that validates on a missing dev split holds one out. Its datasets get the marks of
-those clips as ``held_out``, and so each of its checkpoints has them.
+Only a run that validates on a missing dev split holds one out. Its datasets get the marks
+(fingerprints) of those clips as ``held_out``, and so each of its checkpoints has them.
 """
 
 from collections.abc import Mapping

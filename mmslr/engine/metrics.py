@@ -63,6 +63,7 @@ class WERMetric(BaseMetric):
 class SignAccuracyMetric(BaseMetric):
     """Top-1, top-5 and mean class accuracy; for an ensemble, also of each member and modality.
 
+    The keys are ``acc/top1``, ``acc/top5`` and ``acc/mean1``. A clip with no label counts in none.
     In a test, the runner sets ``output_dir``, and the scores and predictions are written there.
 
     Args:

@@ -149,7 +149,7 @@ def _optimizer_state(runner: PortableRunner) -> dict[str, Any]:
         # OneCycleLR keeps one of its methods, which a checkpoint may not hold.
         'param_schedulers': [{k: v for k, v in s.items() if not callable(v)} for s in schedulers],
     }
-    # An epoch can end between two steps of an optimizer that accumulates.
+    # An epoch can end between two steps of an optimizer that accumulates. Only rank 0's are kept.
     weights = runner.recognizer.named_parameters()
     if gradients := {name: p.grad.cpu() for name, p in weights if p.grad is not None}:
         state['gradients'] = gradients

@@ -11,6 +11,7 @@ import numpy as np
 from mmaction.registry import HOOKS
 from mmengine.hooks import Hook
 
+from mmslr.engine.wrapped_datasets import dataset_parts
 from mmslr.media import write_video
 from mmslr.media.overlay import Lettering, Overlay
 from mmslr.recognition.steps.loading import openers_of
@@ -58,7 +59,7 @@ class GlossVisualizationHook(Hook):
         if not self.enable:
             return
         dataset = runner.test_dataloader.dataset
-        clips, pipeline = dataset.clips, getattr(dataset, 'parts', [dataset])[0].pipeline
+        clips, pipeline = dataset.clips, dataset_parts(dataset)[0].pipeline
         streams = (opener.stream for opener in openers_of(pipeline))
         self._keypoint_stream = next((s for s in streams if isinstance(s, KeypointStream)), None)
         self._chosen = {clip.id: clip for clip in clips[:: self.interval]}

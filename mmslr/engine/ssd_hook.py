@@ -33,13 +33,16 @@ class SSDHook(Hook):
     It belongs to this hook, so it is in neither the optimizer nor the student's checkpoint.
 
     Args:
-        teacher: A checkpoint. By default the runner first trains one in ``WORK_DIR/teacher``.
+        teacher: A checkpoint. By default the runner first trains one in ``WORK_DIR/teacher``. It
+            must know all of the student's glosses, and work at its frame rate to within 5%.
         anchor: The view that the teacher knows.
         weight, temperature: λ and T.
         init_student: Start the student from the teacher's weights.
-        teacher_options: Changes to the derived teacher's config, as in ``--cfg-options``.
+        teacher_options: Changes to the derived teacher's config, such as
+            ``{'train_cfg.max_epochs': 20}``. The runner reads them from the config.
         cache_logits: Run the teacher once on each whole twin, and warp its logits to the student's
-            frames. They are made anew whenever training starts or resumes, so none is ever stale.
+            frames. It then sees neither the student's change of speed nor its flip. The logits
+            are made anew whenever training starts or resumes.
         teach_conv: Also distil into the 1D CNN's logits. The sequence model can match the teacher
             from context, and leave the features of a side view as they were.
         teach_anchor: Also distil on the anchor view's own clips, which needs ``cache_logits``.
@@ -64,7 +67,6 @@ class SSDHook(Hook):
         self.anchor = anchor
         self.loss = SSDLoss(weight, temperature, teach_conv)
         self.init_student = init_student
-        self.teacher_options = dict(teacher_options or {})
         self.cache_logits = cache_logits
         self.teach_anchor = teach_anchor
         self.teacher_model: Any = None

@@ -30,7 +30,7 @@ _SHARED = ('interval', 'by_epoch', 'max_keep_ckpts', 'save_best', 'rule', 'prior
 
 def with_atomic_checkpoints(default_hooks: Mapping[str, Any] | None) -> dict[str, Any]:
     """MMEngine's ``CheckpointHook`` as mmslr's, since only its files can recognize and resume."""
-    # None turns a hook off. MMEngine wants to be told so only of its own.
+    # None turns a hook off. MMEngine accepts that only for its own default hooks.
     given = (default_hooks or {}).items()
     hooks = {name: hook for name, hook in given if hook is not None or name in _STOCK_HOOKS}
     stock = hooks.get('checkpoint', {'type': 'CheckpointHook', 'interval': 1})

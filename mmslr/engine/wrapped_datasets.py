@@ -57,7 +57,7 @@ class WrappedDataset:
         options = {key: value for key, value in config.items() if key != 'pipeline'}
         if 'datasets' not in config:
             return DATASETS.build({**options, 'dataset': inner[0]})
-        # Isolated datasets name their split there, and ConcatDataset would want them all equal.
+        # ConcatDataset wants equal metainfo, and an isolated dataset's names its split.
         return DATASETS.build({'ignore_keys': ['split'], **options, 'datasets': inner})
 
     def __len__(self) -> int:

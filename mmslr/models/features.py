@@ -1,4 +1,17 @@
-"""The features of a training step, for losses that read more than the logits."""
+"""The features of a training step, for losses that read more than the logits.
+
+A loss in the head's ``losses`` gets them as ``forward(self, outputs, samples, features)``. Its
+``__init__`` is given those of these widths that it names, and ``num_classes`` if it names that:
+
+    features.                   shape      width
+    stage(3), neck(3)           N×C×H×W    stage_channels, one for each stage
+    frames, frame_lengths       B×T×D, B   frame_channels
+    conv, lengths               B×S×D, B   conv_channels
+    sequence                    B×S×D      sequence_channels
+
+``Features`` describes each, and ``mmslr.models.c2slr`` has two such losses. A loss's own weights
+are trained and saved with the model's.
+"""
 
 import inspect
 from collections.abc import Iterator, Mapping

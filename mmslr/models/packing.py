@@ -74,6 +74,7 @@ def pack_rows(x: Tensor, lengths: Tensor) -> Tensor:
 
 def unpack_rows(x: Tensor, lengths: Tensor) -> Tensor:
     """From N×D to B×L×D, padded with zeros."""
+    # Padding would fix a lone clip's length in an exported graph.
     if len(lengths) == 1:
         return x[None]
     return pad_sequence(list(x.split(lengths.tolist())), batch_first=True)

@@ -1,4 +1,4 @@
-from mmslr.models.backbones.base import FrameBackbone, ImageBackbone
+from mmslr.models.backbones.base import FrameBackbone
 from mmslr.models.backbones.building import build_frame_backbone
 from mmslr.models.backbones.keypoints import KeypointMLP, PartGraphEncoder, RawKeypoints
 from mmslr.models.backbones.landmark_encoder import LandmarkEncoder
@@ -15,7 +15,6 @@ __all__ = [
     'FrameS3D',
     'FrameVGG',
     'FusedSwinTransformer3D',
-    'ImageBackbone',
     'KeypointMLP',
     'LandmarkEncoder',
     'PartGraphEncoder',

@@ -4,10 +4,9 @@ import torch
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
 from mmslr.models.backbones.base import KeypointBackbone
-from mmslr.models.packing import length_mask
+from mmslr.models.packing import length_mask, unpack_rows
 from mmslr.safety import InputError
 from mmslr.structures import sign_landmarks as layout
 from mmslr.structures.sign_landmarks import BETWEEN, JOINTS
@@ -85,7 +84,7 @@ class LandmarkEncoder(KeypointBackbone):
         # One clip needs no padding, which would fix its length in an exported graph.
         if len(lengths) == 1:
             return self.describe(x[None])[0][0]
-        clips = pad_sequence(list(x.split(lengths.tolist())), batch_first=True)
+        clips = unpack_rows(x, lengths)
         real = length_mask(lengths, clips.shape[1]).to(x.device)
         return self.describe(clips, real)[0][real]
 

@@ -35,7 +35,8 @@ class FrameS3D(FrameBackbone):
     """S3D's first four blocks as four stages, with torchvision's layers and weight names.
 
     S3D makes one map of four frames, and each of the four gets a copy of it. To read each map
-    once, follow it with ``NoTemporalConv(stride=4)``.
+    once, follow it with ``NoTemporalConv(stride=4)``. In a live stream the strides can fall on
+    other frames than in a file, so the results can differ.
 
     Args:
         thinning: Divide every width by this: 1, 2, 4 or 8. Kinetics' weights need 1.

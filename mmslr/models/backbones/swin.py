@@ -175,7 +175,7 @@ class _FusedSwinBlock(nn.Module):
 
 
 def _in_pieces(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
-    """A CPU is twice as fast on pieces that stay in its cache. A GPU wants them all at once."""
+    """A CPU is faster on pieces that stay in its cache. A GPU wants them all at once."""
     size = max(1, _PIECE_NUMBERS // rows[0].numel())
     if rows.device.type != 'cpu' or torch.jit.is_tracing() or len(rows) <= size:
         return function(rows)

@@ -18,7 +18,8 @@ class TimmBackbone(FrameBackbone):
     """A timm model without its classifier.
 
     One that is a plain chain of layers, as most CNNs and Swin are, has up to four stages. Any
-    other, such as ViT, is one stage. Frames are resized for a model that takes only one size.
+    other, such as ViT, is one stage. Frames are resized for a model that takes only one size,
+    unless its ``img_size`` is set to theirs.
 
     Args:
         name: timm's name for it, with or without the tag of its weights.

@@ -27,7 +27,8 @@ class VideoBackbone(FrameBackbone):
     """Wraps a TSM, an ``X3D`` or a ``ResNet3d`` that keeps every frame.
 
     MMAction2 batches clips of one length. Here the packed frames pass as one long clip, so that
-    BatchNorm sees the whole batch, and only the layers that mix frames take each clip alone.
+    BatchNorm sees the whole batch, and only the layers that mix frames take each clip alone. So
+    TSM's shift runs along the whole of each clip, whatever its ``num_segments``.
     """
 
     def __init__(self, network: Any) -> None:

@@ -2,7 +2,8 @@
 
 This is F(4×4, 3×3) of Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016).
 cuDNN has it built in, and PyTorch's CPU kernels do not. A 6×6 patch and a kernel are each mapped to
-36 points, multiplied point by point, and mapped back to a 4×4 tile of the output.
+36 points, multiplied point by point, and mapped back to a 4×4 tile of the output. The result
+differs from the direct convolution's by rounding only.
 """
 
 import os

@@ -95,8 +95,11 @@ class VSTEnsembleRecognizer(Ensemble):
     Args:
         members: By name, each one's ``checkpoint`` and its ``weight`` within its modality. One of
             MMAction2's own recognizers also needs its ``config``, a file of ``labels`` and, if it
-            reads depth, ``modality='depth'``. A member that is ``None`` is left out.
-        modality_weights: By default the paper's for RGB with depth, and otherwise equal.
+            reads depth, ``modality='depth'``. A member that is ``None`` is left out, and one of
+            weight 0 is only reported. A member's pipeline gives its default ``modality``: ``rgb``,
+            ``depth``, ``rgbd`` or ``pose``.
+        modality_weights: By default the paper's for RGB with depth, and otherwise equal. Only the
+            ratios of weights matter.
         vocabulary: The glosses of a saved ensemble, which its checkpoint supplies.
     """
 

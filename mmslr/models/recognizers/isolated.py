@@ -7,11 +7,10 @@ from mmaction.models import Recognizer3D
 from mmaction.registry import MODELS
 from mmengine.model import BaseModel
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from mmslr.models.backbones import build_frame_backbone
 from mmslr.models.backbones.base import pool_maps
-from mmslr.models.packing import length_mask
+from mmslr.models.packing import length_mask, unpack_rows
 from mmslr.models.recognizers.cslr import Config
 from mmslr.structures.data_sample import PackedClips, SignDataSample
 
@@ -66,9 +65,7 @@ class ISLRRecognizer(BaseModel):
     def extract_feat(self, inputs: PackedClips) -> Tensor:
         """B×D, one feature for each clip."""
         frames, lengths = inputs
-        x = pool_maps(self.backbone(frames, lengths))
-        # One clip needs no padding, which would fix its length in an exported graph.
-        x = x[None] if len(lengths) == 1 else pad_sequence(list(x.split(lengths.tolist())), True)
+        x = unpack_rows(pool_maps(self.backbone(frames, lengths)), lengths)
         if self.temporal_model:
             x = self.temporal_model(x, lengths)
         real = length_mask(lengths, x.shape[1]).to(x)[..., None]

@@ -132,7 +132,7 @@ def _read_files(entry: Mapping[str, Any], continuous: bool) -> tuple[Member, dic
     return member, {key.removeprefix('module.'): value for key, value in state.items()}
 
 
-def _stored_member(checkpoint: Checkpoint, continuous: bool = False) -> Member:
+def _stored_member(checkpoint: Checkpoint, continuous: bool) -> Member:
     model, pipeline = checkpoint.part('model'), checkpoint.test_pipeline
     member = _member(model, pipeline, checkpoint.spec, checkpoint.path, continuous)
     return replace(member, corpus_fps=checkpoint.corpus_fps)

@@ -28,6 +28,9 @@ class TwoStreamRecognizer(CSLRRecognizer):
     The joint head reads the two streams' frame features side by side. It alone is decoded and
     exported, and it alone has an ``SSDHook``'s loss and the losses that read ``Features``.
 
+    TwoStream-SLR draws its keypoints as heatmaps for a second S3D, joins the streams by lateral
+    connections, and averages its three heads. These streams meet only at the joint head.
+
     Args:
         vocabulary: The glosses. The runner takes them from the training split.
         backbone: The encoder of the pictures. Necks follow its stages.
