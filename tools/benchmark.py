@@ -1,5 +1,10 @@
 #!/usr/bin/env python
-"""Measure each speed and memory figure beside its baseline. See docs/speed.md."""
+"""Measure each speed and memory figure beside its baseline. See docs/results.md.
+
+mmslr and the baseline run in turns, and the median counts. Memory is the whole process's peak,
+libraries included, or on a GPU torch's peak allocation. Each module of tools/benchmarks describes
+its workload and its baseline.
+"""
 
 import argparse
 import importlib
@@ -29,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument('--device', choices=['cpu', 'cuda'], help='default: cuda if there is one')
     parser.add_argument('--repeats', type=int, default=Options.repeats, help='runs per median')
     parser.add_argument('--quick', action='store_true', help='toy sizes, to see that it runs')
-    parser.add_argument('--video', type=Path, help='a recording of a signer')
+    parser.add_argument('--video', type=Path, help='a recording of a signer (default: synthetic)')
     parser.add_argument('--cameras', type=Path, help='a folder of calibrated recordings')
     parser.add_argument('--holistic', type=Path, help='a Python that has mediapipe, for `pose`')
     parser.add_argument('--before', type=Path, help="an earlier mmslr's checkout, for `start`")

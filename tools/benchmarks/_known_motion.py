@@ -10,12 +10,12 @@ from scipy.spatial import KDTree
 from mmslr.body import Rig, load_rig
 from mmslr.body.camera import Camera
 from mmslr.body.landmarks import FACE, FINGERTIPS, HANDS, SHOULDERS
+from mmslr.body.motion import RigState
 from mmslr.generated.handshapes import RIG_HANDSHAPES
 from mmslr.generated.lexicon import invent_lexicon
 from mmslr.generated.motion import perform, reach, time_signs
 from mmslr.generated.signers import Signer
 from mmslr.media import FrameSource
-from mmslr.pose.fitting import RigState
 from mmslr.structures import Timeline
 from mmslr.synthesis.renderer import Renderer
 

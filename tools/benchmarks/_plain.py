@@ -1,7 +1,8 @@
 """The plain baseline: CanonSLR written the usual way. It is for timing only.
 
 Padded float32 batches pass through a stock ResNet, edge copies and all, and TME's graph is a list
-of edges.
+of edges. The teacher runs on every side clip. Given mmslr's weights, it has the same logits and
+loss.
 """
 
 import math

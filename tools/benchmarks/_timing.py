@@ -101,6 +101,12 @@ def row(name: str, ratio: float, target: float, *, at_most: bool = False, **figu
     }
 
 
+def cpu_time_of_children() -> float:
+    """The user and system seconds of the child processes that have ended."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def _clock(options: Options) -> float:
     if options.device != 'cpu':
         torch.cuda.synchronize(options.device)

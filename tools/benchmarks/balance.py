@@ -1,4 +1,8 @@
-"""The slowest of 8 ranks over their mean, by frame count."""
+"""How evenly 8 ranks are loaded: the frames of each step's largest batch, over the mean batch's.
+
+It deals one epoch of 7,096 clips, with lengths from a gamma fit to PHOENIX-2014T's. Balanced
+batches of a fixed size, and under a budget of frames, are compared with random batches.
+"""
 
 import tempfile
 from collections.abc import Sequence
@@ -45,7 +49,7 @@ def measure(lengths: Sequence[int]) -> list[Row]:
 
 
 def _summary(frames: np.ndarray) -> dict[str, float]:
-    """Of an epoch's steps×ranks frame counts."""
+    """``frames`` is steps×ranks: the frame count of each batch of an epoch."""
     return {
         'slowest': round(float(frames.max(axis=1).mean() / frames.mean()), 4),
         'mean_batch': round(float(frames.mean()), 1),

@@ -1,4 +1,9 @@
-"""A beam of 10 over 40 steps of 1,116 classes: against two other decoders, and with a trigram."""
+"""A beam search of width 10, against pyctcdecode and flashlight-text, and with a trigram.
+
+The input is 200 synthetic posteriors of 40 steps and 1,116 classes, shaped like a trained model's.
+flashlight-text runs over all classes, and also held to each step's top 10. ``decode-lm`` compares
+mmslr's search with and without a trigram of 7,100 synthetic sentences.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

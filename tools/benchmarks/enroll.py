@@ -1,4 +1,8 @@
-"""What enrolling costs beyond the keypoints, and a query beyond that against two signs."""
+"""The cost of enrolling signs, and of a query against a large dictionary.
+
+``enroll`` times enrolling 14 synthetic videos with an empty cache, against finding their keypoints
+alone. ``enroll-query`` is the time that 10,000 signs add to a query of keypoints, over two signs.
+"""
 
 import os
 import tempfile

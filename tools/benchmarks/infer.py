@@ -1,4 +1,8 @@
-"""From a video file to glosses."""
+"""From a video file to glosses, in frames a second, against OpenCV and the model of ``_plain.py``.
+
+The paper's student, with random weights, reads a 256-pixel H.264 file of 116 frames, which is
+PHOENIX-2014T's mean. On a CPU, its ONNX file in int8 is timed too.
+"""
 
 import tempfile
 from functools import partial

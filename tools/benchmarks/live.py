@@ -1,4 +1,10 @@
-"""Whether keypoint models keep up with a 640×480 camera, and how soon they settle a gloss."""
+"""Whether keypoint models keep up with a camera, and how soon they settle a gloss.
+
+A synthetic signer is filmed at 640×480 and 30 frames a second, and sent through a pipe in real
+time. Both models know six invented signs: one is ``small/any_view_continuous``, trained on exact
+bodies, and the other is enrolled from three films of each sign. The delay runs from a sign's true
+end to its settled gloss, by the clock. The pace is the share of frames that were not skipped.
+"""
 
 import math
 import statistics
@@ -30,7 +36,7 @@ def run(options: Options) -> list[Row]:
 def watch(
     name: str, checkpoint: Path, film: Path, truth: Sequence[TimedGloss], options: Options
 ) -> list[Row]:
-    """Play the film in real time. A delay runs from a sign's true end to its settled gloss."""
+    """Play the film in real time, and give the rows of its delay and its pace."""
     stream = GlossStream(load_recognizer(checkpoint, options.device))
     settled: list[tuple[TimedGloss, float]] = []
     seen, cpu_before = 0, time.process_time()

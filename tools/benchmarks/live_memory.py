@@ -1,4 +1,8 @@
-"""The memory of live recognition at the end of an hour of stream, against that near its start."""
+"""The peak memory of live recognition after an hour of stream, against that after five minutes.
+
+It uses the sentence model and the film of ``live``, in a new process. The film loops faster than
+real time, so frames are skipped.
+"""
 
 import tempfile
 from pathlib import Path
@@ -21,7 +25,6 @@ def run(options: Options) -> list[Row]:
 
 
 def watch(options: Options, checkpoint: Path, film: Path) -> Row:
-    """The film goes round and round, as fast as it can be recognized."""
     stream = GlossStream(load_recognizer(checkpoint, options.device))
     length = 2 if options.quick else 3600
     peaks: list[int] = []

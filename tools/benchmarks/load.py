@@ -1,4 +1,8 @@
-"""Frames a second from one worker: a packed corpus against PNG frames."""
+"""Frames a second from one dataloader worker: a packed corpus against PNG frames.
+
+A clip of 116 frames at 256 pixels goes through the training pipeline, from a packed file to uint8.
+The baseline reads the PNG files with OpenCV, and crops, flips and converts them to float32.
+"""
 
 import os
 import tempfile

@@ -1,4 +1,8 @@
-"""Preparing, loading and scoring 200,000 synthetic rows, against 20,000."""
+"""Preparing, loading and scoring 200,000 synthetic rows, against 20,000.
+
+The rows are in PHOENIX-2014T's layout, and the score includes its confidence interval. Each stage
+runs in a new process. Its CPU time and peak memory count, less those of the imports.
+"""
 
 import json
 import random

@@ -1,4 +1,9 @@
-"""Frames per CPU-second from a video file to keypoints, against MediaPipe Holistic."""
+"""Frames per CPU-second from a video file to keypoints, against MediaPipe Holistic.
+
+Both run in turns on one thread, Holistic in an environment with ``mediapipe==0.10.21``. ``pose``
+finds the body and the hands, ``pose-3d`` adds the fit, and ``pose-3d-12`` does so at ``rate=12``.
+Each row also counts the hands that both programs found.
+"""
 
 import json
 import subprocess

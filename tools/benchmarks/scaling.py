@@ -1,4 +1,7 @@
-"""The time and memory of recognizing a video ten times as long."""
+"""The time and memory of recognizing a video ten times as long.
+
+The model and the short video are those of ``infer``. Both videos are read in one new process.
+"""
 
 import tempfile
 from dataclasses import replace

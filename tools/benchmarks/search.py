@@ -6,7 +6,6 @@ copy's are looked up, read and compared as another video's would be.
 """
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import numpy as np
 
 from benchmarks import Options
 from benchmarks._known_motion import FPS, signing
-from benchmarks._timing import Row, Timing, row
+from benchmarks._timing import Row, Timing, cpu_time_of_children, row
 from mmslr.generated.endless import Style, draw_signs, film, sign_sentences
 from mmslr.media import write_keypoints, write_video
 from mmslr.pose.model_files import model_folder
@@ -90,19 +89,15 @@ def _time(query: Path, corpus: Path, options: Options) -> Timing:
     variables = {'XDG_CACHE_HOME': str(query.parent / 'cache'), 'MMSLR_MODELS': str(model_folder())}
     if options.cpu_time:
         variables |= {'OMP_NUM_THREADS': '1', 'OPENBLAS_NUM_THREADS': '1'}
+    clock = cpu_time_of_children if options.cpu_time else time.perf_counter
     runs, peaks = [], []
     for _ in range(options.repeats + 1):
-        start = _clock(options)
+        start = clock()
         done = subprocess.run(
             list(map(str, command)), env=os.environ | variables, stdout=subprocess.PIPE
         )
-        runs.append(_clock(options) - start)
+        runs.append(clock() - start)
         if done.returncode:
             raise InputError(f'`mmslr search` failed on {corpus}. Its message is above.')
         peaks.append(int(done.stdout.split()[-1]) >> 10)
     return Timing(runs[1:], max(peaks[1:]))
-
-
-def _clock(options: Options) -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime if options.cpu_time else time.perf_counter()

@@ -1,4 +1,9 @@
-"""The time and the memory of ``mmslr segment`` on a long video of one signer, with no cache."""
+"""The time and the memory of ``mmslr segment`` on a long video of one signer, with no cache.
+
+The video is ``--video``, or a synthetic one 720 pixels high, looped to ``--minutes``. The time is a
+share of the video's length. The memory is that of the command and its workers: the peak in the
+second half of the run, against that in the first.
+"""
 
 import os
 import resource
@@ -13,7 +18,7 @@ import av
 
 from benchmarks import Options
 from benchmarks._known_motion import FPS, signing
-from benchmarks._timing import Row, row
+from benchmarks._timing import Row, cpu_time_of_children, row
 from mmslr.media import write_video
 from mmslr.pose.model_files import model_folder
 from mmslr.safety import InputError
@@ -32,9 +37,9 @@ def run(options: Options) -> list[Row]:
         scratch = Path(name)
         source = options.video or _write_signing(scratch / 'signing.mp4', options)
         _write_loop(source, scratch / 'talk.mp4', length)
-        start, used = time.perf_counter(), _cpu_time_of_children()
+        start, used = time.perf_counter(), cpu_time_of_children()
         memory = _segment(scratch / 'talk.mp4')
-        seconds, cpu_seconds = time.perf_counter() - start, _cpu_time_of_children() - used
+        seconds, cpu_seconds = time.perf_counter() - start, cpu_time_of_children() - used
     share = (cpu_seconds / _CORES if options.cpu_time else seconds) / length
     figures: Row = {'seconds': round(seconds, 1), 'cpu_seconds': round(cpu_seconds, 1)}
     figures |= {'video_seconds': length, 'cores': own_cores()}
@@ -99,8 +104,3 @@ def _family_mb(pid: int) -> int:
             if str(pid) in (process.name, fields[1]):
                 pages += int(fields[21])
     return max(pages * resource.getpagesize() >> 20, 1)
-
-
-def _cpu_time_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

@@ -1,10 +1,12 @@
-"""From the start of ``mmslr recognize`` to its first result.
+"""The seconds from the start of ``mmslr recognize`` to its first result.
 
-ONNX stands beside the checkpoint and, with ``--before``, enrolled signs beside another checkout's.
+It runs in a new process, on the first 2 seconds of a video, with an empty cache of keypoints. A
+picture model and a keypoint model with random weights, and 20 enrolled signs, each run as an ONNX
+file and as a checkpoint. With ``--cpu-time``, the whole process counts, exit included. With
+``--before``, enrolled signs are also compared with those of another checkout.
 """
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -15,7 +17,7 @@ from pathlib import Path
 from benchmarks import Options
 from benchmarks._known_motion import FPS, signing
 from benchmarks._recognizing import write_enrolled
-from benchmarks._timing import Row, Timing, row
+from benchmarks._timing import Row, Timing, cpu_time_of_children, row
 from mmslr.apis import export_onnx
 from mmslr.apis.configs import load_config
 from mmslr.checkpoints import Checkpoint, build_model, without_pretrained, write_checkpoint
@@ -102,7 +104,7 @@ def _first_result(model: Path, video: Path, options: Options, checkout: Path = _
     }
     if options.cpu_time:
         variables |= {'OMP_NUM_THREADS': '1', 'OPENBLAS_NUM_THREADS': '1'}
-    start, used = time.perf_counter(), _cpu_time_of_children()
+    start, used = time.perf_counter(), cpu_time_of_children()
     with subprocess.Popen(
         command, cwd=checkout, env=os.environ | variables, stdout=subprocess.PIPE
     ) as child:
@@ -112,9 +114,4 @@ def _first_result(model: Path, video: Path, options: Options, checkout: Path = _
         child.stdout.read()
     if child.returncode:
         raise InputError(f'`mmslr recognize` failed on {video}. Its message is above.')
-    return _cpu_time_of_children() - used if options.cpu_time else waited
-
-
-def _cpu_time_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return cpu_time_of_children() - used if options.cpu_time else waited

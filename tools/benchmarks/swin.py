@@ -1,4 +1,8 @@
-"""Video Swin-S on a clip of 32×224×224, against MMAction2's."""
+"""Testing Video Swin-S on a clip of 32×224×224, against MMAction2's in float32.
+
+Both have the same weights. ``swin`` is one clip in float32, and ``swin-everything`` the same in
+bfloat16 if the device has it. ``swin-short-video`` is one run on four identical clips.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -30,7 +34,7 @@ def run(options: Options) -> list[Row]:
     jobs = {'stock': lambda: predict(stock, clip), 'fused': lambda: predict(fused, clip)}
     if bfloat16:
         jobs['mixed'] = lambda: predict(fused, clip, mixed=True)
-    one = time_interleaved(jobs, options, warm_up=True)
+    one = time_interleaved(jobs, options)
     best = one['mixed' if bfloat16 else 'fused']
 
     # The recipe's four test clips are identical for a video of 63 frames or fewer.

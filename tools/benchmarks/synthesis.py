@@ -1,4 +1,8 @@
-"""CPU-seconds per 100 frames for seven views, and for a further view of the kept motion."""
+"""CPU-seconds per 100 frames for seven views, and for a further view of the kept motion.
+
+It times ``mmslr synthesize`` in one process, after a warm-up, from opening the video to writing
+the manifest. The seven are the six default views and ``FrontRendered``.
+"""
 
 import itertools
 import tempfile

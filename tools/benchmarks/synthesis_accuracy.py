@@ -1,4 +1,11 @@
-"""The 3D error of the open path on synthetic films of known motion, against its aims."""
+"""The 3D error of the default estimator and fit, on synthetic films of known motion.
+
+The rig is filmed at 400×400 from 1 to 3 m, through a lens that the fit is not told, as 12 invented
+signers. Errors of the wrists and fingertips are taken from between the shoulders, with no rescaling
+or turning. In 15 more films a hand touches the face or the other hand, and the gap between the
+recovered skins is measured. The figure that is filmed is the one that is fitted, so errors on real
+people are larger.
+"""
 
 import numpy as np
 
@@ -13,9 +20,10 @@ from benchmarks._known_motion import (
 )
 from benchmarks._timing import Row, row
 from mmslr.body import load_rig
+from mmslr.body.motion import RigState
 from mmslr.media.footage import Footage
 from mmslr.pose.estimators import LiteRTEstimator, PoseEstimator
-from mmslr.pose.fitting import RigState, fit_rig
+from mmslr.pose.fitting import fit_rig
 
 _WRIST_AIM, _CONTACT_AIM = 5.0, 1.5  # centimetres
 # The fit's settings were chosen on the seeds from 100.
@@ -51,7 +59,7 @@ def _recover(estimator: PoseEstimator, film: Film) -> RigState:
 
 
 def _summary(errors: np.ndarray) -> dict[str, float]:
-    """Of T×N×3 errors."""
+    """Statistics of T×N×3 errors in centimetres."""
     lengths = np.linalg.norm(errors, axis=-1)
     figures = {
         'mean_cm': lengths.mean(),

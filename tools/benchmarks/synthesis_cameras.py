@@ -1,4 +1,12 @@
-"""The 3D error of the open path on a real person, against calibrated cameras."""
+"""The 3D error of the default estimator and fit on a real person, against calibrated cameras.
+
+Each camera's video is fitted alone, and compared with the estimator's points as triangulated from
+all of them. Errors are taken from between the shoulders, with no rescaling or turning. The fit was
+tuned on the sample data's four-camera recording, so errors on others are likely larger.
+
+``signer-frame-disagreement`` is the distance between the same joint of two cameras' bodies, after
+and before each is turned to face the camera.
+"""
 
 from itertools import combinations
 

@@ -1,4 +1,7 @@
-"""Peak memory for seven views of a 5-minute video, against that for 15 seconds."""
+"""Peak memory for seven views of a 5-minute video, against that for 15 seconds.
+
+Both are loops of one recording, 400 pixels high at 25 frames a second.
+"""
 
 import tempfile
 from dataclasses import replace

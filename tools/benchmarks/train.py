@@ -1,4 +1,11 @@
-"""A student's training step, in real frames a second."""
+"""A student's training step, in real frames a second, against the baseline of ``_plain.py``.
+
+The model has random weights and 1,116 classes. The batch is two clips at 224 pixels, of 88 and 144
+frames: the expected shorter and longer of two from PHOENIX-2014T. The shorter is a side view, so it
+needs the teacher. Loading is left out, and so is the one pass that fills the teacher's cache.
+
+``train`` is the default config. ``train-fast`` is the fast one, in bfloat16 if the device has it.
+"""
 
 from benchmarks import Options
 from benchmarks._steps import Batch, warmed_up
@@ -12,7 +19,7 @@ _CONFIGS = {'plain': None, 'float32': 'canonslr_pt14mv', 'fast': 'canonslr_pt14m
 
 def run(options: Options) -> list[Row]:
     lengths = (4, 8) if options.quick else TYPICAL_BATCH
-    # The shorter clip has 38% of the frames, and 40% of PT14-MV's training clips are side views.
+    # The side view has 38% of the frames, and 40% of PT14-MV's training clips are side views.
     batch = Batch(lengths, 1, options)
     jobs = {name: warmed_up(config, batch, options) for name, config in _CONFIGS.items()}
     if options.device == 'cpu':

@@ -1,4 +1,8 @@
-"""The peak memory of a step on two 230-frame clips. The baseline needs more than 15 GB."""
+"""The peak memory of one training step: the low-memory config against ``_plain.py``.
+
+The batch is two side clips of 230 frames at 224 pixels, and each variant runs in a new process.
+The baseline needs more than 15 GB.
+"""
 
 from dataclasses import replace
 
