@@ -70,7 +70,7 @@ def _random_model(backbone: str, head: str) -> Any:
 
 
 def _make_weights_inputs(graph: Any) -> None:
-    """Under their names in a checkpoint."""
+    """Turn the graph's weights into inputs, named as in a checkpoint."""
     axis_names = {length: name for name, length in _SIZES.items()}
     for weight in graph.initializer:
         name, shape = weight.name.removeprefix('model.'), list(weight.dims)
@@ -106,7 +106,7 @@ def app_step(module: nn.Module, **shapes: tuple[int | str, ...]) -> Any:
 
 
 def _make_names_unique(graph: Any, prefix: str, kept: set[str]) -> None:
-    """So that it can be joined to other graphs, by the ``kept`` names of its tensors."""
+    """Prefix each tensor's name, except the ``kept`` ones by which it joins other graphs."""
 
     def rename(name: str) -> str:
         return name if name in kept else f'{prefix}{name}'

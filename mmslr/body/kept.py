@@ -18,7 +18,7 @@ _VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class KeptMotion:
-    """The contents of a ``motion.npz``, which docs/synthesis.md describes."""
+    """The contents of a ``motion.npz``, which docs/formats.md describes."""
 
     state: RigState
     landmarks: Landmarks

@@ -1,4 +1,4 @@
-"""Which way a mesh faces. It stands apart, since Numba takes a moment to load."""
+"""Vertex normals, in a module of their own since Numba is slow to import."""
 
 import numpy as np
 from numba import njit

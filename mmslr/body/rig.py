@@ -3,6 +3,9 @@
 A joint's three angles are one rotation vector, in radians. In the trunk its axes are x, y and z.
 In an arm they are bend (forward, or toward the palm), spread (upward, or toward the thumb) and
 twist, mirrored so that equal angles on the two sides give mirror images.
+
+``JOINT_NAMES`` lists the 45 joints in order: 5 in the trunk, then 20 in the left arm and hand, and
+20 in the right. ``SHAPE_NAMES`` lists the 7 values of a body's shape, each within ±1.
 """
 
 from collections.abc import Mapping, Sequence
@@ -70,7 +73,7 @@ SHAPE_NAMES = (
     'masculine', 'build', 'shoulders', 'torso_length', 'arm_length', 'head_size', 'hand_size',
 )  # fmt: skip
 REGIONS = ('top', 'trousers', 'forearms', 'hands', 'neck', 'face', 'brows', 'eyes', 'lips', 'hair')
-_LANDMARKS = ('pose33', 'left_hand21', 'right_hand21', 'face68', 'wholebody133')
+_LANDMARKS = ('left_hand21', 'right_hand21', 'wholebody133')
 
 # Which of MediaPipe's 468 face points stands for each of the 68.
 MEDIAPIPE_FACE68 = (
@@ -131,7 +134,7 @@ class Rig:
 
     It is in a frontal camera's axes: x to the signer's left, y down, z back. The pelvis is at 0.
     ``axes`` (J×3×3) holds each joint's three axes as rows, and ``regions`` has an index into
-    ``REGIONS`` for each vertex. Shape values lie within ±1.
+    ``REGIONS`` for each vertex.
     """
 
     mesh: Points

@@ -21,7 +21,11 @@ _REPEAT_PROBABILITY = 0.08
 
 @dataclass(frozen=True, eq=False)
 class Utterance:
-    """A sentence as one signer signs it. Sign i fills the frames ``boundaries[i : i + 2]``."""
+    """A sentence as one signer signs it.
+
+    Sign i fills the frames ``boundaries[i : i + 2]``. Two signs meet midway through their
+    transition.
+    """
 
     id: str
     split: str

@@ -1,4 +1,4 @@
-"""Everything that decides a generated corpus."""
+"""The settings of a generated corpus. Each is also a flag of ``mmslr generate``, with dashes."""
 
 import math
 from collections.abc import Mapping
@@ -29,10 +29,18 @@ def _check_switches(spec: Any) -> None:
 
 @dataclass(frozen=True)
 class SplitSpec:
-    """Every sentence has a frontal clip, and the first ``side_share`` of them have ``side_views``.
+    """The settings of one split. Changing them changes no sentence or signer of another.
 
-    With ``random_views``, each of those sentences has as many views, at angles of its own.
-    ``distance`` scales how far away every camera stands.
+    Attributes:
+        sentences: How many it has. Each has a frontal clip.
+        signers: How many people sign them in turn. All are right-handed, and none is in two splits.
+        side_share: The share of the sentences that have side views too.
+        side_views: Any angles, such as ``L20D10``. Its flags are ``--train-views`` and so on.
+        random_views: In their place, each sentence has as many views at angles of its own, within
+            ±90° of yaw and ±30° of pitch.
+        green_screen: A green wall in place of each signer's room.
+        distance: Scales the cameras' distance of 1.8 m. The lens stays, so a nearer camera cuts
+            off more. The range of the depth videos moves with it.
     """
 
     sentences: int
@@ -62,7 +70,25 @@ class SplitSpec:
 
 @dataclass(frozen=True)
 class CorpusSpec:
-    """The same spec always gives the same corpus. docs/generated_corpus.md explains each field."""
+    """The settings of a corpus. The same ones give the same files, with any number of workers.
+
+    Attributes:
+        train, dev, test: Each split's own settings.
+        seed: Decides the signs, the sentences and the signers.
+        signs: The size of the vocabulary, up to 200.
+        paired_share: The share of the signs that are in minimal pairs, which differ in one
+            feature. The others are chosen to be unlike each other.
+        sentence_length: The fewest and the most signs of a sentence.
+        isolated: One sign a clip.
+        size: The side of a picture, in pixels.
+        fps: The frame rate.
+        sign_seconds: The mean time of a sign.
+        depth: Also write depth videos.
+        keypoints: Also write the exact keypoints.
+        zipf: Signs are used in proportion to 1 / rank ** ``zipf``, which gives a long tail. With
+            four training sentences for each sign, training still has them all.
+        grammar: Each sign has three usual successors, which follow it this share of the time.
+    """
 
     train: SplitSpec = SplitSpec(sentences=400, signers=100, side_share=0.2)
     dev: SplitSpec = SplitSpec(sentences=24, signers=12)

@@ -21,7 +21,7 @@ from mmslr.safety.notices import tell
 from mmslr.structures import View
 from mmslr.structures.framing import Box, Framing, SignerPlace
 
-# Of MediaPipe's 33 body points.
+# Indices into MediaPipe's 33 body points.
 _EARS, _SHOULDERS = [7, 8], [11, 12]
 # In shoulder widths: the side of the body's region, and how far the hands work from the chest.
 _REGION_SIDE, _SIGNING_REACH = 7.3, 0.7

@@ -119,7 +119,10 @@ def depth_points(landmarks: Landmarks) -> np.ndarray:
 
 
 def body_points(motion: Motion, landmarks: Landmarks) -> np.ndarray:
-    """The fitted points in metres from the pelvis, in the camera's axes."""
+    """The fitted points in metres from the pelvis, in the camera's axes.
+
+    A confidence of 0 marks a point that was not seen. The rig's legs are not fitted.
+    """
     joints = motion.joints.copy()
     if motion.state is not None:
         # The rig's face is still, so each of its points moves across to where it was seen.

@@ -13,13 +13,14 @@ from mmslr.media.footage import SAMPLES, Footage
 from mmslr.pose.networks import UPRIGHT, Person, Region
 from mmslr.structures.sign_landmarks import REST_LINE
 
-# Of MediaPipe's 33 body points.
+# Indices into MediaPipe's 33 body points.
 _NOSE, _SHOULDERS, _WRISTS = 0, [11, 12], [15, 16]
 # How far a wrist moves, in shoulder widths: at rest, and in signing.
 _STILL, _SIGNING = 0.02, 0.15
 # In seconds: between two searches for people, and how long a movement counts as signing.
 _BETWEEN_SEARCHES, _MEMORY = 0.25, 1.5
-# Of a picture's shorter side. An interpreter is set in a corner, too small for a look at the whole.
+# A corner's side, as a share of the picture's shorter one. An interpreter who is inset there is too
+# small to be detected in the whole picture.
 _CORNER = 0.65
 _MOST_SQUARES = 12
 
@@ -201,7 +202,7 @@ class Lookout:
     def look(
         self, picture: np.ndarray, time: float, body: np.ndarray | None, visibility: np.ndarray
     ) -> SignerFinder | None:
-        """What finds the one to turn to, if any. ``body`` is that of the person who is followed."""
+        """A finder for the person to switch to, if any. ``body`` is the followed person's."""
         arms = None if body is None else _Arms.of(body, visibility, list(self._others))
         if self._followed.is_signing(time, arms):
             return None

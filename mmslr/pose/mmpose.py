@@ -38,7 +38,8 @@ DWPOSE_CHECKPOINT = (
 class MMPoseEstimator(PoseEstimator):
     """A whole-body top-down model of mmpose, by default DWPose.
 
-    It needs no detector: each frame's box comes from the points of the frame before.
+    It needs no detector: each frame's box comes from the points of the frame before. It gives no
+    depth, so a fit to its points is less sure which way a finger bends.
 
     Args:
         config: A file, or a path within the configs that mmpose ships.

@@ -17,7 +17,8 @@ from mmslr.safety.cache import user_cache
 from mmslr.safety.checksums import file_digest
 from mmslr.safety.notices import tell
 
-# Google's wheel is used as an archive of networks. It is never installed, so any platform will do.
+# Google's wheel serves as an archive of the networks (Apache-2.0). It is never installed, so any
+# platform will do.
 _PIP_DOWNLOAD = (
     'download', 'mediapipe==0.10.21', '--no-deps', '--only-binary=:all:',
     '--platform=manylinux_2_28_x86_64', '--python-version=3.11',

@@ -13,9 +13,9 @@ from mmslr.safety.notices import tracked
 from mmslr.structures.framing import Box
 from mmslr.structures.sign_landmarks import WIDTH_PER_NECK
 
-# Of MediaPipe's 33 body points.
+# Indices into MediaPipe's 33 body points.
 _NOSE, _SHOULDERS = 0, [11, 12]
-# Times the root of the seconds: 3 looks at a second of video, 23 at a minute and 180 at an hour.
+# The pictures examined are this times the square root of the video's seconds: 23 for a minute.
 _LOOKS = 3
 # One look may be the networks' mistake, or someone who walks by.
 _LEAST_LOOKS = 2

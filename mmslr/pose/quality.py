@@ -55,6 +55,8 @@ def _guessed_share(landmarks: Landmarks) -> float | None:
 
 @dataclass(frozen=True)
 class QualityLimits:
+    """A synthesis config's ``quality``. ``min_hand`` is for the hand that is found more often."""
+
     min_body: float = 0.5
     min_hand: float = 0.1
     max_hand_error: float = 0.04

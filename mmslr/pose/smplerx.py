@@ -57,7 +57,8 @@ class SMPLerX(BodyRecovery):
         python: The interpreter of its own environment.
         pretrained_model: Which of its models to run.
         multi_person: Recover everyone, of whom the signer is then picked.
-        smplx_model: SMPLX_NEUTRAL.npz, which places the pelvis exactly.
+        smplx_model: SMPLX_NEUTRAL.npz, which places the pelvis exactly. Without it, the pelvis is
+            the mean of the hips.
     """
 
     def __init__(
@@ -94,7 +95,9 @@ class SMPLerX(BodyRecovery):
 
 
 class SMPLerXFolder(BodyRecovery):
-    """Reads what SMPLer-X wrote beforehand.
+    """Reads what SMPLer-X wrote beforehand, with ``--save_mesh``.
+
+    It must have seen square pixels, so stretch PHOENIX's frames to 210×300 first.
 
     Args:
         root: Each clip's output folder is ``root/<id>``.
@@ -247,6 +250,7 @@ class SMPLXFigure:
 
     The SMPL-X model cannot be shipped, so the parts are found on the mesh itself: by distances
     along its surface, which a pose hardly changes, from a few vertices whose numbers are published.
+    This has been tested only on synthetic meshes, not on a real SMPL-X one.
     """
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:

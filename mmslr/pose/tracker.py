@@ -27,7 +27,7 @@ _FORGOTTEN_AFTER = 3.0  # seconds with no picture, after which the signer may be
 _REST_LINE = 0.9
 # One that hangs lower than this is seldom in view, and a skim looks for it only now and then.
 _HANGING, _FRAMES_BETWEEN_LOW_SEARCHES = 1.3, 4
-# Of a hand's region. In a smaller move, the turn of the body's rough hand is mostly noise.
+# A share of a hand's region. In a smaller move, the body network's hand angle is mostly noise.
 _LEAST_TO_TURN = 0.15
 
 

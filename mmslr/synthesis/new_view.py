@@ -23,11 +23,11 @@ _HAND_MARGIN = 0.02  # metres around a hand's joints
 # Perspective makes each move of the camera a little off, so it is repeated.
 _CAMERA_MOVES = 6
 _WAIST = 0.12  # metres above the pelvis. A hand below it is at rest.
-# How far one camera differs from the next: in the logarithm of its distance and of its lens, and
-# in metres for its aim.
+# Standard deviations from one view's camera to the next: in the logarithm of its distance and of
+# its lens, and in metres for its aim.
 _DISTANCE_SPREAD, _LENS_SPREAD, _AIM_SPREAD = 0.06, 0.25, np.array([0.025, 0.015, 0])
 
-_ROOM_SHIFT = 0.15  # of the picture's width
+_ROOM_SHIFT = 0.15  # a standard deviation, as a share of the picture's width
 _DEPTH_REACH = 1.0  # metres before and behind the signing space
 
 

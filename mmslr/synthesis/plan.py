@@ -54,19 +54,13 @@ def listed_clips(clips: Sequence[Clip], path: Path, encoding: str | None = None)
 
 
 def plan_views(
-    clips: Sequence[Clip],
-    chosen: Sequence[Clip],
-    views: Sequence[str] | Callable[[str], Sequence[str]],
+    clips: Sequence[Clip], chosen: Sequence[Clip], views_of: Callable[[str], Sequence[str]]
 ) -> dict[str, list[str]]:
-    """The views to make of each chosen clip, by its id. A real camera's view is never replaced.
-
-    ``views`` are the same for every clip, or a function of its id.
-    """
+    """The views to make of each chosen clip, by its id. A real camera's view is never replaced."""
     filmed, by_id = {(clip.source, clip.view) for clip in clips}, {clip.id: clip for clip in clips}
     plan = {}
     for clip in chosen:
-        wanted = views(clip.id) if callable(views) else views
-        plan[clip.id] = [view for view in wanted if (clip.source, view) not in filmed]
+        plan[clip.id] = [view for view in views_of(clip.id) if (clip.source, view) not in filmed]
         for view in plan[clip.id]:
             if taken := by_id.get(f'{clip.id}_{view}'):
                 raise InputError(

@@ -4,7 +4,6 @@ The lighting is chosen to make a handshape legible: each finger has a dark rim, 
 a shadow.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -61,18 +60,15 @@ class Renderer:
         self,
         vertices: np.ndarray,
         colours: np.ndarray,
-        background: Sequence[int] | np.ndarray,
+        background: np.ndarray,
         projection: Projection | None = None,
     ) -> np.ndarray:
-        """H×W×3 uint8 RGB of V×3 vertices with V×3 colours, before one colour or a picture."""
+        """H×W×3 uint8 RGB of V×3 vertices with V×3 colours, before a background picture."""
         vertices = self._checked(vertices)
         lit = light(vertex_normals(vertices, self.faces), self._checked(colours, len(vertices)))
         self._draw(vertices, lit, projection)
         width, height = self.camera.width, self.camera.height
         picture = np.empty((height, width, 3), np.uint8)
-        if np.ndim(background) == 1:
-            picture[0] = background
-            background = picture[0]
         picture[:] = background
         samples = self._colour[..., None].view(np.uint8)
         rgba = cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA)

@@ -35,8 +35,9 @@ class PelvisRotation(Component):
     """Chooses the views, each a rigid rotation of the body (equations 2 and 3).
 
     Args:
-        views: Names such as ``R45``, ``U30`` or ``L20D10``. ``Front`` is the real video, and is
-            never rendered.
+        views: Names such as ``R45``, ``U30`` or ``L20D10``, up to 180° of yaw and 90° of pitch.
+            ``Front`` is the real video and is never rendered, so name it alone to get only the
+            random views.
         front_rendered: Add the frontal view that is rendered: a control, which tells the effect of
             the angle from that of rendering.
         random_views: How many more views each clip gets, at angles of its own within ±90° of yaw
@@ -190,10 +191,3 @@ def _whole_numbers(name: str, value: Any, count: int, low: int, high: int) -> li
             f'render.{name} is {value}. Give {count} whole numbers from {low} to {high}.'
         )
     return values
-
-
-def rotate_about(points: np.ndarray, pivot: np.ndarray, view: View) -> np.ndarray:
-    """Turn ...×N×3 points about one pivot (3), or about one for each frame (...×3)."""
-    dtype = np.result_type(points, np.float32)
-    pivot = np.asarray(pivot, dtype)[..., None, :]
-    return (points - pivot) @ view_rotation(view).T.astype(dtype) + pivot

@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 from mmslr.cli.main import main
-from mmslr.generated import CorpusSpec, Studio, utterance
-from mmslr.generated.corpus import claim_folder
+from mmslr.generated import CorpusSpec
+from mmslr.generated.corpus import Studio, claim_folder
+from mmslr.generated.script import utterance
 from mmslr.media import open_frames
 from mmslr.safety import InputError
 from mmslr.structures import View, read_manifest

@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from mmslr.generated import CorpusSpec, Studio, utterance
-from mmslr.generated.script import corpus_lexicon, write_script
+from mmslr.generated import CorpusSpec
+from mmslr.generated.corpus import Studio
+from mmslr.generated.script import corpus_lexicon, utterance, write_script
 from mmslr.safety import InputError
 from mmslr.structures import NAMED_VIEWS, View
 

@@ -63,12 +63,10 @@ def test_the_axes_mean_what_they_say():
 
 
 def test_landmarks_follow_their_conventions():
-    body, whole, face = (RIG.landmarks[name].rest for name in ('pose33', 'wholebody133', 'face68'))
-    assert (len(body), len(whole), len(face), len(set(MEDIAPIPE_FACE68))) == (33, 133, 68, 68)
-    assert (body[[1, 2, 3, *range(7, 33, 2)], 0] > 0).all()
-    assert (body[[4, 5, 6, *range(8, 33, 2)], 0] < 0).all()
-    coco_in_mediapipe = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
-    np.testing.assert_array_equal(whole[:17], body[coco_in_mediapipe])
+    whole = RIG.landmarks['wholebody133'].rest
+    face = whole[23:91]
+    assert (len(whole), len(set(MEDIAPIPE_FACE68))) == (133, 68)
+    assert (whole[1:17:2, 0] > 0).all() and (whole[2:17:2, 0] < 0).all()
     np.testing.assert_array_equal(whole[[91, 112]], whole[[9, 10]])
     flipped = [
         *range(16, -1, -1), *range(26, 16, -1), 27, 28, 29, 30, *range(35, 30, -1),

@@ -54,7 +54,7 @@ def test_the_gradient_is_that_of_finite_differences():
     directions = rng.normal(size=(1, 133, 3))
     rows = Rows.join([Rows.of(np.arange(133), CAMERA, directions, np.ones((1, 133)), np.ones(1))])
     transforms = RIG.transforms(state.angles, state.shape)
-    (gradient,) = Solver(RIG, POINTS).linearise(state, transforms, rows)[1]
+    (gradient,) = Solver(RIG, POINTS, state.camera.focal).linearise(state, transforms, rows)[1]
 
     def total(step):
         angles = state.angles.copy()

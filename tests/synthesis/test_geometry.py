@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from mmslr.body import load_rig
-from mmslr.body.camera import Camera
+from mmslr.body.camera import Camera, view_rotation
 from mmslr.body.landmarks import NOSE, SHOULDERS
 from mmslr.body.motion import RecoveredClip, rig_motion
 from mmslr.media import ArrayFrames
@@ -12,12 +12,7 @@ from mmslr.safety import InputError
 from mmslr.structures import NAMED_VIEWS, View
 from mmslr.synthesis.look import signer_colours
 from mmslr.synthesis.renderer import Renderer, encode_depth
-from mmslr.synthesis.views import (
-    MatchedRenderer,
-    PelvisRotation,
-    rotate_about,
-    view_rotation,
-)
+from mmslr.synthesis.views import MatchedRenderer, PelvisRotation
 from tests.synthesis.stand_ins import exact_landmarks, pointing
 
 RIG = load_rig()
@@ -25,7 +20,7 @@ POINTS = RIG.landmarks['wholebody133'].rest
 
 
 def turned(name):
-    return rotate_about(POINTS, np.zeros(3), View.parse(name))
+    return POINTS @ view_rotation(View.parse(name)).T
 
 
 def take_of(picture):
@@ -63,11 +58,9 @@ def test_u_looks_from_above():
     assert turned('D30')[NOSE, 2] > POINTS[NOSE, 2] + 0.25
 
 
-def test_rotation_keeps_distances_the_pivot_and_the_horizon():
-    pivot, view = np.array([0.3, -0.2, 2.0]), View(37, -21)
-    moved = rotate_about(np.vstack([POINTS + pivot, pivot]), pivot, view)
-    np.testing.assert_allclose(pdist(moved[:-1]), pdist(POINTS), atol=1e-6)
-    np.testing.assert_allclose(moved[-1], pivot)
+def test_rotation_keeps_distances_and_the_horizon():
+    view = View(37, -21)
+    np.testing.assert_allclose(pdist(turned(view.name)), pdist(POINTS), atol=1e-6)
     assert np.linalg.det(view_rotation(view)) == pytest.approx(1)
     assert (view_rotation(view) @ [0, 1, 0])[0] == pytest.approx(0)
 
@@ -84,7 +77,7 @@ def test_the_depth_of_a_slanted_plane_is_the_closed_form():
 
 def test_the_figure_is_drawn_where_rays_hit_it():
     rig, camera = load_rig('coarse'), Camera(24, 24, 36)
-    vertices = rotate_about(rig.mesh.rest, np.zeros(3), View(45, 20)) + [0, 0.3, 1.5]
+    vertices = rig.mesh.rest @ view_rotation(View(45, 20)).T + [0, 0.3, 1.5]
     renderer = Renderer(rig.faces, camera, samples=1)
     renderer.render(vertices, rig.paint(), (0, 0, 0))
     rays = camera.unproject(np.mgrid[:24, :24][::-1].reshape(2, -1).T + 0.5, 1.0)

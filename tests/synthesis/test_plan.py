@@ -28,7 +28,7 @@ def ids(clips):
 )
 def test_the_default_plan_is_the_papers_table_2(sizes, table_2):
     cfg, clips = load_config('synthesis/open'), corpus(*sizes)
-    plan = plan_views(clips, draw_sample(clips, cfg.sample, cfg.seed), cfg.rotate.views)
+    plan = plan_views(clips, draw_sample(clips, cfg.sample, cfg.seed), lambda _: cfg.rotate.views)
     counts = Counter(clip.split for clip in clips for _ in ['Front', *plan.get(clip.id, ())])
     assert tuple(counts[split] for split in SPLITS) == table_2
 
@@ -62,9 +62,9 @@ def test_a_list_of_ids_is_read_as_people_save_it(tmp_path):
 def test_a_real_cameras_view_is_kept_and_an_id_is_never_reused():
     front = Clip('a')
     side = Clip('side', view='R45', source='a')
-    assert plan_views([front, side], [front], ['R45', 'U30']) == {'a': ['U30']}
+    assert plan_views([front, side], [front], lambda _: ['R45', 'U30']) == {'a': ['U30']}
     with pytest.raises(InputError, match='"a_U30" has the id'):
-        plan_views([front, Clip('a_U30')], [front], ['U30'])
+        plan_views([front, Clip('a_U30')], [front], lambda _: ['U30'])
 
 
 @pytest.mark.parametrize(

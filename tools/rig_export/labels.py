@@ -62,13 +62,8 @@ def find_landmarks(figure: Figure) -> dict[str, list[int]]:
     arms, legs = both('shoulder', 'elbow', 'wrist'), both('hip', 'knee', 'ankle')
     toes = both('big_toe', 'small_toe')
     return {
-        'pose33': [
-            face[30], face[42], eyes[0], face[45], face[39], eyes[1], face[36], *ears, face[54],
-            face[48], *arms, *both('pinky1', 'index1', 'thumb3'), *legs, *heels, *toes[:2],
-        ],
         'left_hand21': hands[0],
         'right_hand21': hands[1],
-        'face68': face,
         'wholebody133': [
             face[30], *eyes, *ears, *arms, *legs, *toes[::2], heels[0], *toes[1::2], heels[1],
             *face, *hands[0], *hands[1],

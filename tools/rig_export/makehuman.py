@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from mmslr.body import Points
-from mmslr.body.camera import Camera
+from mmslr.body.camera import Camera, view_rotation
 from mmslr.body.rig import FINGERS, JOINT_NAMES, PARENTS, SHAPE_NAMES, SIDES
 from mmslr.structures import View
 from mmslr.synthesis.renderer import Renderer
-from mmslr.synthesis.views import rotate_about
 
 # MakeHuman's joint markers and bones for each of our joints. Other bones follow their parents.
 TRUNK = {
@@ -89,7 +88,8 @@ class Figure:
 
     def seen_from(self, *views: View) -> np.ndarray:
         renderer = Renderer(self.faces, Camera(900, 900, 4500), samples=1)
-        turned = (rotate_about(self.points.rest, np.zeros(3), view) for view in views)
+        rest = self.points.rest
+        turned = (rest @ view_rotation(view).T.astype(rest.dtype) for view in views)
         return self.on_mesh & np.any([renderer.visible(v + [0, 0, 10]) for v in turned], axis=0)
 
 

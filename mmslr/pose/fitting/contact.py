@@ -30,10 +30,8 @@ def front_surfaces(rig: Rig) -> tuple[Points, Points]:
     rest = rig.mesh.rest
     forward = vertex_normals(rest, rig.faces)[:, 2] < 0.2
     head = rig.region('face', 'brows', 'lips', 'hair')
-    arms = [rig.joint('left_shoulder'), rig.joint('right_shoulder')]
-    trunk = rig.region('top', 'trousers', 'neck') & (
-        np.abs(rest[:, 0]) < rig.joints.rest[arms[0], 0]
-    )
+    half_width = rig.joints.rest[rig.joint('left_shoulder'), 0]
+    trunk = rig.region('top', 'trousers', 'neck') & (np.abs(rest[:, 0]) < half_width)
     trunk &= rest[:, 1] < 0.2
     surfaces = []
     for part, spacing in ((head, _FACE_SPACING), (trunk, _TRUNK_SPACING)):

@@ -33,7 +33,7 @@ _SCHEDULE = [
     *[_Step(1, 10, reach) for reach in (0.05, 0.05, 0.05, 0.04, 0.04, 0.03, 0.03)],
     *[_Step(1, damping, 0.03) for damping in (30, 100, 300)],
 ]
-# For frames that start where the one before them ended.
+# A shorter schedule, for new frames that start from the fit of the frame before.
 _FOLLOWING = [*[_Step(slack, 3, 0) for slack in (8, 3, 1)], _Step(1, 10, 0.04)]
 
 

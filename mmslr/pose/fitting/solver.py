@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from mmslr.body import Points, Rig
 from mmslr.body.camera import pelvis_view, view_rotation
 from mmslr.body.motion import RigState
-from mmslr.pose.fitting.terms import Priors, Rows, usual_focal
+from mmslr.pose.fitting.terms import Priors, Rows
 from mmslr.structures import View
 
 _NUDGE = 1e-3  # radians, the step of a finite difference
@@ -33,7 +33,7 @@ class Solver:
     ``focal`` is the likeliest focal length.
     """
 
-    def __init__(self, rig: Rig, points: Points, focal: float | None = None) -> None:
+    def __init__(self, rig: Rig, points: Points, focal: float) -> None:
         self._rig, self._points, self._focal = rig, points, focal
         self._free = rig.limits[..., 0] < rig.limits[..., 1]
         self._priors = Priors.of(rig, self._free)
@@ -93,8 +93,7 @@ class Solver:
             diagonal[frames] += ties
 
         # The shared values: the shape and the zoom, and then the camera's two angles.
-        usual = self._focal or usual_focal((state.camera.width, state.camera.height))
-        now = np.r_[state.shape, np.log(state.camera.focal / usual), stance.angles]
+        now = np.r_[state.shape, np.log(state.camera.focal / self._focal), stance.angles]
         on_camera = -priors.precision[:, _PELVIS] @ stance.slope
         coupling = np.dstack([hessians[:, :size, size:], np.tile(on_camera, (len(values), 1, 1))])
         curvature = block_diag(

@@ -216,7 +216,7 @@ def steady_depth(points: np.ndarray, fps: float) -> Rows:
     return Rows.of(KNUCKLES, SHOULDERS, AWAY, residual, _cauchy_weight(residual, 0.03))
 
 
-def usual_focal(size: tuple[int, int], pixels_per_metre: float | None = None) -> float:
+def usual_focal(size: tuple[int, int], pixels_per_metre: float | None) -> float:
     """The likeliest lens for a picture that shows the signer at this scale.
 
     A whole picture has a normal lens, between a webcam's and a studio's. One of a shape that no
