@@ -11,6 +11,7 @@ from typing import Any
 from mmaction import registry
 
 import mmslr.apis
+from mmslr.recognition.recognizer import Recognizer
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = '<!-- Made from the docstrings by tools/write_reference.py. Change those, and run it. -->'
@@ -18,19 +19,28 @@ NOTICE = '<!-- Made from the docstrings by tools/write_reference.py. Change thos
 API_OPENING = """# Python API
 
 To do from Python what a command does, import its function from `mmslr.apis`. A mistake in a file \
-or an argument raises `mmslr.safety.InputError`.
+or an argument raises `mmslr.safety.InputError`."""
 
-```python
-import mmslr.apis
-
-print(dir(mmslr.apis))
-```"""
+# What most programs need, in the order of the page. The rest follow by name.
+MAIN_NAMES = (
+    *('load_recognizer', 'Result', 'GlossStream', 'enroll_signs', 'check_sign'),
+    *('segment_recording', 'search_signs', 'load_config', 'train_model', 'evaluate_model'),
+    *('synthesize_views', 'export_onnx'),
+)
 
 COMPONENTS_OPENING = """# Components
 
 To use one, name it as `type` [in a config](configs.md), with any of the arguments below it: \
 `dict(type='TMENeck', top_k=8)`. They share MMAction2's registries, so its own components mix with \
 them. [`mmslr.models`](../mmslr/models/__init__.py) defines the letters of the shapes."""
+
+# mmslr puts these into a config itself, or keeps them so that stored checkpoints open.
+INTERNAL = {
+    *('AtomicCheckpointHook', 'CameraTestLoop', 'CpuAmpOptimWrapper', 'CSLRInferencer'),
+    *('DescribeSign', 'FiniteLossHook', 'GlossVisualizationHook', 'MemberInputs'),
+    *('ProgressBarHook', 'PrototypeHead', 'SignEncoder', 'SignRunner', 'SSDLoss', 'StepSeedHook'),
+    'ToActionKeypoints',
+}
 
 # A component goes under the first of these that its module is in.
 SECTIONS = {
@@ -47,20 +57,31 @@ SECTIONS = {
     'mmslr.engine': 'Training and testing',
     'mmslr.pose': 'Pose estimation and view synthesis',
     'mmslr.synthesis': 'Pose estimation and view synthesis',
-    'mmslr': 'Others',
 }
 
 
 def pages() -> dict[Path, str]:
     """By path, what each should hold."""
-    api = {name: getattr(mmslr.apis, name) for name in sorted(mmslr.apis.__all__, key=str.lower)}
     blocks = {
-        'api.md': [API_OPENING, *(f'## {name}\n\n{describe_call(api[name])}' for name in api)],
+        'api.md': [API_OPENING, *api_sections()],
         'components.md': [COMPONENTS_OPENING, *component_sections()],
     }
     return {
         ROOT / 'docs' / name: '\n\n'.join([*page, NOTICE]) + '\n' for name, page in blocks.items()
     }
+
+
+def api_sections() -> list[str]:
+    others = sorted(set(mmslr.apis.__all__) - set(MAIN_NAMES), key=str.lower)
+    contents = ' · '.join(f'[`{name}`](#{name.lower()})' for name in MAIN_NAMES)
+    sections = [contents]
+    for title, names in (('The main dozen', MAIN_NAMES), ('The rest', others)):
+        sections.append(f'## {title}')
+        for name in names:
+            sections += [f'### {name}', describe_call(getattr(mmslr.apis, name), name)]
+            if name == 'load_recognizer':
+                sections.append(describe_call(Recognizer.__call__, 'model'))
+    return sections
 
 
 def component_sections() -> list[str]:
@@ -69,10 +90,9 @@ def component_sections() -> list[str]:
     registered = {name: kind for table in tables for name, kind in table.module_dict.items()}
     sections: dict[str, list[str]] = {title: [] for title in SECTIONS.values()}
     for name, kind in sorted(registered.items()):
-        if kind.__module__.startswith('mmslr.'):
+        if kind.__module__.startswith('mmslr.') and name not in INTERNAL:
             title = next(SECTIONS[start] for start in SECTIONS if kind.__module__.startswith(start))
             sections[title].append(describe_component(name, kind))
-    sections = {title: entries for title, entries in sections.items() if entries}
     anchors = (re.sub(r'[^\w -]', '', title.lower()).replace(' ', '-') for title in sections)
     contents = ' · '.join(f'[{t}](#{a})' for t, a in zip(sections, anchors, strict=True))
     return [contents, *('\n\n'.join([f'## {t}', *entries]) for t, entries in sections.items())]
@@ -88,11 +108,11 @@ def describe_component(name: str, kind: Any) -> str:
     return '\n\n'.join(filter(None, [heading, '\n'.join(bullets)]))
 
 
-def describe_call(function: Any) -> str:
+def describe_call(function: Any, name: str) -> str:
     paragraphs, arguments = parse_docstring(function)
-    signature = inspect.signature(function)
-    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-    call = f'{function.__name__}{inspect.Signature(bare)}'
+    parameters = inspect.signature(function).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != 'self']
+    call = f'{name}{inspect.Signature(bare)}'
     bullets = [bullet(names, text) for names, text in arguments]
     blocks = [f'[`{call}`]({source_of(function)})', ' '.join(paragraphs), '\n'.join(bullets)]
     return '\n\n'.join(filter(None, blocks))

@@ -46,8 +46,8 @@ def segment_recording(
         cells: A signer's ``box``, and the ``fps`` and ``layout`` of frames or keypoints.
 
     Returns:
-        For each person who signs, from left to right: their ``box``, the start and end of each
-        stretch of ``signing``, and their ``signs``, each with its ``start``, ``end``, ``gloss``
+        Each person who signs, from left to right, with their ``box``, the start and end of each
+        stretch of ``signing``, and their ``signs``. A sign has its ``start``, ``end``, ``gloss``
         (empty unless the model is sure) and ``suggestions``.
     """
     if fill and not (signs and into):

@@ -7,10 +7,7 @@ import numpy as np
 
 from mmslr.apis.recognition import load_recognizer
 from mmslr.checkpoints import read_checkpoint, write_checkpoint
-from mmslr.decoding.calibration import (
-    LEAST_KNOWN_CLIPS,
-    META_KEY,
-)
+from mmslr.decoding.calibration import LEAST_KNOWN_CLIPS, META_KEY
 from mmslr.engine.calibrating import fit_to_logits, logits_and_classes
 from mmslr.engine.dev_split import split_to_score
 from mmslr.models.recognizers.members import is_ensemble

@@ -31,6 +31,8 @@ def load_config(
         cfg = copy.deepcopy(config)
     elif Path(config).suffix == '.pth':
         cfg = Config(_testing_config(Path(config)))
+    elif Path(config).suffix.lower() == '.onnx':
+        raise InputError(f'{config} only recognizes. Name the .pth file that it came from.')
     else:
         cfg = read_config(config)
     try:

@@ -105,6 +105,8 @@ def enroll_signs(
 
     # The slow work comes before the lock, so that a server can take signs meanwhile.
     earlier = read_earlier()
+    if earlier and unwanted:
+        _without(read_examples(earlier), unwanted)  # refuses a misspelt sign now
     model = load_encoder(encoder or earlier, device)
     if keeps_earlier and Corrections.read(earlier) and earlier and not model.is_encoder_of(earlier):
         raise InputError(

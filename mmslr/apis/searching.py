@@ -54,7 +54,7 @@ def search_signs(
             default the error is raised.
 
     Returns:
-        Each ``Hit`` has ``video``, ``start``, ``end``, ``score`` and ``box``.
+        The hits, each with its ``video``, ``start``, ``end``, ``score`` and ``box``.
     """
     if top_k < 1:
         raise InputError(f'{top_k} is not a number of hits. Give 1 or more.')

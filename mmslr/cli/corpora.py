@@ -158,7 +158,7 @@ def _view(text: str) -> tuple[str, str]:
 
 
 def run_prepare(args: argparse.Namespace) -> None:
-    """Write the manifest of a corpus, from its official release, ELAN files or folders of signs."""
+    """Write the manifest of a public corpus, ELAN files or a folder."""
     from mmslr.apis import prepare_corpus
 
     quality = {key: vars(args)[key] for key in ('size', 'crf') if vars(args)[key] is not None}
@@ -229,23 +229,27 @@ def generate_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--workers', type=int, help='processes (default: one a core)')
 
     corpus = parser.add_argument_group('the corpus', argument_default=argparse.SUPPRESS)
-    corpus.add_argument('--seed', type=int, help='default: 0')
+    corpus.add_argument('--seed', type=int, help='decides signs and signers (default: 0)')
     corpus.add_argument('--signs', type=int, help='size of the vocabulary (default: 20)')
     corpus.add_argument(
         '--paired-share', type=float, help='share of the signs in minimal pairs (default: 0.7)'
     )
     corpus.add_argument(
-        '--sentence-length', type=int, nargs=2, metavar=('FEWEST', 'MOST'), help='default: 3 5'
+        '--sentence-length',
+        type=int,
+        nargs=2,
+        metavar=('FEWEST', 'MOST'),
+        help='signs in a sentence (default: 3 5)',
     )
     corpus.add_argument(
         '--zipf', type=float, help='signs are used in proportion to 1 / rank ** ZIPF (default: 0)'
     )
     corpus.add_argument(
-        '--grammar', type=float, help='how often a usual successor follows a sign (default: 0)'
+        '--grammar', type=float, help='the chance that a usual successor follows (default: 0)'
     )
     corpus.add_argument('--isolated', action='store_true', help='one sign a clip')
     corpus.add_argument('--size', type=int, help='side of a picture in pixels (default: 64)')
-    corpus.add_argument('--fps', type=float, help='default: 12')
+    corpus.add_argument('--fps', type=float, help='frame rate (default: 12)')
     corpus.add_argument('--sign-seconds', type=float, help='mean time of a sign (default: 0.75)')
     corpus.add_argument('--depth', action='store_true', help='also write depth videos')
     corpus.add_argument('--keypoints', action='store_true', help='also write exact 3D keypoints')
@@ -253,8 +257,8 @@ def generate_arguments(parser: argparse.ArgumentParser) -> None:
     splits = parser.add_argument_group('its splits', argument_default=argparse.SUPPRESS)
     each: dict[str, Any] = {'nargs': 3, 'metavar': ('TRAIN', 'DEV', 'TEST')}
     some: dict[str, Any] = {'nargs': '+', 'choices': _SPLITS}
-    splits.add_argument('--sentences', type=int, **each, help='default: 400 24 60')
-    splits.add_argument('--signers', type=int, **each, help='default: 100 12 30')
+    splits.add_argument('--sentences', type=int, **each, help='how many (default: 400 24 60)')
+    splits.add_argument('--signers', type=int, **each, help='how many (default: 100 12 30)')
     splits.add_argument(
         '--side-share', type=float, **each, help='sentences with side views (default: 0.2 1 1)'
     )
@@ -308,7 +312,7 @@ def pose_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_pose(args: argparse.Namespace) -> None:
-    """Find the signer's 133 keypoints and box in videos, and write a manifest with them."""
+    """Save the signer's 133 keypoints in videos, with a manifest."""
     from mmslr.apis.synthesis import estimate_poses
 
     if manifest := estimate_poses(**batch_arguments(args, {}), three_d=args.three_d):
@@ -344,7 +348,7 @@ def synthesize_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_synthesize(args: argparse.Namespace) -> None:
-    """Make new views of a frontal video, or a multi-view benchmark of a corpus.
+    """Make side views of a frontal video, or of a corpus.
 
     Running it again finishes what is missing, and redoes the clips whose source has changed.
     """

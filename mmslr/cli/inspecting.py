@@ -121,7 +121,7 @@ def report_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_report(args: argparse.Namespace) -> None:
-    """Write one self-contained HTML page: a training's curves, and a test's errors."""
+    """Write one HTML page of a training's curves and a test's errors."""
     from mmslr.apis.reporting import write_report
 
     options = {'table': args.table, 'plot': args.plot, 'protocol': args.protocol}
@@ -151,7 +151,7 @@ def browse_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_browse(args: argparse.Namespace) -> None:
-    """Draw what a model is fed, after augmentation, with glosses, twins and skeletons."""
+    """Draw what a model is fed, after augmentation."""
     from mmslr.apis.browsing import browse_inputs
     from mmslr.apis.excerpts import checkpoint_of
 
@@ -184,7 +184,7 @@ def profile_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_profile(args: argparse.Namespace) -> None:
-    """Count a model's parameters and FLOPs, and measure its peak memory.
+    """Measure a model's parameters, FLOPs and peak memory.
 
     It needs no corpus and downloads no weights.
     """
@@ -214,7 +214,7 @@ def doctor_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_doctor(args: argparse.Namespace) -> int:
-    """Check the installation, and train one real step under each precision.
+    """Check the installation, and train a step in each precision.
 
     With several GPUs, they also train together. It downloads nothing, and leaves no file. The exit
     status is 1 if a check fails.

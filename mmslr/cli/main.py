@@ -1,7 +1,8 @@
 """The ``mmslr`` command.
 
 A subcommand is two functions: ``NAME_arguments(parser)``, and ``run_NAME(args)``, whose docstring
-is its help. It imports anything heavy only when it runs, so that ``--help`` is instant.
+is its help. The first line is listed by ``mmslr --help``, so keep it to 66 characters. A subcommand
+imports anything heavy only when it runs, so that the help is instant.
 """
 
 import argparse
@@ -20,15 +21,18 @@ from mmslr.safety import InputError
 from mmslr.safety.errors import full_install_needed
 from mmslr.safety.notices import tell
 
+# By job, as --help lists them: each command, and its module.
 _COMMANDS = {
-    recognize: ('recognize',),
-    teaching: ('enroll', 'calibrate', 'serve'),
-    segment: ('segment',),
-    search: ('search',),
-    corpora: ('prepare', 'check', 'generate', 'pose', 'synthesize'),
-    training: ('train', 'test', 'pretrain', 'study', 'demo', 'configs', 'download'),
-    models: ('export', 'convert', 'ensemble', 'lm'),
-    inspecting: ('score', 'report', 'browse', 'profile', 'doctor'),
+    'recognize signs': {'recognize': recognize, 'enroll': teaching, 'serve': teaching},
+    'annotate recordings': {'segment': segment, 'search': search},
+    'prepare data': dict.fromkeys(('prepare', 'check', 'pose', 'synthesize', 'generate'), corpora),
+    'train': dict.fromkeys(('demo', 'configs', 'train', 'test', 'study', 'pretrain'), training),
+    'change a model': {
+        **dict.fromkeys(('export', 'convert', 'ensemble', 'lm'), models),
+        'calibrate': teaching,
+    },
+    'score and inspect': dict.fromkeys(('score', 'report', 'browse', 'profile'), inspecting),
+    'set up a machine': {'doctor': inspecting, 'download': training},
 }
 # What the light install leaves out.
 _HEAVY = ('decord', 'matplotlib', 'mmaction', 'mmcv', 'torch', 'torchvision')
@@ -37,17 +41,26 @@ _STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog='mmslr', description='Sign language recognition that holds up when the camera moves.'
+        prog='mmslr',
+        description='Sign language recognition that holds up when the camera moves.',
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument('--version', action='version', version=f'mmslr {mmslr.__version__}')
-    commands = parser.add_subparsers(title='commands', metavar='COMMAND', required=True)
-    for module, names in _COMMANDS.items():
-        for name in names:
+    commands = parser.add_subparsers(
+        metavar='COMMAND', required=True, help='one of those below; each has its own --help'
+    )
+    # argparse can list the commands only as one group.
+    lines = []
+    for job, modules in _COMMANDS.items():
+        lines += ['', f'{job}:']
+        for name, module in modules.items():
             run = getattr(module, f'run_{name}')
             about = inspect.getdoc(run) or ''
-            command = commands.add_parser(name, help=about.splitlines()[0], description=about)
+            lines.append(f'  {name:12}{about.splitlines()[0]}')
+            command = commands.add_parser(name, description=about)
             getattr(module, f'{name}_arguments')(command)
             command.set_defaults(run=run)
+    parser.epilog = '\n'.join(lines).strip()
     return parser
 
 

@@ -37,7 +37,7 @@ def export_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_export(args: argparse.Namespace) -> None:
-    """Write a recognizer as one ONNX file, for clips of any length."""
+    """Write a model as one ONNX file, which runs without torch."""
     from mmslr.apis import export_onnx
     from mmslr.apis.configs import import_modules
     from mmslr.structures import read_manifest
@@ -142,7 +142,7 @@ def ensemble_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_ensemble(args: argparse.Namespace) -> None:
-    """Save an ensemble as one checkpoint, or fuse the saved scores of isolated models.
+    """Join models into one checkpoint, or fuse their saved scores.
 
     --save takes the checkpoints of continuous models, or the config of any ensemble. Scores are
     matched by sample id. They are fused within each modality, and then across them.
@@ -215,7 +215,7 @@ def lm_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_lm(args: argparse.Namespace) -> None:
-    """Give a trained continuous model a gloss language model, or another one.
+    """Add a gloss language model to a model of sentences.
 
     It counts the n-grams of the manifest's training split, or of a text, and tunes their weight on
     the dev split. Nothing is trained again.

@@ -134,7 +134,7 @@ def recognize_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_recognize(args: argparse.Namespace) -> int:
-    """Recognize the glosses of videos, with their times.
+    """Recognize the glosses of videos or a camera, with their times.
 
     With an isolated model, a short video is one sign, and its likeliest glosses are given. In a
     longer one, each sign is found. In an ELAN file, everyone who signs gets a tier of their own. A

@@ -41,7 +41,7 @@ def search_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_search(args: argparse.Namespace) -> int:
-    """List the stretches of some recordings that are most like an example of a sign.
+    """Find a sign in recordings, by one example of it.
 
     It needs no vocabulary, and searches every signer. A recording is read once, and later searches
     use the cache. One that cannot be read is reported, the others are searched, and the exit status

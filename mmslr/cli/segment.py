@@ -31,7 +31,7 @@ def segment_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_segment(args: argparse.Namespace) -> None:
-    """Mark where each person signs, and propose the signs within that, as ELAN tiers.
+    """Mark each person's signing and propose its signs, as ELAN tiers.
 
     It needs no vocabulary. With --signs, each span also gets its five likeliest glosses, and its
     gloss where the model is sure. If it is interrupted, the same command goes on from there.

@@ -69,7 +69,7 @@ def enroll_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_enroll(args: argparse.Namespace) -> None:
-    """Make a recognizer from a few examples of each sign, with no training.
+    """Teach signs from a few examples of each, with no training.
 
     The examples are videos, photos, keypoints, or the annotations of ELAN files. The result is an
     isolated checkpoint that can also say "none of these", and spot its signs in a long video.
@@ -123,7 +123,7 @@ def calibrate_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_calibrate(args: argparse.Namespace) -> None:
-    """Calibrate an isolated model's confidence, so that it can say "none of these".
+    """Calibrate an isolated model, so that it can say "none of these".
 
     It needs clips that the model was not trained on. Rows with no gloss, or with one that the model
     lacks, count as other signs or as rest. An enrolled model is calibrated already.
@@ -187,7 +187,7 @@ def serve_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_serve(args: argparse.Namespace) -> None:
-    """Serve a model to a camera page and to apps.
+    """Teach signs on a camera page, or serve a model to it and to apps.
 
     With no checkpoint, the page teaches new signs, and they are saved as one. The server listens on
     this machine alone. With another --host it speaks HTTPS, and prints a QR code for a phone. To

@@ -129,7 +129,7 @@ def test_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_test(args: argparse.Namespace) -> None:
-    """Score a checkpoint on a split, and write metrics.json and the predictions."""
+    """Score a checkpoint on a split, and save its predictions."""
     load_plugin()
     from mmengine.dist import is_main_process
 
@@ -336,7 +336,7 @@ def download_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_download(args: argparse.Namespace) -> None:
-    """Cache the files that a config downloads, so that it then runs with no network."""
+    """Fetch a config's files, so that it then runs with no network."""
     from mmslr.apis import download_models, load_config
 
     for config in args.configs:

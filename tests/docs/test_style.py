@@ -5,12 +5,11 @@ import re
 import pytest
 
 from tests.docs.pages import PAGES
-from tests.tiny import ROOT
 
 # In characters. A cell of prose wraps, so it needs no more width than WRAPPED.
 SCREEN, WRAPPED, LONGEST_CELL, FIRST_SCREEN = 110, 30, 200, 1000
-FIGURES = ('results', 'speed', 'studies')
-LOOK_UP = ('api', 'components', 'architecture', 'results')
+REFERENCE = ('api', 'components')
+MOST_WORDS = 19_000
 
 
 def each_page(but=()):
@@ -44,19 +43,17 @@ def test_no_table_is_wider_than_a_screen(page):
         assert max(widths) <= LONGEST_CELL, table[0]
 
 
-@each_page(but=LOOK_UP)
+@each_page(but=REFERENCE)
 def test_a_page_opens_with_something_to_run(page):
     assert re.search(r'^```(bash|python)$', as_read(page)[:FIRST_SCREEN], re.M)
 
 
-@each_page(but=FIGURES)
-def test_a_topic_leaves_its_figures_to_the_pages_for_them(page):
+@each_page(but=['results'])
+def test_a_topic_leaves_its_figures_to_the_page_for_them(page):
     assert page.stem == 'README' or not re.search(r'^#+ Measured', as_read(page), re.M)
     assert not re.search(r'^tools/benchmark', as_read(page), re.M)
 
 
-@pytest.mark.parametrize('name', ['results', 'speed'])
-def test_the_contents_list_every_section_in_order(name):
-    text = as_read(ROOT / f'docs/{name}.md')
-    contents = re.findall(r'^\d+\. (.*)', text.partition('\n## ')[0], re.M)
-    assert contents == re.findall(r'^## (.*)', text, re.M)
+def test_the_manual_stays_short():
+    pages = [page for page in PAGES if page.stem not in REFERENCE]
+    assert sum(len(page.read_text('utf-8').split()) for page in pages) <= MOST_WORDS

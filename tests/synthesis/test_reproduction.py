@@ -1,4 +1,4 @@
-"""The commands of docs/reproducing_canonslr.md, on a tiny tree in PHOENIX-2014T's layout."""
+"""The commands of docs/reproducing.md, on a tiny tree in PHOENIX-2014T's layout."""
 
 from collections import Counter
 

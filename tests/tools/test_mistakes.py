@@ -84,3 +84,7 @@ def test_a_seed_that_numpy_would_refuse(capsys):
     with pytest.raises(SystemExit, match='2'):
         main(['train', 'canonslr_custom', '--seed', '-1'])
     assert '-1 is not a whole number from 0' in capsys.readouterr().err
+
+
+def test_an_onnx_file_is_not_tested(refusal):
+    assert 'Name the .pth file' in refusal('test', 'model.onnx')
