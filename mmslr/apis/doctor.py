@@ -22,6 +22,7 @@ _COMPILED = {
     'av': 'pip install --force-reinstall av',
     'numba': 'It must know this NumPy: pip install --upgrade numba',
 }
+_LIGHT, _FULL_ONLY = 'mmslr-lite', ('torch', 'torchvision')
 _DEVELOPER_EXTRAS = ('all', 'benchmark', 'dev')
 
 
@@ -56,9 +57,16 @@ def check_installation(processes: int | None = None) -> Iterator[Finding]:
     if not can_train:
         yield Finding('skipped', 'Training', 'It needs the libraries above.')
         return
+    if _is_light():
+        yield Finding('skipped', 'Training', 'The light install does not train.')
+        return
     from mmslr.apis.doctor_training import check_training
 
     yield from check_training(processes)
+
+
+def _is_light() -> bool:
+    return any(metadata.distributions(name=_LIGHT))
 
 
 def check_versions() -> Iterator[Finding]:
@@ -66,7 +74,7 @@ def check_versions() -> Iterator[Finding]:
     python = f'Python {platform.python_version()} at {sys.executable}'
     yield Finding('ok', 'mmslr', f'{mmslr.__version__}, with {python}')
     try:
-        package = metadata.distribution('mmslr')
+        package = metadata.distribution(_LIGHT if _is_light() else 'mmslr')
     except metadata.PackageNotFoundError:
         yield Finding(
             'note', 'Requirements', 'mmslr is not installed. In its checkout: pip install .'
@@ -125,6 +133,8 @@ def check_opencv() -> Iterator[Finding]:
 def _check_imports() -> Iterator[Finding]:
     broken = set()
     for name, remedy in _COMPILED.items():
+        if name in _FULL_ONLY and _is_light():
+            continue
         if 'numpy' in broken or (name == 'torchvision' and 'torch' in broken):
             continue
         try:
@@ -133,7 +143,7 @@ def _check_imports() -> Iterator[Finding]:
         except Exception as error:
             broken.add(name)
             yield Finding.of_error(name, error, remedy)
-    if broken:
+    if broken or _is_light():
         return
     yield from check_opencv()
     try:

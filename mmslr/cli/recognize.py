@@ -47,8 +47,8 @@ def recognize_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_argument(
         '--live',
         metavar='SOURCE',
-        help="instead of videos: a camera's number, a stream that FFmpeg opens, or - for standard "
-        'input. Each gloss is printed once it is settled, and Ctrl-C ends it.',
+        help="instead of videos: a camera's number, a file or stream that FFmpeg opens, or - for "
+        'standard input. Each gloss is printed once it is settled, and Ctrl-C ends it.',
     )
     reading.add_argument(
         '--fps',

@@ -82,7 +82,10 @@ def run_train(args: argparse.Namespace) -> None:
 
 def _next_steps(best: Path, cfg: 'Config', args: argparse.Namespace) -> str:
     """The commands to suggest: one that recognizes a video, and one that tests on a split."""
-    imports = [word for module in args.imports for word in ('--import', module)]
+    in_config = (cfg.get('custom_imports') or {}).get('imports') or ()
+    own = [*args.imports, *([in_config] if isinstance(in_config, str) else in_config)]
+    modules = [module for module in dict.fromkeys(own) if module != 'mmslr.plugin']
+    imports = [word for module in modules for word in ('--import', module)]
     commands = [['mmslr', 'recognize', str(best), 'VIDEO', *imports]]
     if split := _split_to_test(cfg):
         data = ['--data', args.data] if args.data else []
@@ -310,7 +313,8 @@ def run_configs(args: argparse.Namespace) -> None:
     folders = groupby(configs, key=lambda name: name.rpartition('/')[0])
     tables = (_table({name: configs[name] for name in names}) for _, names in folders)
     print('\n\n'.join(tables), flush=True)
-    if not args.words:
+    # The light install has no recipes.
+    if not args.words and any(name.startswith('small/') for name in configs):
         tell(
             f'\n{len(configs)} configs. For a corpus of your own, start with those that '
             '`mmslr configs small/` lists.'

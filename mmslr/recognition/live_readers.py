@@ -212,12 +212,14 @@ class SentenceReader:
 
     def _timed(self, spikes: list[Spike], frames: int) -> list[TimedGloss]:
         spans = widen(spikes, self._model.network.step_map, frames) + self._origin
-        spans = np.maximum(spans / self._recent.rate, self._settled_until).tolist()
         names = self._model.vocabulary.decode(spike.label for spike in spikes)
-        return [
-            TimedGloss(name, start, end, spike.confidence)
-            for name, (start, end), spike in zip(names, spans, spikes, strict=True)
-        ]
+        rate, end, glosses = self._recent.rate, self._settled_until, []
+        for name, (first, stop), spike in zip(names, spans.tolist(), spikes, strict=True):
+            # A settled gloss may have taken all of this one's span. It still gets a frame.
+            start = max(first / rate, end)
+            end = stop / rate if stop / rate > start else start + 1 / rate
+            glosses.append(TimedGloss(name, start, end, spike.confidence))
+        return glosses
 
 
 class SignReader:

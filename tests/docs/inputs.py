@@ -153,10 +153,10 @@ def _tracked_points(path):
     quick.write_corpus(path.parent).rename(path)
 
 
-@makes('samples/phoenix2014', r'dev\.stm')
+@makes('dev.stm')
 def _transcripts(path):
-    copy('work_dirs/student/references.stm', path / 'dev.stm')
-    copy('work_dirs/student/predictions.ctm', path / 'dev.ctm')
+    copy('work_dirs/student/references.stm', path)
+    copy('work_dirs/student/predictions.ctm', 'dev.ctm')
 
 
 @makes('references.stm')

@@ -27,8 +27,10 @@ from mmslr.cli.main import main
 from mmslr.decoding.alignment import Settler, Spike
 from mmslr.media import live, open_frames
 from mmslr.media.live import source_name
-from mmslr.recognition.live_readers import GrowingLayer
+from mmslr.recognition.live_readers import GrowingLayer, SentenceReader
 from mmslr.safety import InputError
+from mmslr.structures import Vocabulary
+from mmslr.structures.glosses import StepMap
 from tests.inference.colours import FPS, SENTENCE, TIMED, film, timed, video
 
 NAMES = [gloss for gloss, *_ in TIMED]
@@ -378,3 +380,12 @@ def test_a_password_is_in_no_result(address, name, checkpoint, capsys):
     assert source_name(address) == name
     assert main(['recognize', str(checkpoint), address]) == 2
     assert capsys.readouterr().err.startswith(f'mmslr: error: {name} is a stream')
+
+
+def test_a_gloss_whose_span_a_settled_one_has_taken_still_lasts_a_frame():
+    reader = SimpleNamespace(_origin=0, _settled_until=1.0, _recent=SimpleNamespace(rate=10))
+    network = SimpleNamespace(step_map=StepMap(stride=2, margin=2))
+    reader._model = SimpleNamespace(network=network, vocabulary=Vocabulary(['A', 'B']))
+    spikes = [Spike(1, 3, 4, 0.9), Spike(2, 6, 7, 0.8)]
+    glosses = SentenceReader._timed(reader, spikes, frames=20)
+    assert timed(gloss.rounded()._asdict() for gloss in glosses) == [('A', 1, 1.1), ('B', 1.1, 1.6)]

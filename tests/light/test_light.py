@@ -138,3 +138,9 @@ def test_the_page_teaches(options, tmp_path):
         teach(tab, 'HELLO', takes=1)
         tab.wait_for_text('#settled', 'HELLO')
     assert read_checkpoint(tmp_path / 'signs.pth').spec.glosses == ('HELLO',)
+
+
+@pytest.mark.skipif('MMSLR_LIGHT_PYTHON' not in os.environ, reason='needs a real light install')
+def test_the_doctor_finds_a_light_install_healthy(mmslr):
+    found = mmslr('doctor')
+    assert 'The light install does not train' in found and found.endswith('Everything works.\n')

@@ -82,3 +82,13 @@ def test_slurm_scripts_pass_mmaction2s_arguments_to_srun(tool, files, tmp_path):
         *['--launcher', 'slurm'],
     ]
     assert subprocess.run([script], capture_output=True).returncode == 2
+
+
+def test_the_suggested_commands_import_the_parts_that_the_config_does(
+    tiny_manifest, tmp_path, capsys
+):
+    flags = [*shrunk_flags(train_cfg__max_epochs=1), 'custom_imports.imports=[mmslr.plugin,json]']
+    command = ['train', 'baseline_phoenix2014t', '--data', str(tiny_manifest), *flags]
+    assert main([*command, '--work-dir', str(tmp_path)]) == 0
+    suggested = capsys.readouterr().err.partition('Next:')[2]
+    assert suggested.count('--import') == suggested.count('--import json') == 2
