@@ -30,7 +30,7 @@ MAIN_NAMES = (
 
 COMPONENTS_OPENING = """# Components
 
-To use one, name it as `type` [in a config](configs.md), with any of the arguments below it: \
+To use one, name it as `type` [in a config](extending.md), with any of the arguments below it: \
 `dict(type='TMENeck', top_k=8)`. They share MMAction2's registries, so its own components mix with \
 them. [`mmslr.models`](../mmslr/models/__init__.py) defines the letters of the shapes."""
 

@@ -1,6 +1,5 @@
 """Tiny stand-ins that few commands need. Each is made in the current folder when one names it."""
 
-import pickle
 import re
 import shutil
 from pathlib import Path
@@ -8,15 +7,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from mmslr.apis import load_config
 from mmslr.media import write_video
 from tests import tiny
 from tests.corpora.test_continuous_releases import csl_tree
 from tests.corpora.test_elan import write_eaf
 from tests.docs.shrinking import run_small
-from tests.engine import quick
 from tests.isolated import signs
-from tests.peers import layouts, mska
+from tests.peers import layouts
 from tests.synthesis.smplerx_folders import body, write_person
 from tests.synthesis.stand_ins import write_plain_video
 
@@ -54,15 +51,14 @@ def _run(line):
 @makes('long.mp4')
 @makes('sign.mp4')
 @makes('more_signs/NEW/1.mp4', ' more_signs')
-@makes('samples/clips/selfie.mp4', 'selfie')
-@makes('samples/clips/standing.mp4', 'synthesize.*standing')
 def _video(path):
     write_plain_video(path, frames=25)
 
 
 @makes('data/pt14mv', r'(train|test|study|profile|score)\b.*pt14mv')
+@makes('work_dirs/demo_synthesized/corpus')
 @makes('data/cslmv', r'(train|test|study)\b.*cslmv')
-def _benchmark(path):
+def _multi_view_corpus(path):
     copy('corpus', path)
 
 
@@ -95,14 +91,6 @@ def _csl_daily(path):
         write_plain_video(video, grey=100 + 10 * index, frames=8, fps=30)
 
 
-@makes('dgs')
-def _dialogue(path):
-    tiers = {f'Lexem_{hand}_{side}': [(0, 500, 'A')] for hand in 'rl' for side in 'AB'}
-    tiers['Deutsche_Übersetzung'] = [(0, 900, 'a')]
-    copy('video.mp4', path / '1_1a1.mp4', path / '1_1b1.mp4')
-    write_eaf(path / '1.eaf', tiers, {'1_1a1.mp4': 0, '1_1b1.mp4': 0})
-
-
 @makes('talk.mp4')
 @makes('next.mp4')
 @makes('recordings/monday.mp4', ' recordings')
@@ -114,14 +102,13 @@ def _recording(path):
 @makes('drawn.eaf')
 def _annotated(path):
     path.parent.mkdir(exist_ok=True)
-    _recording(path.with_suffix('.mp4'))
+    video = path.with_name('next.mp4' if path.stem == 'drawn' else 'talk.mp4')
+    _recording(video)
     tiers = {'mmslr': [(0, 500, 'A'), (500, 1000, 'B')], 'RH': [(0, 500, '')]}
-    write_eaf(path, tiers, {path.with_suffix('.mp4').name: 0})
+    write_eaf(path, tiers, {video.name: 0})
 
 
 @makes('corpus/signs.csv')
-@makes('samples/isl_emergency/signs.csv', 'isl_emergency/signs')
-@makes('samples/dgs_hands/signs.csv', 'dgs_hands')
 @makes('samples/wlasl_hands/signs.csv', 'wlasl_hands')
 def _signs(path):
     """Two signs as video and as hands. Calibrating needs ten dev clips."""
@@ -145,12 +132,6 @@ def _trained_signs(_):
 def _sentences(path):
     shutil.copytree('corpus', path.parent, dirs_exist_ok=True)
     path.with_name('manifest.csv').rename(path)
-
-
-@makes('samples/boston104/sentences.csv', 'boston104')
-def _tracked_points(path):
-    path.parent.mkdir(parents=True)
-    quick.write_corpus(path.parent).rename(path)
 
 
 @makes('dev.stm')
@@ -179,33 +160,10 @@ def _members(_):
         copy(f'work_dirs/swin_small_{kind}_mm_wlauslan/best.pth', *larger)
 
 
-@makes('clips.csv')
-def _colour_and_depth(path):
-    files = [min(Path('MM-WLAuslan').rglob(f'*_{kind}.mp4')) for kind in ('rgb', 'depth')]
-    tiny.write_rows(path, 'id video depth gloss', [['a', *files, '']])
-
-
-@makes('large/scores.npz')
-def _saved_scores(_):
-    for folder, member in (('large', 'rgb_large'), ('base', 'rgb_base'), ('depth', 'depth_small')):
-        copy(f'runs/rgbd/members/{member}.npz', f'{folder}/scores.npz')
-
-
 @makes('dev/members')
 def _scores_of_two_splits(_):
     for split in ('dev', 'test'):
         _run(f'mmslr test ensemble_rgbd_mm_wlauslan --split {split} --work-dir {split}')
-
-
-@makes('work_dirs/skeleton', r'miniature/ensemble')
-def _miniature_members(_):
-    """The one member that the page trains stands in for the others."""
-    trained = min(Path('work_dirs').glob('swin_small_rgb*/best.pth'))
-    for config in (tiny.ROOT / 'configs/isolated/miniature').glob('ensemble*.py'):
-        paths = {
-            member.checkpoint for member in load_config(config).model.members.values() if member
-        }
-        copy(trained, *(path for path in paths if not Path(path).exists()))
 
 
 @makes('released.pt')
@@ -213,18 +171,6 @@ def _corrnet(path):
     files = layouts.save_as_peer(Path(), layouts.random_state('CorrNet', 4), list(tiny.COLOURS))
     copy(files[0], path)
     copy(files[1], 'preprocess/phoenix2014-T/gloss_dict.npy')
-
-
-@makes('data/Phoenix-2014T/gloss2ids.pkl')
-def _mska(path):
-    copy(mska.save_as_mska(Path(), mska.random_state(3), ['A', 'B'])[1], path)
-
-
-@makes('downloads/Phoenix-2014T')
-def _mska_keypoints(path):
-    path.mkdir(parents=True)
-    samples = {'dev/a': mska.sample(mska.signer(9), 'A')}
-    (path / 'Phoenix-2014T.dev').write_bytes(pickle.dumps(samples))
 
 
 @makes('ROOT', '=ROOT')
