@@ -131,9 +131,9 @@ def check_opencv() -> Iterator[Finding]:
 
 
 def _check_imports() -> Iterator[Finding]:
-    broken = set()
+    broken, is_light = set(), _is_light()
     for name, remedy in _COMPILED.items():
-        if name in _FULL_ONLY and _is_light():
+        if name in _FULL_ONLY and is_light:
             continue
         if 'numpy' in broken or (name == 'torchvision' and 'torch' in broken):
             continue
@@ -143,7 +143,7 @@ def _check_imports() -> Iterator[Finding]:
         except Exception as error:
             broken.add(name)
             yield Finding.of_error(name, error, remedy)
-    if broken or _is_light():
+    if broken or is_light:
         return
     yield from check_opencv()
     try:

@@ -106,7 +106,7 @@ def enroll_signs(
     # The slow work comes before the lock, so that a server can take signs meanwhile.
     earlier = read_earlier()
     if earlier and unwanted:
-        _without(read_examples(earlier), unwanted)  # refuses a misspelt sign now
+        _refuse_unknown(read_examples(earlier), unwanted)
     model = load_encoder(encoder or earlier, device)
     if keeps_earlier and Corrections.read(earlier) and earlier and not model.is_encoder_of(earlier):
         raise InputError(
@@ -291,9 +291,13 @@ def _read_new(model: Encoder, clips: Sequence[Clip]) -> list[Example]:
     return examples
 
 
-def _without(examples: list[Example], unwanted: set[str]) -> list[Example]:
+def _refuse_unknown(examples: list[Example], unwanted: set[str]) -> None:
     if unknown := sorted(unwanted - {example.gloss for example in examples}):
         raise InputError(f'No sign "{unknown[0]}" is enrolled. Check its spelling and capitals.')
+
+
+def _without(examples: list[Example], unwanted: set[str]) -> list[Example]:
+    _refuse_unknown(examples, unwanted)
     return [example for example in examples if example.gloss not in unwanted]
 
 

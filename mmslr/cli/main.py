@@ -21,18 +21,16 @@ from mmslr.safety import InputError
 from mmslr.safety.errors import full_install_needed
 from mmslr.safety.notices import tell
 
-# By job, as --help lists them: each command, and its module.
+_MODULES = (corpora, inspecting, models, recognize, search, segment, teaching, training)
+# By job, as --help lists them.
 _COMMANDS = {
-    'recognize signs': {'recognize': recognize, 'enroll': teaching, 'serve': teaching},
-    'annotate recordings': {'segment': segment, 'search': search},
-    'prepare data': dict.fromkeys(('prepare', 'check', 'pose', 'synthesize', 'generate'), corpora),
-    'train': dict.fromkeys(('demo', 'configs', 'train', 'test', 'study', 'pretrain'), training),
-    'change a model': {
-        **dict.fromkeys(('export', 'convert', 'ensemble', 'lm'), models),
-        'calibrate': teaching,
-    },
-    'score and inspect': dict.fromkeys(('score', 'report', 'browse', 'profile'), inspecting),
-    'set up a machine': {'doctor': inspecting, 'download': training},
+    'recognize signs': ('recognize', 'enroll', 'serve'),
+    'annotate recordings': ('segment', 'search'),
+    'prepare data': ('prepare', 'check', 'pose', 'synthesize', 'generate'),
+    'train': ('demo', 'configs', 'train', 'test', 'study', 'pretrain'),
+    'change a model': ('export', 'convert', 'ensemble', 'lm', 'calibrate'),
+    'score and inspect': ('score', 'report', 'browse', 'profile'),
+    'set up a machine': ('doctor', 'download'),
 }
 # What the light install leaves out.
 _HEAVY = ('decord', 'matplotlib', 'mmaction', 'mmcv', 'torch', 'torchvision')
@@ -51,9 +49,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     # argparse can list the commands only as one group.
     lines = []
-    for job, modules in _COMMANDS.items():
+    for job, names in _COMMANDS.items():
         lines += ['', f'{job}:']
-        for name, module in modules.items():
+        for name in names:
+            module = next(module for module in _MODULES if hasattr(module, f'run_{name}'))
             run = getattr(module, f'run_{name}')
             about = inspect.getdoc(run) or ''
             lines.append(f'  {name:12}{about.splitlines()[0]}')

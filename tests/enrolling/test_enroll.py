@@ -66,6 +66,8 @@ def test_signs_are_added_and_removed_without_their_files(enrolled, corpus, takes
     with pytest.raises(InputError, match='20 other examples.*--add'):
         enroll_signs(late, out)
     with pytest.raises(InputError, match='No sign "wrong"'):
+        enroll_signs(None, out, remove=['wrong'])
+    with pytest.raises(InputError, match='No sign "wrong"'):
         # The name is refused before any clip is read.
         enroll_signs([replace(late[0], pose=tmp_path / 'lost.npy')], out, remove=['wrong'])
     enroll_signs(late, out, add=True)
